@@ -1,0 +1,118 @@
+"""The built-in corpora, and the one way to open a corpus by name or by path."""
+
+import itertools
+import random
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from charlm import paths
+from charlm.data.corpus import Corpus, Kind
+from charlm.data.downloads import Download, fetch
+from charlm.data.reading import MAX_BYTES, read_corpus
+from charlm.errors import CharlmError
+
+TASK_LETTERS = "abcdefghij"
+TASK_LENGTH = 5
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    kind: Kind
+    help: str
+    origin: Download | Callable[[], str]
+
+    @property
+    def downloaded(self) -> bool:
+        """Whether it is fetched on first use, rather than shipped or generated."""
+        return isinstance(self.origin, Download)
+
+    @property
+    def available(self) -> bool:
+        """Whether it opens without a network."""
+        return not isinstance(self.origin, Download) or self.origin.present
+
+
+def _names() -> str:
+    return (paths.bundled() / "names.txt").read_text(encoding="utf-8")
+
+
+def _python_docs() -> str:
+    from pydoc_data.topics import topics
+
+    # Some topics repeat others word for word, which would put training text into the validation split.
+    paragraphs = (paragraph for _, topic in sorted(topics.items()) for paragraph in topic.strip().split("\n\n"))
+    return "\n\n".join(dict.fromkeys(paragraphs)) + "\n"
+
+
+def _task(
+    questions: Iterable[tuple[str, ...]], share: float, answer: Callable[[tuple[str, ...]], Iterable[str]]
+) -> str:
+    draw = random.Random(0).random  # the one method whose sequence Python promises to keep
+    return "\n".join(f"{''.join(letters)}>{''.join(answer(letters))}" for letters in questions if draw() < share)
+
+
+def _reverse() -> str:
+    """Letters may repeat, so only their position tells which to copy."""
+    return _task(itertools.product(TASK_LETTERS, repeat=TASK_LENGTH), 0.2, reversed)
+
+
+def _sort() -> str:
+    """Letters never repeat, so each letter of the answer has one place to look."""
+    return _task(itertools.permutations(TASK_LETTERS, TASK_LENGTH), 0.5, sorted)
+
+
+_MAKEMORE = Download(
+    "names.txt",
+    "https://raw.githubusercontent.com/karpathy/makemore/988aa59e4d8fefa526d06f3b453ad116258398d4/names.txt",
+    "0a30b5557f192f32ab962680889aac5f6fda0f4cecf40a6d0b5694f58ea8cc4d",
+)
+_SHAKESPEARE = Download(
+    "tinyshakespeare.txt",
+    "https://raw.githubusercontent.com/karpathy/char-rnn/6f9487a6fe5b420b7ca9afb0d7c078e37c1d1b4e"
+    "/data/tinyshakespeare/input.txt",
+    "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed",
+)
+
+SOURCES: dict[str, Source] = {
+    source.name: source
+    for source in (
+        Source("names", "items", "The first names of US babies in 2017.", _names),
+        Source("python-docs", "text", "The language reference that ships with Python.", _python_docs),
+        Source("reverse", "items", "Five letters, then the same backwards: abcde>edcba.", _reverse),
+        Source("sort", "items", "Five letters, then the same in order: dbeac>abcde.", _sort),
+        Source("makemore-names", "items", "The names of the makemore lectures, with their split.", _MAKEMORE),
+        Source("shakespeare", "text", "The plays of the GPT lecture.", _SHAKESPEARE),
+    )
+}
+
+
+def load_corpus(
+    data: str | Path, kind: str | None = None, column: str | None = None, encoding: str | None = None
+) -> Corpus:
+    """A built-in by its name, or a file. A file called `names` is reached as `./names` or as a Path."""
+    if isinstance(data, str) and data in SOURCES:
+        source = SOURCES[data]
+        if column is not None or encoding is not None or kind not in (None, source.kind):
+            raise CharlmError(f"{data} is built in, and --kind, --column and --encoding are for your own files.")
+        return _built_in(source, paths.downloads())
+    path = Path(data)
+    try:
+        if path.expanduser().is_dir():
+            raise CharlmError(f"{data} is a folder, not a text file.")
+        with path.expanduser().open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise CharlmError(f"{data} is neither a file nor one of the built-in corpora ({', '.join(SOURCES)}).") from None
+    except (OSError, ValueError, RuntimeError) as error:
+        raise CharlmError(f"Cannot read {data}: {getattr(error, 'strerror', None) or error}.") from error
+    return read_corpus(content, path.name, kind, column, encoding)
+
+
+@cache
+def _built_in(source: Source, _download_folder: Path) -> Corpus:
+    origin = source.origin
+    text = fetch(origin)[0].read_text(encoding="utf-8") if isinstance(origin, Download) else origin()
+    return Corpus(source.name, source.kind, text.strip() if source.kind == "items" else text, source.name, "utf-8")

@@ -1,0 +1,200 @@
+"""Text to token ids and back. A tokenizer is only its list of tokens, so a run can carry its own."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from charlm.data.corpus import quoted
+from charlm.errors import CharlmError
+
+if TYPE_CHECKING:
+    from charlm.data.bpe import Merger
+
+TokenizerKind = Literal["char", "bpe", "gpt2"]
+TOKENIZERS: tuple[TokenizerKind, ...] = ("char", "bpe", "gpt2")
+BOUNDARY_LABEL = "."
+_MARKS = {" ": "␣", "\n": "↵", "\t": "⇥"}
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    kind: TokenizerKind
+    boundary: int | None  # 0 for a list of items, where it decodes as the newline that ends each item
+    tokens: tuple[bytes, ...] = field(repr=False)  # by id
+    counts: tuple[int, ...] = field(repr=False, compare=False)  # of each id, in the training split
+    merges: tuple[bytes, ...] = field(
+        repr=False, default=()
+    )  # in order; for gpt2, with in-between ones that have no id
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self.tokens)
+
+    @cached_property
+    def pad(self) -> int:
+        """Fills short windows and starts an empty prompt: the boundary, else a newline, else the commonest token."""
+        return self._ids[b"\n"] if b"\n" in self._ids else self.commonest(1)[0]
+
+    def commonest(self, count: int) -> list[int]:
+        """The ids of the `count` commonest tokens of the training split, commonest first."""
+        return np.argsort(-np.array(self.counts), kind="stable")[:count].tolist()
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """One visible string for each token, no two alike. In a list, a real full stop is shown in quotes."""
+        labels = [label(token) for token in self.tokens]
+        if self.boundary is not None:
+            labels = [BOUNDARY_LABEL] + ["‘.’" if each == BOUNDARY_LABEL else each for each in labels[1:]]
+        return labels
+
+    def encode(self, text: str) -> list[int]:
+        """The ids of the text alone, with no boundary."""
+        text = unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
+        if unknown := [character for character in dict.fromkeys(text) if not self._knows(character)]:
+            raise CharlmError(f"The vocabulary has no {quoted(unknown)}, as the training data had none.")
+        if self.kind == "char":
+            return [self._ids[character.encode()] for character in text]
+        merger = self._merger
+        return [id for rank in merger.ranks(text).tolist() for id in self._spell(merger.tokens[rank])]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """The text; bytes that make no whole character become �."""
+        return b"".join(map(self.token_bytes, ids)).decode(errors="replace")
+
+    def token_bytes(self, id: int) -> bytes:
+        """UTF-8, and for bpe and gpt2 possibly only part of a character."""
+        if not 0 <= id < len(self.tokens):
+            raise CharlmError(f"There is no token {int(id)} in a vocabulary of {len(self.tokens):,}.")
+        return self.tokens[id]
+
+    def spec(self) -> dict[str, Any]:
+        """All of the tokenizer, as JSON values. Where tokens are bytes, each byte is written as its Latin-1 letter."""
+        codec = _codec(self.kind)
+        return {
+            "kind": self.kind,
+            "boundary": self.boundary,
+            "tokens": [token.decode(codec) for token in self.tokens],
+            "counts": list(self.counts),
+            "merges": [token.decode(codec) for token in self.merges],
+        }
+
+    @classmethod
+    def from_spec(cls, spec: Any) -> "Tokenizer":
+        """The inverse of `spec`, which trusts nothing in it."""
+        try:
+            kind, boundary, counts = spec["kind"], spec["boundary"], tuple(spec["counts"])
+            tokens, merges = (tuple(each.encode(_codec(kind)) for each in spec[key]) for key in ("tokens", "merges"))
+            sound = (
+                kind in TOKENIZERS
+                and 0 < len(tokens) == len(set(tokens)) == len(counts)
+                and all(0 < len(token) <= 256 for token in tokens + merges)
+                and all(type(count) is int and 0 <= count < 2**63 for count in counts)
+                and (boundary is None or (type(boundary) is int and boundary == 0 and tokens[0] == b"\n"))
+                and (kind != "char" or all(len(token) == 1 for token in spec["tokens"]))
+            )
+        except (KeyError, TypeError, AttributeError, ValueError, IndexError):
+            sound = False
+        if not sound:
+            raise CharlmError("The run's vocabulary is damaged.")
+        return cls(kind, boundary, tokens, counts, merges)
+
+    @cached_property
+    def _ids(self) -> dict[bytes, int]:
+        return {token: id for id, token in enumerate(self.tokens)}
+
+    @cached_property
+    def _merger(self) -> "Merger":
+        from charlm.data.bpe import Merger
+
+        return Merger(self.merges)
+
+    def _knows(self, character: str) -> bool:
+        if unicodedata.category(character) == "Cs" or (character == "\n" and self.boundary is not None):
+            return False
+        spelt = character.encode()
+        return spelt in self._ids if self.kind == "char" else all(bytes([byte]) in self._ids for byte in spelt)
+
+    def _spell(self, piece: bytes) -> list[int]:
+        """A GPT-2 token that the corpus never used has no id, and is spelt with the longest ones that have."""
+        ids = []
+        while piece:
+            end = next(end for end in range(len(piece), 0, -1) if piece[:end] in self._ids)
+            ids.append(self._ids[piece[:end]])
+            piece = piece[end:]
+        return ids
+
+
+def _codec(kind: str) -> str:
+    return "utf-8" if kind == "char" else "latin-1"
+
+
+def label(token: bytes) -> str:
+    """A token as it is drawn: marks for white space, and hex for what is invisible or only part of a character."""
+    return "".join(map(_visible, token.decode(errors="surrogateescape")))
+
+
+def _visible(character: str) -> str:
+    if character in _MARKS:
+        return _MARKS[character]
+    if "\udc80" <= character <= "\udcff":  # a stray byte
+        return f"‹{ord(character) - 0xDC00:02X}›"
+    if not character.isprintable() or character in _MARKS.values():
+        return f"U+{ord(character):04X}"
+    return character
+
+
+def tokenize(kind: str, texts: Sequence[str], items: bool, bpe_size: int) -> tuple[Tokenizer, list[np.ndarray]]:
+    """A tokenizer that covers all the texts and learns only from the first, and the ids of each text."""
+    if kind not in TOKENIZERS:
+        raise CharlmError(f"tokenizer is one of {', '.join(TOKENIZERS)}, not {kind!r}.")
+    merges: list[bytes] = []
+    if kind == "char":
+        codes = [code_points(text) for text in texts]
+        spelling = {code: chr(code).encode() for code in _used(codes)}
+    else:
+        codes, spelling, merges = _merge(kind, texts, bpe_size)
+
+    order = sorted(spelling, key=lambda code: (not (items and spelling[code] == b"\n"), spelling[code]))
+    renumber = np.zeros(max(order) + 1, np.int32)
+    renumber[order] = np.arange(len(order))
+    ids = [renumber[each] for each in codes]
+    tokens = tuple(spelling[code] for code in order)
+    counts = tuple(tally(ids[0], len(tokens)).tolist())
+    return Tokenizer(kind, 0 if items else None, tokens, counts, tuple(merges)), ids
+
+
+def _merge(kind: str, texts: Sequence[str], bpe_size: int) -> tuple[list[np.ndarray], dict[int, bytes], list[bytes]]:
+    """The ranks of each text, the tokens that get an id by rank, and the merges that lead to them."""
+    from charlm.data import bpe
+
+    # Every byte of the corpus gets an id, so that any prompt in its alphabet can be spelt.
+    singles = {bytes([byte]) for byte in _used([np.frombuffer(text.encode(), np.uint8) for text in texts])}
+    merges = bpe.learn(texts[0], bpe_size - len(singles)) if kind == "bpe" else []
+    merger = bpe.Merger(merges) if kind == "bpe" else bpe.gpt2()
+    ranks = [merger.ranks(text) for text in texts]
+    kept = {merger.tokens[rank] for rank in _used(ranks)} | singles | set(merges)
+    if kind == "gpt2":  # whatever merges on the way to a token is a part of it
+        parts = {token[start:end] for token in kept for end in range(len(token) + 1) for start in range(end - 1)}
+        merges = [token for token in merger.tokens if token in parts]
+    return ranks, {rank: token for rank, token in enumerate(merger.tokens) if token in kept}, merges
+
+
+def code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode(), np.uint8) if text.isascii() else np.frombuffer(text.encode("utf-32-le"), "<u4")
+
+
+def tally(values: np.ndarray, size: int) -> np.ndarray:
+    """`bincount`, a slice at a time, since it copies its input to 64 bits."""
+    counts = np.zeros(size, np.int64)
+    for start in range(0, len(values), 1 << 22):
+        counts += np.bincount(values[start : start + (1 << 22)], minlength=size)
+    return counts
+
+
+def _used(arrays: Sequence[np.ndarray]) -> list[int]:
+    size = max(int(array.max(initial=0)) for array in arrays) + 1
+    return np.flatnonzero(sum(tally(array, size) for array in arrays)).tolist()
