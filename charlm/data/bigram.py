@@ -59,7 +59,7 @@ def counted_bigram_loss(dataset: Dataset, split: str = "val") -> float:
 
 
 def _count_pairs(ids: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    codes = ids[:-1].astype(np.uint32 if size <= 1 << 16 else np.int64)
+    codes: np.ndarray = ids[:-1].astype(np.uint32 if size <= 1 << 16 else np.int64)
     codes *= size
     codes += ids[1:].view(np.uint32)
     pairs, counts = np.unique(codes, return_counts=True)

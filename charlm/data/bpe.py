@@ -63,7 +63,7 @@ def gpt2() -> Merger:
 
 @cache
 def _read_gpt2(merges: Path, vocab: Path) -> Merger:
-    ranks = data_gym_to_mergeable_bpe_ranks(str(merges), str(vocab), *(file.sha256 for file in GPT2_FILES))
+    ranks = data_gym_to_mergeable_bpe_ranks(str(merges), str(vocab), GPT2_FILES[0].sha256, GPT2_FILES[1].sha256)
     return Merger(sorted(ranks, key=ranks.__getitem__))
 
 

@@ -19,7 +19,7 @@ MIN_ITEMS = 10  # different ones: the fewest that leave one each for validation 
 MIN_CHARACTERS = 100
 
 # A longer list makes the detector misread short Western files.
-DETECTED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
+DETECTED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "gb18030")
 ENCODINGS = (
     *("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
     *("mac-roman", "cp850", "iso8859-2", "koi8-r", "gb18030", "big5", "cp932", "cp949"),
@@ -51,7 +51,8 @@ def read_corpus(
             text = _join(cell.strip() for cell in lines)
     else:
         listed = _BULLET.sub("", _HEADING.sub("", text)) if suffix == ".md" and kind != "text" else text
-        kind = kind or _guess_kind(listed, name)
+        if kind is None and (kind := _guess_kind(listed, name)) == "text":
+            notes.append("Read as running text; if it is a list with one item a line, set --kind items.")
         lines = io.StringIO(listed if kind == "items" else "")
     if kind == "items":
         text = _join(" ".join(line.replace("\u200b", "").split()) for line in lines)
@@ -94,7 +95,7 @@ def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str, 
     notes = []
     if guessed and not encoding.startswith("utf") and not text.isascii():
         unusual = "".join(sorted(character for character in set(text) if not character.isascii()))
-        notes.append(f"The encoding {encoding} is a guess, and gave {unusual}; if those look wrong, set --encoding.")
+        notes.append(f"{encoding} is a guess, and gave the characters {unusual[:64]}; if wrong, set --encoding.")
     return text, encoding, notes
 
 
@@ -123,7 +124,8 @@ def _guess_kind(text: str, name: str) -> Kind:
     indented = fmean(line.startswith(("  ", "\t")) for line in raw)
     paragraphs = text.count("\n\n", 0, sum(map(len, raw))) / len(lines)
     sentences = clauses > 0.5 and (words > 4 or fmean(line[-1] in "。，！？；" for line in lines) > 0.5)
-    if len(lines) < MIN_ITEMS or length > 50 or sentences or indented > 0.1 or 0.05 < paragraphs < 0.8:
+    laid_out = (indented > 0.1 or paragraphs > 0.05) and clauses + code > 0.2
+    if len(lines) < MIN_ITEMS or length > 50 or sentences or laid_out:
         return "text"
     raise ChoiceNeeded(
         f"{name} could be a list with one item a line, or running text; choose with --kind items or --kind text.",

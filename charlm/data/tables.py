@@ -20,8 +20,8 @@ TITLE_ROWS = 12  # how far down the header may be
 NO_DELIMITER = "\0"  # text never holds one, so each row is one cell
 
 _HEADER_WORDS = re.compile(
-    r"(?:.*[ _-])?(?:(?:first|last|sur|nick|given|full|user|place|vor|nach)?name|item|word|text|title|label|value|town|"
-    r"city|cities|place|country|countries|pet|species|id|nom|prénom|nombre|nome|naam|stadt|ort|ville|имя|город|姓名|名前)s?"
+    r"(?:\w*[ _-]?name|item|word|text|title|label|value|town|city|cities|place|country|countries|pet|species|id|"
+    r"nom|prénom|nombre|nome|naam|stadt|ort|ville|имя|город|姓名|名前)s?"
 )
 
 
@@ -34,6 +34,8 @@ class Column:
 
 def read_column(text: str, filename: str, wanted: str | None) -> Column:
     """The column with the header or number `wanted`, else the only one that holds words."""
+    if text.startswith("```"):  # copied out of a chat or a Markdown page
+        text = text[text.find("\n") :].rstrip().removesuffix("```")
     text = re.sub(r'\A"?sep=.?"?[,;\t]*\n', "\n", text)  # Excel's hint
     text = re.sub(r'(?<=[^\s,;"]") +(?=[,;\t\n])', "", text) if '" ' in text else text  # spaces after a closing quote
     delimiter = _delimiter(text, filename)
@@ -80,7 +82,7 @@ def _rows(text: str, delimiter: str, filename: str, strict: bool = True) -> Iter
     line = 1
     try:
         for row in reader:
-            if "".join(row).strip():
+            if "".join(row).strip().strip(",;"):
                 yield line, row
             line = reader.line_num + 1
     except csv.Error:
@@ -110,46 +112,41 @@ def _find_top(rows: list[Row], filename: str, wanted: str | None) -> tuple[int, 
     """Where the table starts, below any title, and whether that row is a header."""
     filled = [sum(map(bool, row)) for row in rows]
     usual = _commonest(filled)
-    stem = _folded(filename.rpartition(".")[0]).removesuffix("s")
+    least = min(2, max(filled))  # a title fills one cell, and may well be the same word as a header
+    candidates = [(index, row) for index, row in enumerate(rows[:TITLE_ROWS]) if filled[index] >= least]
+    if wanted is not None and not wanted.isdecimal():
+        for index, row in [*candidates, *enumerate(rows[:TITLE_ROWS])]:
+            if _folded(wanted) in map(_folded, row):
+                return index, True
 
-    def named(cell: str) -> bool:
-        if wanted is not None and not wanted.isdecimal():
-            return _folded(cell) == _folded(wanted)
-        return bool(_HEADER_WORDS.fullmatch(_folded(cell))) or _folded(cell).removesuffix("s") == stem
+    stem = _folded(filename.rpartition(".")[0]).removesuffix("s")  # towns.csv may well be headed Town
+    for index, row in candidates:
+        if any(_HEADER_WORDS.fullmatch(cell) or cell.removesuffix("s") == stem for cell in map(_folded, row) if cell):
+            return index, True
+        if filled[index] >= usual and (least > 1 or " " not in max(row)):  # this can no longer be a title
+            break
 
-    if usual == 1 and filled[0] == 1:  # one column: a title has several words, and is known by the header below it
-        for index, row in enumerate(rows[:TITLE_ROWS]):
-            cell = max(row)
-            is_title = " " in cell and (wanted is None or not named(cell))
-            if named(cell) and not (is_title and any(named(max(below)) for below in rows[index + 1 : index + 3])):
-                if index == 0 or wanted is not None or " " not in cell:
-                    return index, True
-            if not is_title and (wanted is None or wanted.isdecimal()):
-                break
+    if least == 1:
         return 0, _stands_out(max(rows[0]), [max(row) for row in rows[1:]])
-
-    full = [index for index, count in enumerate(filled[:TITLE_ROWS]) if count >= max(2, usual - 1)] or [0]
-    start = next((index for index in full[:3] if any(named(cell) for cell in rows[index] if cell)), None)
-    if start is not None and (start == full[0] or not _is_data(rows[full[0]], rows[start + 1 :])):
-        return start, True
-    start = next((index for index in full[:2] if filled[index] >= usual and not rows[full[0]][0] == ""), full[0])
+    # A data frame is saved with the first cell of its header empty.
+    start = next((index for index, row in enumerate(rows[:TITLE_ROWS]) if filled[index] + (not row[0]) >= usual), 0)
     return start, not _is_data(rows[start], rows[start + 1 :])
 
 
 def _is_data(row: Row, below: list[Row]) -> bool:
     """A header has words above its columns of numbers."""
     over_numbers = [cell for index, cell in enumerate(row) if cell and not _holds_words(below, index)]
-    return bool(over_numbers) and not any(map(_has_letter, over_numbers))
+    return bool(over_numbers) and not any(map(_is_word, over_numbers))
 
 
 def _stands_out(first: str, others: list[str]) -> bool:
     """Whether the first cell is written unlike all the others: `Breed` above lower-case items, say."""
 
     def style(cell: str) -> tuple[bool, ...]:
-        return cell[0].isupper(), cell.isupper() and len(cell) > 3, "_" in cell, _has_letter(cell)
+        return cell[0].isupper(), cell.isupper() and len(cell) > 3, "_" in cell, _is_word(cell)
 
     styles = {style(cell) for cell in others}
-    return _has_letter(first) and len(styles) == 1 and style(first) not in styles
+    return _is_word(first) and len(styles) == 1 and style(first) not in styles
 
 
 def _names(header: Row, used: list[int]) -> dict[int, str]:
@@ -179,11 +176,12 @@ def _choose(names: dict[int, str], body: list[Row], filename: str, wanted: str |
 
 def _holds_words(rows: list[Row], index: int) -> bool:
     cells = [cell for row in rows if (cell := _cell(row, index))]
-    return bool(cells) and fmean(map(_has_letter, cells)) > 0.5
+    return bool(cells) and fmean(map(_is_word, cells)) > 0.25
 
 
-def _has_letter(cell: str) -> bool:
-    return any(map(str.isalpha, cell))
+def _is_word(cell: str) -> bool:
+    """More letters than digits, which leaves out amounts and dates."""
+    return sum(map(str.isalpha, cell)) > sum(map(str.isdigit, cell))
 
 
 def _cell(row: Row, index: int) -> str:
