@@ -1,0 +1,104 @@
+"""One server and one Chromium for all browser tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import sync_playwright
+
+from charlm import paths
+from tests.browser.driving import settle
+
+
+@dataclass
+class Server:
+    url: str
+    home: Path  # its workspace
+    log: Path
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        found = map(
+            shutil.which, ["chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path]
+        )
+        path = next(filter(None, found), None)
+        if path is None:
+            pytest.skip("needs Chromium: put it on the PATH, or run `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="session")
+def server(browser, tmp_path_factory):
+    """The real app, with an empty workspace and an empty download cache."""
+    folder = tmp_path_factory.mktemp("server")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    app = Server(f"http://127.0.0.1:{port}", folder / "home", folder / "log.txt")
+    env = os.environ | {"CHARLM_HOME": str(app.home), "CHARLM_DOWNLOADS": str(folder / "downloads")}
+    command = [sys.executable, "-m", "streamlit", "run", "app.py", f"--server.port={port}", "--server.headless=true"]
+    with app.log.open("wb") as log:
+        process = psutil.Popen(command, cwd=paths.app_root(), env=env, stdout=log, stderr=subprocess.STDOUT)
+    try:
+        while not listening(port):
+            assert process.poll() is None, app.log.read_text(encoding="utf-8")
+            time.sleep(0.1)
+        yield app
+    finally:
+        process.terminate()
+        for straggler in psutil.wait_procs([process], timeout=20)[1]:
+            straggler.kill()
+
+
+def listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture(scope="session")
+def context(browser, server):
+    """Shared, so that the browser's cache is too."""
+    return browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 720})
+
+
+@pytest.fixture
+def page(context, server):
+    """A 1280x720 tab. The test fails on a traceback, a JavaScript error or a request to another host."""
+    faults = []
+    logged = server.log.stat().st_size
+
+    def check(request):
+        if request.url.startswith("http") and urlsplit(request.url).hostname != "127.0.0.1":
+            faults.append(f"request to {request.url}")
+
+    tab = context.new_page()
+    tab.on("request", check)
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    yield tab
+    faults += tab.locator(".stException, .failure").all_inner_texts()
+    tab.close()
+    log = server.log.read_bytes()[logged:].decode(errors="replace")
+    # Streamlit also logs a CharlmError from a fragment or a callback, which the user sees as a sentence.
+    faults += [trace for trace in log.split("Traceback")[1:] if "CharlmError: " not in trace]
+    assert not faults
+
+
+@pytest.fixture
+def visit(page):
+    """`visit("/softmax?scale=8")` opens a view, waits until it is drawn, and returns the page."""
+
+    def open_view(path):
+        page.goto(path)
+        settle(page)
+        return page
+
+    return open_view

@@ -1,0 +1,19 @@
+"""Driving the app in a browser."""
+
+SETTLED = """() => {
+  const ready = document.querySelector('.stApp[data-test-script-state="notRunning"] .st-key-top')
+    && !document.querySelector('[data-testid="stSkeleton"], .chart:not([data-drawn])')
+    && [...document.querySelectorAll('[class*="st-key-chart-"]')].every(box => box.querySelector('.chart'));
+  window.quietFrames = ready ? (window.quietFrames ?? 0) + 1 : 0;
+  return window.quietFrames > 6 && !(window.quietFrames = 0);
+}"""
+
+
+def settle(page):
+    """Wait until the script has finished and every chart is drawn."""
+    page.wait_for_function(SETTLED, timeout=60_000)
+
+
+def plotted(page, key, expression="plot.data"):
+    """A JavaScript expression's value on the chart with this key; `plot._fullData` has its arrays decoded."""
+    return page.locator(f".st-key-chart-{key} .plot").evaluate(f"plot => {expression}")

@@ -1,0 +1,79 @@
+import csv
+
+from playwright.sync_api import expect
+
+from tests.browser.driving import plotted, settle
+
+LARGEST = "plot.data[1].text.at(-1)"
+
+
+def shows(page, text):
+    expect(page.locator(".chart .bartext", has_text=text)).to_be_visible()
+
+
+def test_the_picture_follows_the_drag_and_the_url_the_release(visit):
+    page = visit("/softmax")
+    box = page.locator(".scrubber input").bounding_box()
+    assert box["y"] + box["height"] <= 720
+    page.mouse.move(box["x"] + box["width"] * 4 / 17, box["y"] + 16)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 13 / 17, box["y"] + 16, steps=5)
+    shows(page, "0.8000")
+    assert "scale=" not in page.url
+    page.mouse.up()
+    page.wait_for_url("**/softmax?scale=8")
+    settle(page)
+
+    page.go_back()
+    shows(page, "0.2872")
+    page.go_forward()
+    shows(page, "0.8000")
+
+
+def test_another_control_redraws_in_place_keeps_the_zoom_and_renews_the_frames(visit):
+    page = visit("/softmax")
+    page.locator(".scrubber input").press("ArrowRight")
+    page.wait_for_url("**/softmax?scale=1.5")
+    settle(page)
+    plotted(page, "scale", "plot.marked = true")
+    page.mouse.move(700, 400)
+    page.mouse.down()
+    page.mouse.move(1000, 400, steps=3)
+    page.mouse.up()
+    zoom = plotted(page, "scale", "plot.layout.xaxis2.range")
+    assert zoom != [-0.5, 4.5]
+
+    page.get_by_label("Logits").fill("0 0 0 0 1")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**logits=*")
+    settle(page)
+    assert plotted(page, "scale", "[plot.marked, plot.layout.xaxis2.range]") == [True, zoom]
+    page.locator(".scrubber input").press("ArrowLeft")
+    settle(page)
+    assert plotted(page, "scale", LARGEST) == "0.4046"  # e / (4 + e)
+
+
+def test_play_runs_to_the_end(visit):
+    page = visit("/softmax?scale=12")
+    page.get_by_label("Play").click()
+    page.wait_for_url("**/softmax?scale=16")
+
+
+def test_a_chart_can_be_taken_away(visit, browser, tmp_path):
+    page = visit("/softmax?scale=8")
+    for entry in ("PNG", "SVG", "Numbers as CSV", "Animation as HTML"):
+        page.get_by_label("Save this chart").click()
+        with page.expect_download() as download:
+            page.get_by_role("button", name=entry).click()
+        download.value.save_as(tmp_path / download.value.suggested_filename)
+    saved = tmp_path / "charlm-softmax-scale"
+    assert saved.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+    assert "0.8000" in saved.with_suffix(".svg").read_text(encoding="utf-8")
+    rows = list(csv.DictReader(saved.with_suffix(".csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert (rows[-1]["series"], round(float(rows[-1]["y"]), 4)) == ("probability", 0.8)
+
+    with browser.new_context(offline=True) as offline:
+        film = offline.new_page()
+        film.goto(saved.with_suffix(".html").as_uri())
+        film.locator("#slider").fill("13")
+        expect(film.locator(".bartext", has_text="0.8000")).to_be_visible()

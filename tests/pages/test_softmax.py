@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from tests.pages.driving import figure, open_page, texts
+from viz.export import array
+
+
+@pytest.mark.parametrize(
+    ("params", "expected"),
+    [({}, [0.1925, 0.1426, 0.2351, 0.1426, 0.2872]), ({"scale": 8}, [0.0326, 0.0030, 0.1615, 0.0030, 0.8000])],
+)
+def test_the_bars_are_the_lectures_example(params, expected):
+    bars = figure(open_page("softmax", **params), "scale")["data"][1]
+    np.testing.assert_allclose(array(bars["y"]), expected, atol=5e-5)
+
+
+def test_the_second_example_is_one_click_away():
+    app = open_page("softmax", logits="1 2")
+    app.button(key="show-me").click().run()
+    assert figure(app, "scale")["data"][1]["text"][-1] == "0.8000"
+
+
+def test_edited_logits_go_to_the_url_and_the_chart():
+    app = open_page("softmax")
+    app.text_input(key="url-logits").set_value("[0, 0]").run()
+    assert app.query_params["logits"] in ("[0, 0]", ["[0, 0]"])
+    assert array(figure(app, "scale")["data"][1]["y"]).tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("logits", "named"), [("1 <b>", '"<b>"'), ("1 nan", '"nan"'), ("", "not 0"), ("1 " * 17, "17")]
+)
+def test_bad_logits_are_named(logits, named):
+    (message,) = texts(open_page("softmax", logits=logits), "message")
+    assert named in message
+
+
+def test_a_malformed_link_falls_back_with_notes():
+    app = open_page("softmax", tab="head-size", T="many", head_size=17)
+    assert [note.split()[2] for note in texts(app, "note")] == ["T=many", "head_size=17"]
+    assert array(figure(app, "head_size")["data"][0]["z"]).shape == (8, 8)

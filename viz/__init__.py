@@ -1,0 +1,1 @@
+"""Figures: arrays in, plotly Figure out. Only `viz.ui` uses Streamlit."""

@@ -1,0 +1,207 @@
+"""Pieces that many figures are made of: safe labels, token axes, heatmaps, panels and probability bars."""
+
+import html
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from viz import theme
+
+Spec = dict[str, Any]  # a plotly trace, axis or layout, as a plain dict
+Scale = Literal["probability", "signed", "positive"]
+
+DECORATION = "decoration"  # a trace with this `meta` holds no data, and stays out of the CSV
+MOST_TICKS = 66
+MOST_CELLS_WITH_TEXT = 16  # a side
+
+_MARKS = str.maketrans({" ": "␣", "\n": "↵", "\t": "⇥", "\r": "␍"})
+
+
+def visible(token: str) -> str:
+    """A token with marks in place of its white space."""
+    return token.translate(_MARKS)
+
+
+def escape(text: str) -> str:
+    """Text that plotly shows as typed: no tags, no entities, no TeX and no template fields."""
+    return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def token_labels(tokens: Sequence[str]) -> list[str]:
+    return [escape(visible(token)) for token in tokens]
+
+
+def token_axis(tokens: Sequence[str], *, reverse: bool = False, size: int | None = None, **axis: Any) -> Spec:
+    """An axis with token i at position i, so that repeated letters and digits keep their own places."""
+    count = len(tokens)
+    every = -(-count // MOST_TICKS) or 1
+    size = size or (18 if count <= 16 else 14 if count <= 33 else 11)
+    return {
+        "tickvals": np.arange(0, count, every),
+        "ticktext": token_labels(tokens[::every]),
+        "tickfont": {"family": theme.MONO, "size": size, "color": theme.INK},
+        "tickangle": 0 if max(map(len, tokens), default=0) <= 2 or reverse else None,
+        "range": [count - 0.5, -0.5] if reverse else [-0.5, count - 0.5],
+        "showgrid": False,
+        "zeroline": False,
+    } | axis
+
+
+def colour_scale(values: ArrayLike, scale: Scale, limit: float | None = None) -> Spec:
+    """Heatmap colours: 0 to 1 for probabilities, else out to `limit`, by default the largest magnitude."""
+    if scale == "probability":
+        limit = 1.0
+    elif limit is None:
+        magnitudes = np.abs(np.asarray(values))
+        limit = float(magnitudes[np.isfinite(magnitudes)].max(initial=0)) or 1.0
+    if scale == "signed":
+        return {"colorscale": theme.SIGNED, "zmin": -limit, "zmax": limit}
+    return {"colorscale": theme.PROBABILITY, "zmin": 0, "zmax": limit}
+
+
+def heatmap(
+    values: ArrayLike,
+    scale: Scale = "probability",
+    *,
+    limit: float | None = None,
+    masked: ArrayLike | None = None,
+    numbers: bool | None = None,
+    digits: int = 2,
+    panel: int = 0,
+    **trace: Any,
+) -> list[Spec]:
+    """The traces of one matrix. Masked and infinite cells are hatched; `numbers=None` prints values where they fit."""
+    z = np.array(np.asarray(values), dtype=np.float32)
+    hidden = np.isinf(z) if masked is None else np.isinf(z) | np.asarray(masked, dtype=bool)
+    z[hidden] = np.nan
+    gap = 2 if max(z.shape) <= 16 else 1 if max(z.shape) <= 40 else 0
+    cells = {"type": "heatmap", "z": z, "xgap": gap, "ygap": gap, "showscale": False, "hoverongaps": False}
+    cells |= {"hovertemplate": "row %{y}, column %{x}<br><b>%{z:.4f}</b><extra></extra>"}
+    if numbers or (numbers is None and max(z.shape) <= MOST_CELLS_WITH_TEXT):
+        text = [["" if np.isnan(value) else f"{value:z.{digits}f}" for value in row] for row in z.tolist()]
+        cells |= {"text": np.array(text), "texttemplate": "%{text}"}
+    cells |= colour_scale(z, scale, limit) | on_panel(panel) | trace
+    return [cells, hatching(hidden) | on_panel(panel)] if hidden.any() else [cells]
+
+
+def hatching(hidden: np.ndarray) -> Spec:
+    """Stripes over the true cells of a matrix: one rectangle for each unbroken stretch of a row."""
+    edges = np.diff(np.pad(hidden, ((0, 0), (1, 1))).astype(np.int8))
+    (row, start), (_, stop) = np.nonzero(edges == 1), np.nonzero(edges == -1)
+    gap = np.full(len(row), np.nan)
+    return {
+        "type": "scatter",
+        "x": np.stack([start, stop, stop, start, gap], axis=1, dtype=np.float32).ravel() - 0.5,
+        "y": np.stack([row, row, row + 1, row + 1, gap], axis=1, dtype=np.float32).ravel() - 0.5,
+        "mode": "none",
+        "fill": "toself",
+        "fillpattern": {"shape": "/", "size": 7, "solidity": 0.18, "fgcolor": theme.FAINT, "bgcolor": theme.PAPER},
+        "hoverinfo": "skip",
+        "showlegend": False,
+        "meta": DECORATION,
+    }
+
+
+def on_panel(panel: int) -> Spec:
+    """The keys that put a trace on one of `panels`, counted from 0."""
+    return {"xaxis": f"x{_suffix(panel)}", "yaxis": f"y{_suffix(panel)}"}
+
+
+def panels(
+    titles: Sequence[str],
+    x: Spec | Sequence[Spec] | None = None,
+    y: Spec | Sequence[Spec] | None = None,
+    *,
+    columns: int | Sequence[float] | None = None,
+    gap: tuple[float, float] = (0.07, 0.18),
+    square: bool = False,
+    title_size: int = 17,
+) -> Spec:
+    """The layout of a grid of titled panels, far cheaper than `make_subplots`.
+
+    `x` and `y` are one axis for all panels or one each, `columns` a number or relative widths,
+    `gap` the share of the width and the height between panels. `square` makes heatmap cells square.
+    """
+    widths = list(columns) if isinstance(columns, Sequence) else [1.0] * (columns or len(titles))
+    across, down = _spans(widths, gap[0]), _spans([1.0] * -(-len(titles) // len(widths)), gap[1])[::-1]
+    layout: Spec = {"annotations": []}
+    for i, title in enumerate(titles):
+        n = _suffix(i)
+        xaxis, yaxis = ((axis[i] if isinstance(axis, Sequence) else axis) or {} for axis in (x, y))
+        if square:
+            xaxis = {"constrain": "domain"} | xaxis
+            yaxis = {"constrain": "domain", "constraintoward": "top", "scaleanchor": f"x{n}"} | yaxis
+        layout[f"xaxis{n}"] = {"domain": across[i % len(widths)], "anchor": f"y{n}"} | xaxis
+        layout[f"yaxis{n}"] = {"domain": down[i // len(widths)], "anchor": f"x{n}"} | yaxis
+        if title:
+            place = {"xref": f"x{n} domain", "yref": f"y{n} domain", "x": 0.5, "y": 1, "yanchor": "bottom"}
+            layout["annotations"].append({"text": title, "yshift": 4, "font": {"size": title_size}} | place)
+    return layout
+
+
+def token_heatmap(
+    values: ArrayLike,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    scale: Scale = "probability",
+    *,
+    title: str = "",
+    row_title: str = "",
+    column_title: str = "",
+    **options: Any,
+) -> go.Figure:
+    """One matrix with tokens on both axes. The options are those of `heatmap`."""
+    traces = heatmap(values, scale, **({"showscale": True} | options))
+    x, y = token_axis(columns, title=column_title), token_axis(rows, reverse=True, title=row_title)
+    return theme.figure(traces, title=title, **panels([""], x, y, square=True))
+
+
+def bars(probabilities: ArrayLike, colour: str | Sequence[str] = theme.BLUE, *, panel: int = 0, **trace: Any) -> Spec:
+    """The trace of upright probability bars at positions 0, 1, 2, ..., each with its value on top."""
+    heights = np.asarray(probabilities, dtype=np.float32)
+    return {
+        "type": "bar",
+        "x": np.arange(len(heights)),
+        "y": heights,
+        "marker": {"color": colour},
+        "text": [f"{p:.2f}" if p >= 0.005 else "" for p in heights],
+        "textposition": "outside",
+        "constraintext": "none",
+        "hovertemplate": "%{x}: <b>%{y:.4f}</b><extra></extra>",
+        "showlegend": False,
+        **on_panel(panel),
+        **trace,
+    }
+
+
+def probability_axis(**axis: Any) -> Spec:
+    """0 to 1, with room above for the label of a full bar."""
+    return {"range": [0, 1.08], "tickvals": [0, 0.25, 0.5, 0.75, 1], "fixedrange": True} | axis
+
+
+def next_token_bars(
+    probabilities: ArrayLike, tokens: Sequence[str], *, top: int = 12, mark: int | None = None, title: str = ""
+) -> go.Figure:
+    """The likeliest tokens, largest first, with token `mark` in orange. A click's `custom` is the token's id."""
+    p = np.asarray(probabilities)
+    ids = np.argsort(-p, kind="stable")[:top]
+    if mark is not None and mark not in ids:
+        ids[-1] = mark
+    trace = bars(p[ids], [theme.ORANGE if i == mark else theme.BLUE for i in ids], customdata=ids.tolist())
+    x, y = token_axis([tokens[i] for i in ids]), probability_axis(title="probability")
+    return theme.figure([trace], title=title, xaxis=x, yaxis=y)
+
+
+def _suffix(panel: int) -> str:
+    return str(panel + 1) if panel else ""
+
+
+def _spans(sizes: Sequence[float], gap: float) -> list[list[float]]:
+    """Split 0 to 1 in proportion to `sizes`, with gaps that together never take more than half."""
+    gap = min(gap, 0.5 / max(len(sizes) - 1, 1))
+    lengths = np.array(sizes) / sum(sizes) * (1 - gap * (len(sizes) - 1))
+    stops = np.cumsum(lengths + gap) - gap
+    return np.stack([stops - lengths, stops], axis=1).clip(0, 1).round(5).tolist()

@@ -1,0 +1,239 @@
+// The browser's half of chart.py. Streamlit calls the default export again whenever the data or the theme changes.
+
+const LOWEST = 260; // pixels; a chart that fills the window never gets lower
+const FILM_SECONDS = 6;
+const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
+
+const MARKUP = `
+  <div class="plot" role="img"></div>
+  <details class="menu">
+    <summary aria-label="Save this chart" title="Save this chart">download</summary>
+    <div>
+      <button value="png">PNG</button><button value="svg">SVG</button>
+      <button value="csv">Numbers as CSV</button><button value="html">Animation as HTML</button>
+    </div>
+  </details>
+  <div class="scrubber">
+    <button class="play" aria-label="Play">play_arrow</button>
+    <span></span><output></output><input type="range" min="0">
+  </div>`;
+
+function loadPlotly(version) {
+  window.charlmPlotly ??= new Promise((onload, onerror) => {
+    const src = `/charlm/plotly.js?v=${version}`;
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  });
+  return window.charlmPlotly;
+}
+
+// A copy of a figure in the page's colours and type size. Plotly changes what it is given, so it needs a copy anyway.
+function restyle(node, colours, zoom, key = "", parent = "") {
+  if (typeof node === "string") return (/color/.test(key) && colours[node]) || node;
+  if (typeof node === "number") {
+    return (key === "size" && /font$/.test(parent)) || parent === "margin" ? node * zoom : node;
+  }
+  if (Array.isArray(node)) return node.map(item => restyle(item, colours, zoom, key, parent));
+  if (!node || typeof node !== "object") return node;
+  return Object.fromEntries(Object.entries(node).map(([k, value]) => [k, restyle(value, colours, zoom, k, key)]));
+}
+
+class Chart {
+  constructor(parent) {
+    this.root = Object.assign(document.createElement("div"), { className: "chart", innerHTML: MARKUP });
+    parent.append(this.root);
+    for (const name of ["plot", "menu", "scrubber", "play"]) this[name] = this.root.querySelector(`.${name}`);
+    this.input = this.root.querySelector("input");
+    this.frames = new Map(); // index -> promise of a figure
+
+    this.input.onpointerdown = () => Object.assign(this, { dragging: true, playing: false });
+    this.input.onpointerup = this.input.onpointercancel = () => Object.assign(this, { dragging: false });
+    this.input.oninput = () => this.moveTo(this.input.valueAsNumber, this.options.slider.live);
+    this.input.onchange = () => {
+      this.playing = false;
+      this.commit();
+    };
+    this.play.onclick = () => (this.playing ? (this.playing = false) : this.run());
+    this.menu.lastElementChild.onclick = event => event.target.value && this.save(event.target.value);
+    this.menu.onmouseleave = () => (this.menu.open = false);
+
+    this.refit = () => this.fit() && this.paint();
+    this.observer = new ResizeObserver(() => requestAnimationFrame(this.refit));
+    for (const box of [this.root, this.root.closest(".stMainBlockContainer")]) if (box) this.observer.observe(box);
+    window.addEventListener("resize", this.refit);
+  }
+
+  update({ options, figure }, send) {
+    const before = this.options?.slider;
+    const slider = options.slider;
+    Object.assign(this, { options, send });
+    this.root.classList.toggle("clickable", options.clickable);
+    this.root.classList.toggle("film", !!slider);
+    this.plot.ariaLabel = options.name.replaceAll("-", " ");
+    this.fit();
+    if (!slider) return this.show(figure);
+
+    if (slider.token !== before?.token) {
+      this.frames = new Map();
+      this.awaited = null;
+      if (slider.live) this.prefetch(slider);
+    }
+    this.frames.set(slider.index, Promise.resolve(figure));
+    if (this.awaited === slider.index) this.awaited = null;
+    this.input.max = slider.labels.length - 1;
+    this.input.ariaLabel = this.scrubber.querySelector("span").textContent = slider.label;
+    this.root.querySelector("output").style.minWidth = `${Math.max(...slider.labels.map(text => text.length))}ch`;
+    const busy = this.dragging || this.playing || this.awaited != null; // the user is ahead of the server
+    this.moveTo(busy ? this.input.valueAsNumber : slider.index, !busy || slider.live);
+  }
+
+  // Drawing
+
+  fit() {
+    const zoom = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
+    const top = this.root.getBoundingClientRect().top + (this.root.closest(".stMain")?.scrollTop ?? 0);
+    const room = innerHeight - top - this.scrubber.offsetHeight - (this.options.reserve + 10) * zoom;
+    const filling = room > 0 ? Math.max(room, LOWEST * zoom) : 1.5 * LOWEST * zoom;
+    const height = Math.floor(this.options.height ? this.options.height * zoom : filling);
+    const size = { width: this.root.clientWidth, height, zoom };
+    const changed = JSON.stringify(size) !== JSON.stringify(this.size);
+    this.size = size;
+    this.plot.style.height = `${height}px`;
+    return changed;
+  }
+
+  show(figure) {
+    this.figure = figure;
+    return this.paint();
+  }
+
+  // Calls that come while a picture is being drawn collapse into one, so a fast drag never queues up.
+  async paint() {
+    this.stale = true;
+    if (this.painting) return;
+    this.painting = true;
+    try {
+      await loadPlotly(this.options.plotly);
+      while (this.stale && this.figure && this.size.width && this.root.isConnected) {
+        this.stale = false;
+        await this.react();
+        await new Promise(requestAnimationFrame);
+      }
+    } finally {
+      this.painting = false;
+    }
+  }
+
+  async react() {
+    const { width, height, zoom } = this.size;
+    const dark = getComputedStyle(this.root).colorScheme === "dark";
+    const look = [this.figure, width, height, zoom, dark];
+    if (look.every((part, i) => part === this.look?.[i])) return;
+    this.look = look;
+    const { data, layout } = restyle(this.figure, dark ? this.options.dark : {}, zoom);
+    const config = { displayModeBar: false, showTips: false, doubleClick: "reset", showAxisDragHandles: false };
+    await Plotly.react(this.plot, data, { uirevision: 1, ...layout, width, height }, config);
+    this.plot.removeAllListeners("plotly_click");
+    this.plot.on("plotly_click", ({ points: [point] }) => {
+      const { curveNumber: trace, x, y, customdata: custom } = point;
+      if (this.options.clickable) this.send("clicked", { trace, x, y, custom, meta: point.data.meta });
+    });
+    this.root.dataset.drawn = Number(this.root.dataset.drawn ?? 0) + 1;
+  }
+
+  // The slider
+
+  frame(index) {
+    const frames = this.frames;
+    if (!frames.has(index)) {
+      const request = fetch(`/charlm/film/${this.options.slider.token}/${index}`).then(reply => reply.json());
+      frames.set(index, request.catch(() => void frames.delete(index)));
+    }
+    return frames.get(index);
+  }
+
+  // Nearest frames first and one at a time, so that another control's redraw waits for one frame at most.
+  async prefetch({ token, index, labels }) {
+    await sleep(350);
+    await loadPlotly(this.options.plotly);
+    for (const i of [...labels.keys()].sort((a, b) => Math.abs(a - index) - Math.abs(b - index))) {
+      while (document.querySelector('.stApp[data-test-script-state="running"]')) await sleep(30);
+      if (token !== this.options.slider?.token || !this.root.isConnected) return;
+      await this.frame(i);
+    }
+  }
+
+  async moveTo(index, draw) {
+    const { labels } = this.options.slider;
+    this.input.value = index;
+    this.input.style.setProperty("--filled", index / (labels.length - 1));
+    this.input.ariaValueText = this.root.querySelector("output").textContent = labels[index];
+    if (!draw) return;
+    // While one missing frame is on its way, a drag asks for no others: only for where it has got to by then.
+    if (!this.frames.has(index) && this.fetching) return;
+    const frames = this.frames;
+    const missing = !frames.has(index);
+    this.fetching ||= missing;
+    const figure = await this.frame(index);
+    if (missing) this.fetching = false;
+    if (!this.options.slider) return;
+    if (frames !== this.frames || index !== this.input.valueAsNumber) {
+      if (missing) await this.moveTo(this.input.valueAsNumber, true);
+    } else if (figure) await this.show(figure);
+  }
+
+  commit() {
+    const { values, index } = this.options.slider;
+    const chosen = this.input.valueAsNumber;
+    if (chosen === index && this.awaited == null) return this.moveTo(index, true);
+    this.awaited = chosen;
+    this.send("moved", values[chosen]);
+  }
+
+  async run() {
+    if (this.play.textContent === "pause") return; // the last run is still winding down
+    const last = () => Number(this.input.max);
+    const going = () => this.playing && this.root.isConnected && this.options.slider;
+    Object.assign(this.play, { textContent: "pause", ariaLabel: "Pause" });
+    this.playing = true;
+    let index = this.input.valueAsNumber === last() ? 0 : this.input.valueAsNumber + 1;
+    for (; index <= last() && going(); index++) {
+      await Promise.all([this.moveTo(index, true), sleep(Math.min(450, (1000 * FILM_SECONDS) / last()))]);
+    }
+    Object.assign(this.play, { textContent: "play_arrow", ariaLabel: "Play" });
+    this.playing = false;
+    if (this.root.isConnected && this.options.slider && !this.dragging) this.commit();
+  }
+
+  // Saving
+
+  async save(format) {
+    this.menu.open = false;
+    const filename = `charlm-${this.options.name}`;
+    if (format === "png" || format === "svg") {
+      return Plotly.downloadImage(this.plot, { format, filename, scale: format === "png" ? 2 : 1 });
+    }
+    const reply = await (format === "csv"
+      ? fetch("/charlm/csv", { method: "POST", body: JSON.stringify(this.figure) })
+      : fetch(`/charlm/film/${this.options.slider.token}`));
+    if (reply.status !== 200) return alert((await reply.text()) || "The chart has just changed. Please try again.");
+    const href = URL.createObjectURL(await reply.blob());
+    Object.assign(document.createElement("a"), { href, download: `${filename}.${format}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
+  close() {
+    this.observer.disconnect();
+    window.removeEventListener("resize", this.refit);
+    window.Plotly?.purge(this.plot);
+    this.root.remove();
+  }
+}
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  const chart = (parentElement.chart ??= new Chart(parentElement));
+  chart.update(JSON.parse(new TextDecoder().decode(data)), setTriggerValue);
+  return () => {
+    chart.close();
+    delete parentElement.chart;
+  };
+}

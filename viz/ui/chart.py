@@ -1,0 +1,111 @@
+"""The chart component: it updates in place, keeps its zoom, and can carry a slider that works during the drag."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import plotly
+import plotly.graph_objects as go
+import streamlit as st
+
+from viz import theme
+from viz.ui import controls, url
+from viz.ui.component import mount
+from viz.ui.frames import Film
+
+T = TypeVar("T")
+
+FRAME_BUDGET = 2_000_000  # bytes; past it the picture waits for the slider's release
+
+
+@dataclass(frozen=True)
+class Click:
+    trace: int  # its place in `figure.data`
+    x: Any  # on a heatmap, the column
+    y: Any  # on a heatmap, the row
+    custom: Any = None  # the point's `customdata`
+    meta: Any = None  # the trace's `meta`
+
+
+OnClick = Callable[[Click], object]
+
+
+def chart(
+    figure: go.Figure, key: str, *, height: int | None = None, reserve: int = 0, on_click: OnClick | None = None
+) -> None:
+    """Show a figure. With no `height` it reaches down to `reserve` pixels above the bottom of the window.
+
+    `on_click` runs before the page does, so it can set controls with `url.update`.
+    """
+    _show(figure.to_json(), key, height, reserve, on_click)
+
+
+def scrub(
+    draw: Callable[[T], go.Figure],
+    values: controls.Options[T],
+    key: str,
+    label: str,
+    default: T | None = None,
+    *,
+    param: str | None = None,
+    height: int | None = None,
+    reserve: int = 0,
+    on_click: OnClick | None = None,
+) -> T:
+    """A chart with a slider and a play button. Returns the value, which lives in the URL under `param` or `key`.
+
+    Only `draw(value)` runs now. The other frames are drawn later and on another thread, so `draw` must
+    not call Streamlit, nor read variables that the page goes on to change.
+    """
+    name = param or key
+    value, labels = controls.choice(name, values, default)
+    picture = draw(value).to_json()
+    if not url.offer(name, label) or len(labels) == 1:
+        _show(picture, key, height, reserve, on_click)
+        return value
+
+    # The browser keeps its frames for as long as the token stays the same: while only this slider moves.
+    context = {k: v for k, v in url.view().params.items() if k != name} | {"": f"{url.view().page}/{key}"}
+    films: dict[str, Film] = st.session_state.setdefault("films", {})
+    film = films.get(key)
+    if not (film and film.just_moved and film.context == context and film.values == list(labels)):
+        film = films[key] = Film(draw, list(labels), list(labels.values()), label, context)
+    film.just_moved = False
+
+    def moved(to: str) -> None:
+        film.just_moved = True
+        url.update(**{name: to})
+
+    slider = {
+        "token": film.token,
+        "label": label,
+        "labels": film.labels,
+        "values": [url.encode(option) for option in labels],
+        "index": film.values.index(value),
+        "live": len(picture) * len(labels) <= FRAME_BUDGET,
+    }
+    _show(picture, key, height, reserve, on_click, slider, moved)
+    return value
+
+
+def _show(
+    picture: str,
+    key: str,
+    height: int | None,
+    reserve: int,
+    on_click: OnClick | None,
+    slider: dict[str, Any] | None = None,
+    moved: Callable[[str], None] | None = None,
+) -> None:
+    options = {
+        "name": f"{url.view().page}-{key}",
+        "height": height,
+        "reserve": reserve,
+        "clickable": on_click is not None,
+        "slider": slider,
+        "dark": theme.DARK,
+        "plotly": plotly.__version__,
+    }
+    clicked = (lambda point: on_click(Click(**point))) if on_click else None
+    mount("chart", key, f'{{"options": {json.dumps(options)}, "figure": {picture}}}', clicked=clicked, moved=moved)

@@ -1,0 +1,28 @@
+"""Mounting the JavaScript files of this folder as Streamlit components."""
+
+import functools
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+
+@functools.cache
+def asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def mount(name: str, key: str, data: str | Mapping[str, Any], **events: Callable[[Any], object] | None) -> None:
+    """Show `name`.js with `data` (JSON, or a mapping to make it from). Each event's callback gets its value."""
+    state = f"{name}-{key}"
+
+    def listener(event: str, callback: Callable[[Any], object]) -> Callable[[], object]:
+        return lambda: callback(st.session_state[state][event])
+
+    listeners: dict[str, Any] = {f"on_{event}_change": listener(event, call) for event, call in events.items() if call}
+    # Registered on each use, since a registration lasts only as long as one Streamlit runtime.
+    component = st.components.v2.component(f"charlm_{name}", js=asset(f"{name}.js"), isolate_styles=False)
+    # As bytes, Streamlit passes the data on without searching it for data frames, which would import pandas.
+    component(key=state, data=(data if isinstance(data, str) else json.dumps(data)).encode(), **listeners)

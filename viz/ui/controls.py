@@ -1,0 +1,151 @@
+"""Controls whose value lives in the URL, under their key. Further options go to the Streamlit widget."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from viz.ui import url
+
+T = TypeVar("T")
+N = TypeVar("N", int, float)
+
+Options = Iterable[T] | Mapping[T, str]  # a mapping gives each option its label
+
+
+def row() -> DeltaGenerator:
+    """One line of controls: `with row(): ...`. Sliders, lists and text boxes share the spare width."""
+    return st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
+
+
+def more(label: str = "More") -> DeltaGenerator:
+    """A popover for the controls that need not be in sight. A slide shows those that it names in its place."""
+    if url.presenting():
+        return st.container(horizontal=True, vertical_alignment="bottom", gap="medium", key=f"unfolded-{label}")
+    return st.popover(label, icon=":material/tune:")
+
+
+def slider(label: str, key: str, low: N, high: N, default: N, step: N | None = None, **widget: Any) -> N:
+    value = url.get(key, default, _within(low, high))
+    if low == high:
+        return low
+    return bind(st.slider, label, key, value, value=value, min_value=low, max_value=high, step=step, **widget)
+
+
+def number(label: str, key: str, low: N, high: N, default: N, step: N | None = None, **widget: Any) -> N:
+    value = url.get(key, default, _within(low, high))
+    return bind(st.number_input, label, key, value, value=value, min_value=low, max_value=high, step=step, **widget)
+
+
+def log_slider(label: str, key: str, low: float, high: float, default: float, **widget: Any) -> float:
+    """Six stops to each power of ten. The default, and any value in range from a link, are stops too."""
+    value = url.get(key, default, _within(float(low), float(high)))
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    stops = {float(f"{digits}e{power}") for power in powers for digits in (1, 1.5, 2, 3, 5, 7)}
+    options = sorted({stop for stop in stops if low <= stop <= high} | {default, value})
+    return bind(st.select_slider, label, key, value, value=value, options=options, format_func=url.encode, **widget)
+
+
+def select_slider(label: str, key: str, options: Options[T], default: T | None = None, **widget: Any) -> T:
+    """A slider over just these values."""
+    value, labels = choice(key, options, default)
+    if len(labels) == 1:
+        return value
+    return bind(st.select_slider, label, key, value, value=value, **listing(labels), **widget)
+
+
+def select(label: str, key: str, options: Options[T], default: T | None = None, **widget: Any) -> T:
+    """A drop-down list. Its labels are plain text, so it suits users' names."""
+    value, labels = choice(key, options, default)
+    return bind(st.selectbox, label, key, value, index=list(labels).index(value), **listing(labels), **widget)
+
+
+def segmented(label: str, key: str, options: Options[T], default: T | None = None, **widget: Any) -> T:
+    """A row of buttons of which one is down. Its labels are Markdown."""
+    value, labels = choice(key, options, default)
+    return bind(st.segmented_control, label, key, value, default=value, required=True, **listing(labels), **widget)
+
+
+def multiselect(label: str, key: str, options: Options[T], default: Sequence[T] = (), **widget: Any) -> list[T]:
+    """Several options, joined by commas in the URL. Those that no longer exist are left out, with a note."""
+    labels = _labels(options)
+    known = {url.encode(option): option for option in labels}
+    from_link = key in url.view().unchecked
+    asked = [part for part in dict.fromkeys(url.get(key, url.encode(list(default))).split(",")) if part]
+    value = [known[part] for part in asked if part in known]
+    if from_link and len(value) < len(asked):
+        url.view().note(f"{len(asked) - len(value)} of the link's {key} cannot be found here, and are left out.")
+    return bind(st.multiselect, label, key, value, default=value, **listing(labels), **widget)
+
+
+def toggle(label: str, key: str, default: bool = False, **widget: Any) -> bool:
+    value = url.get(key, default, {"true": True, "false": False}.__getitem__)
+    return bind(st.toggle, label, key, value, value=value, **widget)
+
+
+def text(label: str, key: str, default: str = "", *, lines: int = 1, limit: int = 2000, **widget: Any) -> str:
+    """A text box; with more than one line it takes newlines too."""
+
+    def parse(given: str) -> str:
+        if len(given) > limit:
+            raise ValueError(given)
+        return given
+
+    value = url.get(key, default, parse)
+    if lines > 1 or "\n" in value:  # a one-line box would drop the newlines
+        return bind(st.text_area, label, key, value, value=value, max_chars=limit, height=46 + 24 * lines, **widget)
+    return bind(st.text_input, label, key, value, value=value, max_chars=limit, **widget)
+
+
+def choice(key: str, options: Options[T], default: T | None = None) -> tuple[T, dict[T, str]]:
+    """The option that the URL names (else the default, else the first), and every option's label."""
+    labels = _labels(options)
+    known = {url.encode(option): option for option in labels}
+    fallback = default if default is not None and default in labels else next(iter(labels))
+    return url.get(key, fallback, known.__getitem__), labels
+
+
+def _labels(options: Options[T]) -> dict[T, str]:
+    return dict(options) if isinstance(options, Mapping) else {option: url.encode(option) for option in options}
+
+
+def listing(labels: dict[T, str]) -> dict[str, Any]:
+    return {"options": list(labels), "format_func": lambda option: labels.get(option, str(option))}
+
+
+def _within(low: N, high: N) -> Callable[[str], N]:
+    def parse(given: str) -> N:
+        value = type(low)(given)
+        if not low <= value <= high:
+            raise ValueError(given)
+        return value
+
+    return parse
+
+
+def bind(
+    draw: Callable[..., Any],
+    label: str,
+    key: str,
+    current: T,
+    /,
+    on_change: Callable[[], object] | None = None,
+    **widget: Any,
+) -> T:
+    """Draw a widget that shows `current` and writes its changes to the URL, and then calls `on_change`."""
+    name = f"url-{key}"
+
+    def changed() -> None:
+        if key not in url.view().params and st.session_state[name] == current:
+            return  # Streamlit also reports a widget that new bounds have put back to its default
+        url.update(**{key: st.session_state[name]})
+        if on_change:
+            on_change()
+
+    if url.offer(key, label):
+        if name in st.session_state and st.session_state[name] != current:
+            st.session_state[name] = current
+        draw(label, key=name, on_change=changed, **widget)
+    return current

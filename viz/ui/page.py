@@ -1,0 +1,111 @@
+"""What every page has: a title and lead, tabs, one hint, notes, and the closed expander with the source."""
+
+import html
+import inspect
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from viz.ui import controls, url
+
+
+@dataclass
+class Slots:
+    """Fixed places above the page. What is put in them never shifts the charts below to a new mount."""
+
+    title: DeltaGenerator
+    actions: DeltaGenerator
+    tabs: DeltaGenerator
+    hint: DeltaGenerator
+    notes: DeltaGenerator
+
+
+def lay_out() -> Slots:
+    with st.container(key="top", gap=None):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            title = st.container()
+            actions = st.container(horizontal=True, width="content", vertical_alignment="center", key="actions")
+        with st.container(horizontal=True, vertical_alignment="center", gap="medium", wrap=False, key="guide"):
+            tabs = st.container(width="content")
+            hint = st.container(horizontal=True, vertical_alignment="center", wrap=False, key="hint")
+        notes = st.container(gap=None)
+    st.session_state["slots"] = Slots(title, actions, tabs, hint, notes)
+    url.view().note = note
+    return _slots()
+
+
+def header(title: str, lead: str) -> None:
+    """The page's name and its one sentence. A slide has its own title and note instead."""
+    if not url.presenting():
+        heading(title, _inline(lead))
+
+
+def heading(title: str, lead_html: str) -> None:
+    _slots().title.html(f'<div class="heading"><h1>{html.escape(title)}</h1><p>{lead_html}</p></div>')
+
+
+def tabs(labels: Mapping[str, str]) -> str:
+    """Up to four tabs, as {URL value: label}. Returns the open one, and the page draws only that."""
+    with _slots().tabs:
+        return controls.segmented("Tabs", "tab", labels, label_visibility="collapsed")
+
+
+def hint(sentence: str, **params: object) -> None:
+    """The one "try this". With parameters, a button beside it sets them."""
+    if url.presenting():
+        return
+    with _slots().hint:
+        st.html(f'<p class="hint"><b>Try this</b> {_inline(sentence)}</p>', width="content")
+        if params:
+            st.button("Show me", type="tertiary", on_click=url.update, kwargs=params, key="show-me")
+
+
+def note(sentence: str) -> None:
+    """A quiet line under the title, as plain text."""
+    _slots().notes.html(f'<p class="note" role="status">{html.escape(sentence)}</p>')
+
+
+def message(sentence: str, kind: str = "") -> None:
+    """A calm box in place of what cannot be shown, as plain text."""
+    st.html(f'<p class="message {kind}" role="alert">{html.escape(sentence)}</p>')
+
+
+def text(content: str, *, mono: bool = False, muted: bool = False) -> None:
+    """Any text exactly as it is, white space included. Use it for all that a user wrote or named."""
+    st.html(f'<div class="text{" mono" * mono}{" muted" * muted}">{html.escape(content)}</div>')
+
+
+def stats(figures: Mapping[str, str]) -> None:
+    """A line of large figures with small labels, as plain text."""
+    cells = (f"<div><dt>{html.escape(k)}</dt><dd>{html.escape(v)}</dd></div>" for k, v in figures.items())
+    st.html(f'<dl class="stats">{"".join(cells)}</dl>')
+
+
+def literal(content: str) -> str:
+    """Text that Markdown leaves alone, for a user's words inside a widget's label."""
+    return re.sub(r"([!-/:-@\[-`{-~])", "\\\\\\1\u2060", content)  # the joiner breaks up links and :directives:
+
+
+def explain(markdown: str, *sources: Any) -> None:
+    """The closed expander: formulas (Markdown with $TeX$) and the real source of functions and classes."""
+    if url.presenting():
+        return
+    expander = st.expander("Formulas and source", key="explain", on_change="rerun", type="compact")
+    if expander.open:
+        expander.markdown(textwrap.dedent(markdown))
+        for source in sources:
+            expander.code(textwrap.dedent(inspect.getsource(source)), language="python")
+
+
+def _slots() -> Slots:
+    return st.session_state["slots"]
+
+
+def _inline(sentence: str) -> str:
+    """Plain text, but for `code` in backticks."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(sentence))

@@ -1,0 +1,48 @@
+"""What the chart component fetches: plotly.js, frames and exports."""
+
+from importlib.resources import files
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from charlm.errors import CharlmError
+from viz import export
+from viz.ui import frames
+
+UNPACKED = {"Content-Encoding": "identity"}  # on one machine, gzip costs far more time than it saves
+
+
+def plotly_js(_: Request) -> Response:
+    headers = UNPACKED | {"Cache-Control": "max-age=31536000, immutable"}  # the URL carries the version
+    return FileResponse(str(files("plotly") / "package_data" / "plotly.min.js"), 200, headers, "text/javascript")
+
+
+def film(request: Request) -> Response:
+    """One frame as JSON or, with no index, all of them as a page."""
+    found, index = frames.find(request.path_params["token"]), request.path_params.get("index")
+    if found is None or (index or 0) >= len(found.values):
+        return Response(status_code=204)  # the page has moved on
+    try:
+        if index is not None:
+            return Response(found.frame(index), headers=UNPACKED, media_type="application/json")
+        every = [found.frame(i) for i in range(len(found.values))]
+        return HTMLResponse(export.animation_html(every, found.labels, found.label), headers=UNPACKED)
+    except CharlmError as error:
+        return PlainTextResponse(str(error), status_code=409)
+
+
+async def numbers(request: Request) -> Response:
+    try:
+        return Response(await run_in_threadpool(export.figure_csv, await request.json()), media_type="text/csv")
+    except (ValueError, LookupError, TypeError):
+        return PlainTextResponse("This is not a figure.", status_code=400)
+
+
+ROUTES = [
+    Route("/charlm/plotly.js", plotly_js),
+    Route("/charlm/film/{token}", film),
+    Route("/charlm/film/{token}/{index:int}", film),
+    Route("/charlm/csv", numbers, methods=["POST"]),
+]

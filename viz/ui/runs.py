@@ -1,0 +1,106 @@
+"""Choosing a run and a step, in the same way on every page."""
+
+from collections.abc import Callable
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from charlm.errors import CharlmError
+from charlm.runs import store
+from charlm.runs.run import Run
+from viz.ui import controls, page, url
+from viz.ui.chart import scrub
+
+LATEST = "latest"
+
+
+def select_run(run_id: str) -> None:
+    """Make this the selected run, here and on the pages visited next."""
+    st.session_state.pop("implied-run", None)
+    st.session_state["selected-run"] = run_id
+    url.update(run=run_id, step=None)
+
+
+def selected_run() -> str:
+    """What the user chose: the URL's `run`, else the choice made on an earlier page, else "latest"."""
+    given = url.get("run", "")
+    if given and st.session_state.get("implied-run") != (url.view().page, given):
+        st.session_state["selected-run"] = given
+    return st.session_state.get("selected-run", LATEST)
+
+
+def run_label(run: Run) -> str:
+    return f"{run.name} (example)" if run.example else run.name
+
+
+def pick_run(
+    accepts: Callable[[Run], bool] | None = None,
+    needs: str = "a transformer",
+    example: str = "names-transformer",
+    *,
+    key: str = "run",
+    label: str = "Run",
+) -> Run:
+    """The list of runs, and the one to show: it has a snapshot and passes `accepts`, which `needs` puts in words.
+
+    Only the key "run" follows the user from page to page. Another key gives a page a second run.
+    """
+    runs = [run for run in (*store.list_runs(), *store.examples()) if run.snapshots and (not accepts or accepts(run))]
+    if not runs:
+        raise CharlmError(f"There is no run to show yet: train {needs if accepts else 'one'} on the Train page.")
+    latest = next((run for run in runs if not run.example or run.name == example), runs[0])
+    wanted = selected_run() if key == "run" else url.get(key, LATEST)
+    run = latest if wanted == LATEST else _find(wanted, runs, latest, needs, key)
+
+    if key == "run":
+        # The address names the run on screen even if nobody chose it, so that a copy of it shows the same later.
+        chosen = st.session_state.get("selected-run")
+        st.session_state["implied-run"] = None if chosen else (url.view().page, run.id)
+        url.update(run=chosen or run.id)
+
+    names = {run.id: run_label(run) for run in runs}
+    on_change = (lambda: select_run(st.session_state["url-run"])) if key == "run" else None
+    listing = controls.listing(names) | {"index": list(names).index(run.id), "width": 270}
+    controls.bind(st.selectbox, label, key, run.id, on_change=on_change, **listing)
+    return run
+
+
+def step_chart(run: Run, draw: Callable[[int], go.Figure], key: str, **options: Any) -> int:
+    """A chart with the step slider, which moves it through the run's snapshots. The options are those of `scrub`."""
+    options.setdefault("param", "step")
+    return scrub(draw, _steps(run), key, "step", run.result_step, **options)
+
+
+def step_slider(run: Run, key: str = "step", label: str = "Step", **widget: Any) -> int:
+    """The step as a plain control, for a view that is not one chart."""
+    return controls.select_slider(label, key, _steps(run), run.result_step, **widget)
+
+
+def current_step(run: Run) -> int:
+    """The step that `step_chart` is going to show, for what stands above it on the page."""
+    return controls.choice("step", _steps(run), run.result_step)[0]
+
+
+def _steps(run: Run) -> dict[int, str]:
+    return {step: f"{step:,}" for step in run.snapshots}
+
+
+def _find(wanted: str, runs: list[Run], fallback: Run, needs: str, key: str) -> Run:
+    """The wanted run if the page can show it; else the fallback, with a note that says why."""
+    instead = f"Showing {run_label(fallback)} instead."
+    if listed := next((run for run in runs if run.id == wanted), None):
+        return listed
+    try:
+        named = store.open_run(wanted)
+    except CharlmError:
+        page.note(f"The run that was asked for is no longer here. {instead}")
+        url.update(**{key: None})
+        if key == "run":
+            del st.session_state["selected-run"]
+        return fallback
+    if any(run.id == named.id for run in runs):
+        return named
+    reason = f"is not {needs}, which this view needs" if named.snapshots else "has no snapshot yet"
+    page.note(f"{run_label(named)} {reason}. {instead}")
+    return fallback
