@@ -1,0 +1,20 @@
+"""Train small language models, look inside them and sample text. Importing this loads neither torch nor pandas."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from charlm.errors import CharlmError
+
+if TYPE_CHECKING:
+    from charlm.runs.foreground import resume, train
+    from charlm.runs.run import Run
+    from charlm.runs.store import list_runs, open_run
+
+__all__ = ["CharlmError", "Run", "list_runs", "open_run", "resume", "train"]
+_HOMES = {"Run": "run", "list_runs": "store", "open_run": "store", "resume": "foreground", "train": "foreground"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'charlm' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"charlm.runs.{_HOMES[name]}"), name)

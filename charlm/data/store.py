@@ -42,3 +42,8 @@ def _path(hash: str) -> Path:
     if not _is_hash(hash):
         raise ValueError(f"not a corpus hash: {hash!r}")
     return paths.home() / "corpora" / f"{hash}.json"
+
+
+def hashes() -> list[str]:
+    """Those of all stored corpora."""
+    return [file.stem for file in (paths.home() / "corpora").glob("*.json")]

@@ -1,0 +1,78 @@
+"""From a split's flat ids to batches `(ids, targets)`. Targets are (B, P), and IGNORE where a row has none."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from charlm.config import ModelSettings
+from charlm.data.dataset import Dataset
+from charlm.data.rows import count_rows, edges
+
+IGNORE = -1
+
+
+class Rows:
+    """A split on a device, in the rows that `charlm.data.rows` describes."""
+
+    def __init__(self, dataset: Dataset, split: str, s: ModelSettings, device: str = "cpu") -> None:
+        self.block_size, self.windowed, self.boundary = s.block_size, s.windowed, dataset.tokenizer.boundary
+        self.targets, self.count = dataset.splits[split].targets, count_rows(dataset, s, split)
+        self.ids = torch.from_numpy(dataset.splits[split].ids).to(device)
+        self.index = torch.arange(s.block_size + 1, device=device)
+        if not s.windowed:
+            self.edges = torch.from_numpy(edges(dataset, split, s.block_size)).to(device)
+
+    def batch(self, rows: Tensor, offset: Tensor | int = 0) -> tuple[Tensor, Tensor]:
+        """The given rows. Training slides those of running text along by an `offset`, so that each epoch cuts it anew."""
+        if self.windowed:
+            tokens = self.ids[(rows[:, None] + self.index + (1 - self.block_size)).clamp_(min=0)].long()
+            window = tokens[:, :-1]  # ids[0] is the pad, so the clamp pads the very first windows
+            if self.boundary is not None:  # what stands before an item's boundary becomes padding
+                window = window * (window != self.boundary).flip(1).cumprod(1).flip(1)
+            return window, tokens[:, -1:]
+        at = (self.edges[rows] + offset)[:, None] + self.index
+        tokens = self.ids[at.clamp(max=self.targets)].long()
+        end = (self.edges[rows + 1] + offset).clamp_(max=self.targets)
+        return tokens[:, :-1], tokens[:, 1:].masked_fill(at[:, 1:] > end[:, None], IGNORE)
+
+    def subset(self, targets: int | None = None) -> Tensor:
+        """All rows, or a fixed random choice of them with at most so many targets (but one row at least)."""
+        if targets is None or targets >= self.targets:
+            return torch.arange(self.count, device=self.ids.device)
+        n = min(self.count, max(1, targets // (1 if self.windowed else self.block_size)))
+        chosen = np.random.default_rng(0).choice(self.count, n, replace=False)
+        return torch.from_numpy(np.sort(chosen)).to(self.ids.device)
+
+
+class Order:
+    """Which rows each training step gets. It follows from the seed and the step alone, so a run can resume anywhere."""
+
+    def __init__(self, rows: Rows, batch_size: int, replacement: bool, seed: int) -> None:
+        self.rows, self.batch_size, self.replacement, self.seed = rows, batch_size, replacement, seed
+        self.slides = rows.boundary is None and not rows.windowed and rows.count > 1
+        self.count = rows.count - self.slides  # the last row, slid along, could run off the end
+        self.epochs = -(-max(batch_size, 4096) // self.count)  # drawn together, so that tiny corpora draw rarely
+        self.length = self.epochs * self.count
+        self.drawn: tuple[int, Tensor] | None = None
+
+    def __call__(self, step: int) -> Tensor:
+        """(2, B) for the update that starts from `step`: the rows, and their offsets."""
+        n, at = divmod(step * self.batch_size, self.length)
+        picks = self._draw(n)[:, at : at + self.batch_size]
+        if missing := self.batch_size - picks.shape[1]:
+            picks = torch.cat((picks, self._draw(n + 1)[:, :missing]), dim=1)
+        return picks
+
+    def _draw(self, n: int) -> Tensor:
+        if self.drawn is None or self.drawn[0] != n:
+            rng = np.random.default_rng([self.seed, n])
+            picks = np.zeros((2, self.length), dtype=np.int32)
+            if self.replacement:
+                picks[0] = rng.integers(self.count, size=self.length)
+            else:
+                picks[0] = np.concatenate([rng.permutation(self.count) for _ in range(self.epochs)])
+            if self.slides:
+                offsets = rng.integers(self.rows.block_size, size=self.length if self.replacement else self.epochs)
+                picks[1] = offsets if self.replacement else offsets.repeat(self.count)
+            self.drawn = n, torch.from_numpy(picks).to(self.rows.ids.device)
+        return self.drawn[1]

@@ -1,0 +1,73 @@
+"""Causal self-attention."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from charlm.config import ModelSettings
+from charlm.models.layers import Linear, Projection, Tap, dropout
+
+
+@dataclass
+class Past:
+    """The keys and values of the tokens that one layer has already read, so that sampling computes them once."""
+
+    k: Tensor | None = None
+    v: Tensor | None = None
+
+    def extend(self, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        if self.k is not None and self.v is not None:
+            k, v = torch.cat((self.k, k), dim=2), torch.cat((self.v, v), dim=2)
+        self.k, self.v = k, v
+        return k, v
+
+
+def rotate(x: Tensor, turns: Tensor) -> Tensor:
+    """Rotary positions: turn each pair of channels, as a complex number, by an angle that grows with the position."""
+    pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
+    return torch.view_as_real(pairs * turns).flatten(-2).type_as(x)
+
+
+def fused_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, dropout_p: float, scale: float) -> Tensor:
+    if q.is_cpu and q.dtype == torch.bfloat16:  # the CPU's bf16 kernel is several times slower than its fp32 one
+        with torch.autocast("cpu", enabled=False):
+            return fused_attention(q.float(), k.float(), v.float(), mask, dropout_p, scale)
+    if (
+        len(mask) == 1 and q.shape[0] > 1 and q.shape[2] == k.shape[2]
+    ):  # a mask that all rows share is the plain triangle
+        return F.scaled_dot_product_attention(q, k, v, None, dropout_p, is_causal=True, scale=scale)
+    return F.scaled_dot_product_attention(q, k, v, mask, dropout_p, scale=scale)
+
+
+class SelfAttention(nn.Module):
+    """All heads of one layer. `fused` hands the lines from the scores to `wei @ v` to one PyTorch kernel."""
+
+    def __init__(self, s: ModelSettings) -> None:
+        super().__init__()
+        self.n_head, self.head_size = s.n_head, s.n_embd // s.n_head
+        self.scale = self.head_size**-0.5 if s.scale_scores else 1.0
+        self.fused = True
+        self.qkv = Linear(s.n_embd, 3 * s.n_embd, bias=False)
+        self.q, self.k, self.v, self.scores, self.mask, self.wei, self.out = (Tap() for _ in range(7))
+        self.proj = Projection(s.n_embd, s.n_embd) if s.residual else nn.Identity()
+        self.dropout = dropout(s.dropout)
+        self.wei_dropout = s.dropout
+
+    def forward(self, x: Tensor, mask: Tensor, turns: Tensor | None, past: Past | None = None) -> Tensor:
+        B, T, C = x.shape
+        q, k, v = (part.transpose(1, 2) for part in self.qkv(x).view(B, T, 3, self.n_head, self.head_size).unbind(2))
+        if turns is not None:
+            q, k = rotate(q, turns), rotate(k, turns)
+        if past is not None:
+            k, v = past.extend(k, v)
+        p = self.wei_dropout if self.training else 0.0
+        if self.fused:
+            out = fused_attention(q, k, v, mask, p, self.scale)
+        else:
+            q, k, v = self.q(q), self.k(k), self.v(v)  # (B, heads, T, head_size)
+            scores = self.scores(q @ k.transpose(-2, -1) * self.scale)  # (B, heads, T, T)
+            wei = self.wei(scores.masked_fill(~self.mask(mask), float("-inf")).softmax(dim=-1))  # rows sum to 1
+            out = self.out(F.dropout(wei, p) @ v)  # (B, heads, T, head_size)
+        return self.dropout(self.proj(out.transpose(1, 2).reshape(B, T, C)))

@@ -1,0 +1,92 @@
+"""The small parts that the models share. Tensors are (B, T, C): batch, time, channels."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class Tap(nn.Identity):
+    """A named place inside a layer, where a hook can read a value or replace it."""
+
+
+class Embedding(nn.Embedding):
+    def reset_parameters(self) -> None:
+        """`initialise` draws the first weights, from the run's own generator."""
+
+    def forward(self, ids: Tensor) -> Tensor:
+        if ids.is_cpu:  # the same lookup, with a backward pass that is five times as fast there
+            return self.weight.index_select(0, ids.flatten()).view(*ids.shape, -1)
+        return super().forward(ids)
+
+
+class Linear(nn.Linear):
+    def reset_parameters(self) -> None:
+        """`initialise` draws the first weights, from the run's own generator."""
+
+
+class Projection(Linear):
+    """A Linear whose output is added to the residual stream."""
+
+
+class FlattenConsecutive(nn.Module):
+    """Join every n neighbouring positions into one."""
+
+    def __init__(self, n: int) -> None:
+        super().__init__()
+        self.n = n
+
+    def forward(self, x: Tensor) -> Tensor:
+        B, T, C = x.shape
+        if self.n == T:
+            return x.reshape(B, C * T)  # one position is left, so the time axis goes
+        return x.reshape(B, T // self.n, C * self.n)
+
+
+class BatchNorm(nn.Module):
+    """Normalise each channel over the batch and the positions, then scale by gamma (`weight`) and shift by beta (`bias`).
+
+    `shape` is that of the statistics: (1, C) for a 2-D input and (1, 1, C) for a 3-D one.
+    The lecture's bug is (1, T, C), a mean of its own for each position.
+    """
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, shape: tuple[int, ...], eps: float = 1e-5, momentum: float = 0.1) -> None:
+        super().__init__()
+        self.eps, self.momentum = eps, momentum
+        self.weight = nn.Parameter(torch.ones(shape[-1]))
+        self.bias = nn.Parameter(torch.zeros(shape[-1]))
+        self.register_buffer("running_mean", torch.zeros(shape))
+        self.register_buffer("running_var", torch.ones(shape))
+
+    def forward(self, x: Tensor) -> Tensor:
+        mean, var = self.running_mean.view(-1), self.running_var.view(-1)
+        gamma, beta = self.weight, self.bias
+        if (positions := mean.numel() // gamma.numel()) > 1:  # the bug
+            gamma, beta = gamma.repeat(positions), beta.repeat(positions)
+        rows = x if x.ndim == 2 else x.reshape(-1, mean.numel())  # each column is normalised over all rows
+        out = F.batch_norm(rows, mean, var, gamma, beta, self.training, self.momentum, self.eps)
+        return out if x.ndim == 2 else out.view_as(x)
+
+
+def layer_norm(norm: str, channels: int) -> nn.Module:
+    return nn.LayerNorm(channels) if norm == "layer" else nn.Identity()
+
+
+def dropout(p: float) -> nn.Module:
+    return nn.Dropout(p) if p else nn.Identity()
+
+
+def places(ids: Tensor, boundary: int | None) -> Tensor:
+    """How many tokens of its own document stand before each token. A row can hold several items; a boundary starts one."""
+    index = torch.arange(ids.shape[1], device=ids.device)[None]  # (1, T)
+    if boundary is None:
+        return index
+    return index - (index * (ids == boundary)).cummax(dim=1).values  # (B, T)
+
+
+def shift(x: Tensor, by: int, place: Tensor) -> Tensor:
+    """What stood `by` positions earlier, or zeros where that is before the document's start."""
+    earlier = F.pad(x, (0, 0, by, 0))[:, : x.shape[1]]
+    return earlier if len(place) == 1 and x.shape[0] > 1 else earlier * (place >= by).unsqueeze(-1)

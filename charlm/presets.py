@@ -1,0 +1,130 @@
+"""Named recipes. The `lecture-*` ones repeat the lectures; the others are tuned for speed, on any data."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from charlm.config import Settings
+from charlm.errors import CharlmError
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    help: str
+    values: dict[str, Any]
+    data: str = "names"  # the corpus when none is named
+    lecture_loss: float | None = None  # the lecture's validation loss, which holds on `data` alone
+    max_epochs: float | None = None  # a tuned preset shortens itself on a corpus that it would see more often
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**self.values)
+
+
+_LECTURE = {"batch_size": 32, "replacement": True, "keep": "last", "precision": "fp32"}
+_MAKEMORE = {**_LECTURE, "n_embd": 10, "steps": 200_000, "optimizer": "sgd", "lr": 0.1, "schedule": "step"}
+_GPT_LECTURE = {
+    **_LECTURE,
+    "model": "transformer",
+    "n_embd": 32,
+    "steps": 5000,
+    "weight_decay": 0.01,
+    "init": "uniform",
+    "output_scale": 1,
+}
+_BARE = {**_GPT_LECTURE, "norm": "none", "residual": False}
+_MUON = {"optimizer": "muon", "lr": 0.04, "adamw_ratio": 0.75, "momentum": 0.8, "schedule": "linear", "warmup": 10}
+_GPT = {**_MUON, "model": "transformer", "norm": "layer", "positions": "rotary", "init": "zero-out", "token_mix": 2}
+_GPU = {**_GPT, "lr": 0.02, "momentum": 0.9, "block_size": 256, "batch_size": 64, "n_embd": 256}
+
+# fmt: off
+_ALL = [
+    Preset("bigram", "A table: the next token from the last one alone",
+           {"model": "bigram", "steps": 200, "batch_size": 128, "block_size": 32, "lr": 0.3, "schedule": "linear", "embedding_scale": 0.02}, max_epochs=30),
+    Preset("mlp", "A window of tokens, flattened into one hidden layer",
+           {**_MUON, "model": "mlp", "n_embd": 16, "n_hidden": 200, "steps": 300, "batch_size": 1024, "weight_decay": 0.1}, max_epochs=10),
+    Preset("wavenet", "The lecture's tree, which joins two positions at a time",
+           {**_MUON, "model": "wavenet", "steps": 600, "batch_size": 1024, "weight_decay": 0.1}, max_epochs=10),
+    Preset("gated-wavenet", "The paper's WaveNet: dilated causal convolutions with gates",
+           {**_MUON, "model": "gated-wavenet", "norm": "layer", "block_size": 64, "n_embd": 64, "n_hidden": 64, "n_layer": 4, "steps": 400, "batch_size": 32}, max_epochs=10),
+    Preset("gpt", "A small transformer that trains in seconds",
+           {**_GPT, "n_layer": 2, "n_embd": 64, "block_size": 32, "batch_size": 64, "steps": 250}, max_epochs=10),
+    Preset("gpt-medium", "A larger transformer, for a minute or two on a CPU",
+           {**_GPT, "n_layer": 3, "n_embd": 96, "block_size": 64, "batch_size": 64, "steps": 1200, "weight_decay": 0.1}, max_epochs=12),
+    Preset("gpt-gpu", "A transformer for a few seconds on a GPU",
+           {**_GPU, "n_layer": 4, "steps": 1000, "dropout": 0.15, "weight_decay": 0.1}, max_epochs=20),
+    Preset("gpt-gpu-long", "A transformer for up to a minute on a GPU",
+           {**_GPU, "n_layer": 6, "steps": 4000, "dropout": 0.25, "weight_decay": 0.3}, max_epochs=70),
+    Preset("lecture-mlp", "makemore's MLP, with a context of 3",
+           {**_MAKEMORE, "model": "mlp", "block_size": 3, "n_hidden": 200}, "makemore-names", 2.105),
+    Preset("lecture-mlp-8", "The same MLP, with a context of 8",
+           {**_MAKEMORE, "model": "mlp", "n_hidden": 200}, "makemore-names", 2.027),
+    Preset("lecture-wavenet-bug", "The tree, with the BatchNorm bug",
+           {**_MAKEMORE, "n_hidden": 68, "batchnorm_bug": True}, "makemore-names", 2.029),
+    Preset("lecture-wavenet-small", "The tree, at the MLP's parameter count",
+           {**_MAKEMORE, "n_hidden": 68}, "makemore-names", 2.022),
+    Preset("lecture-wavenet", "The tree, scaled up",
+           {**_MAKEMORE, "n_embd": 24}, "makemore-names", 1.993),
+    Preset("lecture-bigram", "The GPT lecture's bigram table",
+           {**_LECTURE, "model": "bigram", "steps": 19_000, "weight_decay": 0.01}, "shakespeare", 2.5),
+    Preset("lecture-one-head", "One attention head",
+           {**_BARE, "n_head": 1, "feed_forward": False}, "shakespeare", 2.4),
+    Preset("lecture-multi-head", "Four heads of 8",
+           {**_BARE, "feed_forward": False}, "shakespeare", 2.28),
+    Preset("lecture-feed-forward", "Four heads, then Linear and ReLU",
+           _BARE, "shakespeare", 2.24),
+    Preset("lecture-gpt", "Three residual blocks with LayerNorm",
+           {**_GPT_LECTURE, "n_layer": 3, "norm": "layer"}, "shakespeare", 2.06),
+]
+# fmt: on
+PRESETS = {preset.name: preset for preset in _ALL}
+
+# Muon's rate would wreck AdamW, so a user who picks another optimizer, and no rate, gets one that suits it.
+OPTIMIZER_DEFAULTS: dict[str, dict[str, float]] = {
+    "sgd": {"lr": 0.1, "momentum": 0.0, "weight_decay": 0.0},
+    "adamw": {"lr": 0.003},
+    "muon": {"lr": 0.02, "momentum": 0.9},
+}
+
+
+def find_preset(name: str) -> Preset:
+    if name not in PRESETS:
+        raise CharlmError(f"There is no preset {name!r}: choose from {', '.join(PRESETS)}.")
+    return PRESETS[name]
+
+
+def resolve(preset: Preset, changes: dict[str, Any]) -> Settings:
+    """The preset with the user's changes."""
+    settings = preset.settings.changed(changes)
+    if settings.optimizer != preset.settings.optimizer:
+        suited = {name: value for name, value in OPTIMIZER_DEFAULTS[settings.optimizer].items() if name not in changes}
+        settings = settings.changed(suited)
+    return settings
+
+
+def size_to_data(preset: Preset, settings: Settings, given: Collection[str], rows: int) -> tuple[Settings, str | None]:
+    """Shorten a tuned preset that would memorise a corpus of so few `rows`. What the user gave stays as given."""
+    if preset.max_epochs is None or "steps" in given:
+        return settings, None
+    excess = settings.steps * settings.batch_size / (rows * preset.max_epochs)
+    if excess <= 1:
+        return settings, None
+    batch = settings.batch_size
+    if "batch_size" not in given:  # smaller batches first: they keep enough steps to learn in
+        batch = min(batch, max(32 if settings.windowed else 4, 2 ** round(math.log2(batch / excess**0.7))))
+    steps = min(settings.steps, max(20, round(rows * preset.max_epochs / batch)))
+    note = f"Sized to this corpus, so that it is not memorised: {steps:,} steps with batches of {batch:,}."
+    return settings.changed({"steps": steps, "batch_size": batch}), note
+
+
+def departures(settings: Settings) -> list[str]:
+    """Where a model's architecture is not the lectures'."""
+    found = {
+        "rotary positions": settings.applies("positions") and settings.positions == "rotary",
+        f"{settings.token_mix} earlier tokens mixed into each embedding": settings.applies("token_mix")
+        and settings.token_mix > 0,
+        "ReLU for tanh": settings.applies("activation") and settings.activation == "relu",
+    }
+    return [what for what, differs in found.items() if differs]

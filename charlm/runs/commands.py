@@ -1,0 +1,35 @@
+"""Wishes for a training run, left as files in its folder, so that they reach it from any process."""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from charlm.files import patiently, write_atomic, writing
+
+Ending = Literal["paused", "stopped"]
+_ENDINGS: tuple[Ending, ...] = ("stopped", "paused")
+
+
+def ask_to_end(folder: Path, ending: Ending) -> None:
+    write_atomic(folder / f".{ending}", b"", parents=False)
+
+
+def ending_asked(folder: Path) -> Ending | None:
+    return next((ending for ending in _ENDINGS if (folder / f".{ending}").exists()), None)
+
+
+def forget_ending(folder: Path) -> None:
+    with writing(folder):
+        for ending in _ENDINGS:
+            patiently(partial((folder / f".{ending}").unlink, missing_ok=True))
+
+
+def ask_for_rate(folder: Path, lr: float) -> None:
+    write_atomic(folder / ".lr", repr(lr).encode(), parents=False)
+
+
+def rate_asked(folder: Path) -> float | None:
+    with suppress(OSError, ValueError):
+        return float((folder / ".lr").read_bytes())
+    return None

@@ -1,0 +1,47 @@
+"""From what a run recorded of its corpus back to the corpus."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from charlm import paths
+from charlm.config import Settings
+from charlm.data import store
+from charlm.data.corpus import Corpus
+from charlm.data.dataset import Dataset, prepare
+from charlm.data.sources import SOURCES, load_corpus
+from charlm.data.tokenizers import Tokenizer
+from charlm.errors import CharlmError
+from charlm.runs.record import Data
+
+
+@lru_cache(maxsize=3)
+def _kept(_home: Path, hash: str) -> Corpus:
+    if (corpus := store.kept(hash)) is None:
+        raise LookupError(hash)  # an error is not cached, and the corpus may yet arrive
+    return corpus
+
+
+def find_corpus(data: Data) -> Corpus | None:
+    try:
+        return _kept(paths.home(), data.hash)
+    except LookupError:
+        if data.source in SOURCES and SOURCES[data.source].available:
+            corpus = load_corpus(data.source)
+            return corpus if corpus.hash == data.hash else None
+        return None
+
+
+def dataset_of(name: str, data: Data, s: Settings, tokenizer: Tokenizer) -> Dataset:
+    if (corpus := find_corpus(data)) is None:
+        fetch = (
+            f": `charlm data {data.source}` downloads it"
+            if data.source in SOURCES and SOURCES[data.source].downloaded
+            else ""
+        )
+        raise CharlmError(
+            f"This needs the corpus of the run {name!r}, {data.name}, which is not on this computer{fetch}."
+        )
+    dataset = prepare(corpus, s.tokenizer, s.bpe_size)
+    if dataset.tokenizer.tokens != tokenizer.tokens:
+        raise CharlmError(f"The vocabulary of the run {name!r} does not fit its corpus, {data.name}.")
+    return dataset

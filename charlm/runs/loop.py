@@ -1,0 +1,211 @@
+"""Training a run into its folder. The worker, `charlm train` and `charlm.train` all come through `execute`."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from charlm.data.batches import Rows
+from charlm.errors import CharlmError
+from charlm.files import patiently, writing
+from charlm.models import build
+from charlm.runs import commands, metrics, progress
+from charlm.runs.locks import locked
+from charlm.runs.record import RESUMABLE, Status, update_record
+from charlm.runs.run import Run
+from charlm.runs.snapshots import RESUME, save_tensors, snapshot_file
+from charlm.sampling import Sampling, sample
+from charlm.training.evaluation import evaluate, evaluating
+from charlm.training.schedule import SUBSET, learning_rate, live_evaluation, snapshot_steps
+from charlm.training.trainer import Trainer
+
+REPORT_SECONDS, SAVE_SECONDS = 0.1, 3.0
+SAMPLING_SHARE = 0.03  # of the training time, at most
+
+# Called with the step and the latest batch loss, about ten times a second. It can end the run.
+Watcher = Callable[[int, float | None], commands.Ending | None]
+
+
+def execute(run: Run, watcher: Watcher | None = None, steps: int | None = None) -> None:
+    """Train from where the run stands until it ends, or is asked to. After `steps` more steps it pauses."""
+    with locked(run.id, f"The run {run.name!r} is already training."):
+        if run.record.status not in ("queued", "running", *RESUMABLE):
+            raise CharlmError(f"The run {run.name!r} has {run.record.status}, so there is nothing to resume.")
+        try:
+            update_record(
+                run.folder, status="running", owner=None, message=None, result_step=None, train_loss=None, val_loss=None
+            )
+            with torch.random.fork_rng(devices=[]), torch.enable_grad():
+                Loop(run, watcher).train(steps)
+        except Exception as error:
+            message = _explain(error, run.record.device)
+            with suppress(CharlmError):  # on a full disk it stays "running", and shows as interrupted
+                update_record(run.folder, status="failed", message=message)
+            raise CharlmError(message) from error
+
+
+def _explain(error: Exception, device: str) -> str:
+    if isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in str(error):
+        return f"The run ran out of memory on {device}: lower batch_size or block_size, or make the model smaller."
+    return str(error) if isinstance(error, CharlmError) else f"Training failed with {type(error).__name__}: {error}"
+
+
+class Loop:
+    def __init__(self, run: Run, watcher: Watcher | None) -> None:
+        self.run, self.watcher, self.s = run, watcher, run.settings
+        record, dataset, tokenizer = run.record, run.dataset(), run.tokenizer
+        self.seed = record.seed
+        fresh = record.parent is None
+        model = (
+            build(self.s, tokenizer.vocab_size, tokenizer.boundary, tokenizer.pad, self.seed) if fresh else run.model(0)
+        )
+        self.trainer = Trainer(model, self.s, dataset, self.seed, record.device)
+        self.val = Rows(dataset, "val", self.s, record.device)
+        self.evaluations, self.val_targets = live_evaluation(
+            self.s, tokenizer.vocab_size, record.tokens_per_step, record.device
+        )
+        self.snapshots = snapshot_steps(self.s.steps, record.max_snapshots) | (set() if fresh else {0})
+        self.progress = progress.restore(run, self.trainer)
+        self.losses: list[Tensor] = []  # not yet reported
+        self.reported_step = self.trainer.step
+        self.clock = self.reported = self.saved = time.perf_counter()
+
+    def train(self, steps: int | None) -> None:
+        trainer, s = self.trainer, self.s
+        until = min(s.steps, trainer.step + steps) if steps is not None else s.steps
+        marked = self.evaluations | self.snapshots | {until}
+        patience = math.inf if trainer.device == "cpu" else 32  # a GPU runs behind, so the clock says little
+        ending = self.report({}) if not (self.run.folder / RESUME).exists() else self.listen(None)
+        while ending is None and trainer.step < until:
+            lr = learning_rate(s, trainer.step, self.progress.rate_changes)
+            if trainer.step + 1 in self.evaluations:
+                loss, updates = trainer.advance_watched(lr)
+            else:
+                loss, updates = trainer.advance(lr), {}
+            self.losses.append(loss)
+            if (
+                trainer.step in marked
+                or len(self.losses) >= patience
+                or time.perf_counter() > self.reported + REPORT_SECONDS
+            ):
+                ending = self.report(updates)
+        self.end("finished" if trainer.step == s.steps and ending != "diverged" else ending or "paused")
+
+    def tick(self) -> float:
+        now = time.perf_counter()
+        self.progress.seconds += now - self.clock
+        self.clock = now
+        return round(self.progress.seconds, 4)
+
+    def report(self, updates: dict[str, float]) -> Status | None:
+        """Write the latest losses and whatever is due at this step. Weights that are not finite are never stored."""
+        step, model, state = self.trainer.step, self.trainer.model, self.progress
+        losses = metrics.rounded(torch.stack(self.losses).tolist()) if self.losses else []
+        sound = len(losses) == len(self.losses)
+        self.losses, self.reported_step = [], self.reported_step + len(losses)
+        line: dict[str, Any] = {"step": self.reported_step, "seconds": self.tick() if step else 0, "loss": losses}
+        if sound and (step in self.evaluations or step in self.snapshots):
+            weights = self.trainer.weights()
+            sound = all(math.isfinite(tensor.sum()) for tensor in weights.values())
+            if sound and step in self.evaluations:
+                val_loss, targets = evaluate(model, self.val, self.val_targets)
+                if sound := math.isfinite(val_loss):
+                    line["val_loss"] = round(val_loss, 4)
+                    line |= (
+                        {"updates": {name: float(f"{r:.3g}") for name, r in updates.items()}}
+                        if step
+                        else {"val_targets": targets}
+                    )
+                    if val_loss < state.best_loss:
+                        state.best_loss, state.best_step, state.best = val_loss, step, weights
+            if sound and step in self.snapshots:
+                save_tensors(snapshot_file(self.run.folder, step), weights)
+        if (
+            sound
+            and step < self.s.steps
+            and state.sampling_seconds <= SAMPLING_SHARE * state.seconds
+            and self.snapshots
+        ):
+            began = time.perf_counter()
+            line |= self.samples(text_tokens=48)
+            state.sampling_seconds += time.perf_counter() - began
+        metrics.append(self.run.folder, line)
+        self.reported = time.perf_counter()
+        if not sound:
+            return "diverged"
+        if self.reported > self.saved + SAVE_SECONDS and step < self.s.steps:
+            self.save()
+        return self.listen(losses[-1] if losses else None)
+
+    def samples(self, text_tokens: int) -> dict[str, list[str]]:
+        """Always from the same random numbers, so that what changes between steps is the model."""
+        tokenizer, model = self.run.tokenizer, self.trainer.model
+        n, length = (3, text_tokens) if tokenizer.boundary is None else (12, 24)
+        with suppress(CharlmError), evaluating(model):  # a model that is just diverging writes nothing
+            return {"samples": sample(model, self.s.block_size, tokenizer, "", n, length, Sampling(seed=self.seed))}
+        return {}
+
+    def listen(self, loss: float | None) -> commands.Ending | None:
+        changes, folder = self.progress.rate_changes, self.run.folder
+        if (lr := commands.rate_asked(folder)) not in (
+            None,
+            changes[-1][1] if changes else self.s.lr,
+        ) and lr is not None:
+            changes.append((self.trainer.step, lr))
+            self.save()
+            update_record(folder, rate_changes=tuple(map(tuple, changes)))
+        return (self.watcher(self.trainer.step, loss) if self.watcher else None) or commands.ending_asked(folder)
+
+    def save(self) -> None:
+        began = self.tick()
+        progress.save(self.run, self.trainer, self.progress)
+        self.saved = time.perf_counter() + 30 * (self.tick() - began)  # a large model saves less often
+
+    def end(self, status: Status) -> None:
+        run, step, state = self.run, self.trainer.step, self.progress
+        if status in RESUMABLE:
+            self.save()
+        candidates = {} if status == "diverged" else {step: self.trainer.weights()}
+        if status == "diverged" and run.snapshots and (self.s.keep == "last" or not state.best):
+            candidates[run.snapshots[-1]] = run.model(run.snapshots[-1]).state_dict()
+        elif state.best and (status == "diverged" or (status != "paused" and self.s.keep == "best")):
+            candidates.setdefault(state.best_step, state.best)
+        for at, weights in candidates.items():
+            save_tensors(snapshot_file(run.folder, at), weights, durable=True)
+        facts: dict[str, Any] = {"status": status, "step": self.reported_step, "train_seconds": self.tick()}
+        if candidates:
+            facts |= self.result(candidates) if status != "paused" else {"result_step": step}
+            progress.drop_snapshots(
+                run, set(run.snapshots) - self.snapshots - {facts["result_step"], *([step] if self.snapshots else [])}
+            )
+        if status != "diverged" and self.snapshots:
+            self.trainer.model.load_state_dict(candidates[step])
+            metrics.append(
+                run.folder, {"step": step, "seconds": facts["train_seconds"], "loss": [], **self.samples(160)}
+            )
+        if status == "diverged":
+            lr = state.rate_changes[-1][1] if state.rate_changes else self.s.lr
+            lower = min(lr / 10, 0.1 if self.s.optimizer == "sgd" else 0.01)
+            facts["message"] = (
+                f"The loss was no longer finite after step {self.reported_step:,}: try a lower lr than {lr:g}, such as {lower:g}."
+            )
+        commands.forget_ending(run.folder)
+        update_record(run.folder, **facts)
+        if status not in RESUMABLE:
+            with writing(run.folder):
+                patiently(lambda: (run.folder / RESUME).unlink(missing_ok=True))
+
+    def result(self, candidates: dict[int, dict[str, Tensor]]) -> dict[str, Any]:
+        """The whole validation split decides between the last step and the one that was best on the live subset."""
+        model, losses = self.trainer.model, {}
+        for step, weights in candidates.items():
+            model.load_state_dict(weights)
+            losses[step] = evaluate(model, self.val)[0]
+        step = min(losses, key=lambda at: losses[at] if math.isfinite(losses[at]) else math.inf)
+        model.load_state_dict(candidates[step])
+        found = {"val_loss": losses[step], "train_loss": evaluate(model, self.trainer.rows, SUBSET)[0]}
+        return {"result_step": step, **{name: loss for name, loss in found.items() if math.isfinite(loss)}}

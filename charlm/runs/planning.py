@@ -1,0 +1,156 @@
+"""From a preset, a corpus and the user's changes to a new run folder. All that can be refused is refused here."""
+
+import os
+import shutil
+import statistics
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from charlm import presets
+from charlm.config import ModelSettings, Settings
+from charlm.data import store as corpora
+from charlm.data.bigram import counted_bigram_loss
+from charlm.data.corpus import Corpus
+from charlm.data.dataset import Dataset, prepare
+from charlm.data.rows import count_rows
+from charlm.errors import CharlmError
+from charlm.runs import store
+from charlm.runs.record import ACTIVE, Data, Parent, Record, write_record
+from charlm.runs.run import Run
+from charlm.runs.snapshots import snapshot_file
+from charlm.sizes import nominal_seconds, size
+from charlm.training import devices
+
+MAX_BIGRAM_VOCABULARY = 2000
+SNAPSHOTS, SNAPSHOT_BYTES = 18, 50e6
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that can be trained, but has no folder yet. Planning for the CPU does not load torch."""
+
+    preset: str
+    settings: Settings
+    dataset: Dataset
+    device: devices.Device
+    notes: tuple[str, ...] = ()
+    parent: Run | None = None
+
+    @property
+    def parameters(self) -> int:
+        return size(self.settings, self.dataset.tokenizer.vocab_size).parameters
+
+    @property
+    def tokens_per_step(self) -> float:
+        return self.settings.batch_size * self.dataset.splits["train"].targets / count_rows(self.dataset, self.settings)
+
+    def seconds(self) -> float:
+        """A rough duration: the nominal one, corrected by how the last runs on this device went, those of this family first."""
+        records = [run.record for run in store.list_runs()[:30]]
+        records = [r for r in records if r.status == "finished" and r.device == self.device and r.train_seconds > 0.5]
+        records = [r for r in records if r.settings.model == self.settings.model] or records
+        ratios = [r.train_seconds / nominal_seconds(r.settings, r.data.vocab_size, r.device) for r in records[:5]]
+        return statistics.median(ratios or [1]) * nominal_seconds(
+            self.settings, self.dataset.tokenizer.vocab_size, self.device
+        )
+
+
+def plan(preset: str, corpus: Corpus, changes: Mapping[str, Any] | None = None, device: str = "auto") -> Plan:
+    recipe, changes = presets.find_preset(preset), dict(changes or {})
+    s = presets.resolve(recipe, changes)
+    dataset = prepare(corpus, s.tokenizer, s.bpe_size)
+    targets = dataset.splits["train"].targets
+    if targets <= s.block_size:
+        raise CharlmError(
+            f"block_size {s.block_size:,} is longer than {corpus.name}, which has {targets:,} tokens to train on."
+        )
+    if s.model == "bigram" and (vocab_size := dataset.tokenizer.vocab_size) > MAX_BIGRAM_VOCABULARY:
+        limit = f"takes at most {MAX_BIGRAM_VOCABULARY:,} tokens"
+        raise CharlmError(
+            f"A bigram table {limit}, but tokenizer={s.tokenizer} gives {vocab_size:,}: use another model."
+        )
+    s, note = presets.size_to_data(recipe, s, changes, count_rows(dataset, s))
+    return _checked(Plan(preset, s, dataset, devices.resolve(device), (note,) if note else ()))
+
+
+def plan_more(parent: Run, changes: Mapping[str, Any] | None = None, device: str = "auto") -> Plan:
+    """A child that starts from the parent's result, with a fresh schedule. Only training settings can change."""
+    if parent.status in ACTIVE:
+        raise CharlmError(f"The run {parent.name!r} is still {parent.status}: let it end first.")
+    s = parent.settings.changed(changes or {})
+    if fixed := [name for name in ModelSettings.model_fields if getattr(s, name) != getattr(parent.settings, name)]:
+        raise CharlmError(f"{fixed[0]} cannot change when a model trains on.")
+    return replace(_checked(Plan(parent.record.preset, s, parent.dataset(), devices.resolve(device))), parent=parent)
+
+
+def _checked(plan: Plan) -> Plan:
+    devices.check_memory(plan.settings, plan.dataset.tokenizer.vocab_size, plan.device)
+    return plan
+
+
+def create(
+    plan: Plan,
+    seed: int = 0,
+    name: str | None = None,
+    snapshots: int = SNAPSHOTS,
+    tags: Mapping[str, str] | None = None,
+) -> Run:
+    """The folder of a new run, queued by this process. `snapshots=1` keeps only the result."""
+    if not isinstance(seed, int) or not 0 <= seed < 2**63:
+        raise CharlmError(f"seed must be a whole number from 0 to 2^63 - 1, not {seed!r}.")
+    corpus = plan.dataset.corpus
+    record = Record(
+        id=uuid.uuid4().hex[:12],
+        created=time.time(),
+        preset=plan.preset,
+        settings=plan.settings,
+        seed=seed,
+        device=plan.device,
+        data=_describe(plan.dataset),
+        parameters=plan.parameters,
+        tokens_per_step=plan.tokens_per_step,
+        max_snapshots=min(snapshots, max(2, int(SNAPSHOT_BYTES / (4 * plan.parameters)) - 1)),
+        parent=_lineage(plan.parent) if plan.parent else None,
+        tags=dict(tags or {}),
+        notes=plan.notes,
+        owner=os.getpid(),
+        tokenizer=plan.dataset.tokenizer.spec(),
+    )
+    with store.adding(name, f"{plan.preset}-{corpus.name.rsplit('.', 1)[0]}") as (draft, folder):
+        write_record(draft, record)
+        if plan.parent:  # a copy, so that the child does not need its parent
+            shutil.copyfile(snapshot_file(plan.parent.folder, plan.parent.result_step), snapshot_file(draft, 0))
+        corpora.keep(corpus)
+    return Run(folder)
+
+
+def _describe(dataset: Dataset) -> Data:
+    corpus = dataset.corpus
+    return Data(
+        name=corpus.name,
+        source=corpus.source,
+        kind=corpus.kind,
+        hash=corpus.hash,
+        encoding=corpus.encoding,
+        column=corpus.column,
+        vocab_size=dataset.tokenizer.vocab_size,
+        splits={name: split.targets for name, split in dataset.splits.items()},
+        characters={name: split.characters for name, split in dataset.splits.items()},
+        bigram_loss=counted_bigram_loss(dataset),
+    )
+
+
+def _lineage(parent: Run) -> Parent:
+    record, step = parent.record, parent.result_step
+    before = record.parent or Parent(id="", step=0, steps=0, seconds=0, tokens=0)
+    seconds = parent.history().seconds
+    return Parent(
+        id=parent.id,
+        step=step,
+        steps=before.steps + step,
+        seconds=before.seconds + float(seconds[min(step, len(seconds) - 1)]),
+        tokens=before.tokens + step * record.tokens_per_step,
+    )

@@ -1,0 +1,230 @@
+"""A stored run, as the Python API and the pages see it. Each method imports only what it needs."""
+
+import math
+import secrets
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from charlm import paths
+from charlm.config import Settings
+from charlm.errors import CharlmError
+from charlm.runs.locks import Busy, locked
+from charlm.runs.record import Record, Status, read_record
+from charlm.runs.snapshots import load_tensors, snapshot_file, stored_steps
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from torch import Tensor, nn
+
+    from charlm.analysis.trace import Edits
+    from charlm.data.corpus import Corpus
+    from charlm.data.dataset import Dataset
+    from charlm.data.tokenizers import Tokenizer
+    from charlm.runs.metrics import History
+
+
+class Run:
+    """A handle on a run's folder. It follows a run that is still training. `step=None` always means the result step."""
+
+    def __init__(self, folder: Path) -> None:
+        record = read_record(folder)
+        self.folder, self.name, self.id = folder, folder.name, record.id
+        self.settings: Settings = record.settings
+        self.data = record.data
+
+    def __repr__(self) -> str:
+        return f"<charlm run {self.name!r}: {self.settings.model} on {self.data.name}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and (self.id, self.folder) == (other.id, other.folder)
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.folder))
+
+    @property
+    def example(self) -> bool:
+        """Whether it ships with charlm, and so is read-only."""
+        return self.folder.parent == paths.bundled() / "examples"
+
+    @property
+    def record(self) -> Record:
+        record = read_record(self.folder)
+        if record.id != self.id:
+            raise CharlmError(f"The run {self.name!r} no longer exists.")
+        return record
+
+    @property
+    def status(self) -> Status:
+        """A run that claims to be queued or running, with no process behind the claim, is interrupted."""
+        record = self.record
+        if record.status == "queued":
+            import psutil
+
+            return "queued" if record.owner and psutil.pid_exists(record.owner) else "interrupted"
+        if record.status != "running":
+            return record.status
+        try:
+            with locked(self.id, "", timeout=0):
+                status = self.record.status  # it may have ended just now
+        except Busy:
+            return "running"
+        except CharlmError:  # a read-only workspace, in which nothing can be running
+            return "interrupted"
+        return "interrupted" if status == "running" else status
+
+    @property
+    def snapshots(self) -> list[int]:
+        """The steps whose weights are stored."""
+        return stored_steps(self.folder)
+
+    @property
+    def result_step(self) -> int:
+        """The step that stands for the run; until it has ended, the latest stored one."""
+        if (step := self.record.result_step) is not None:
+            return step
+        if not (steps := self.snapshots):
+            raise CharlmError(f"The run {self.name!r} has no weights yet: it is {self.status}.")
+        return steps[-1]
+
+    @property
+    def val_loss(self) -> float | None:
+        return self.record.val_loss
+
+    def summary(self) -> dict[str, Any]:
+        record, status = self.record, self.status
+        return {
+            "run": self.name,
+            "status": status,
+            "steps": self.history().step if status in ("running", "interrupted") else record.step,
+            **record.model_dump(include={"parameters", "train_loss", "val_loss", "train_seconds", "result_step"}),
+            **record.model_dump(include={"id", "preset", "seed", "device", "message"}),
+            "data": self.data.name,
+        }
+
+    @cached_property
+    def tokenizer(self) -> "Tokenizer":
+        return _tokenizer(self)
+
+    def encode(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text)
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return self.tokenizer.decode(int(id) for id in ids)
+
+    def corpus(self) -> "Corpus | None":
+        """The text that it was trained on, if that is on this computer. Nothing is downloaded."""
+        from charlm.runs.corpora import find_corpus
+
+        return find_corpus(self.data)
+
+    def dataset(self) -> "Dataset":
+        from charlm.runs.corpora import dataset_of
+
+        return dataset_of(self.name, self.data, self.settings, self.tokenizer)
+
+    def history(self) -> "History":
+        from charlm.runs.metrics import read_history
+
+        return read_history(self.folder)
+
+    def metrics(self) -> "pd.DataFrame":
+        """A row for each step. `loss` is the batch's; `val_loss`, on a fixed subset, is NaN where it was not measured."""
+        import pandas as pd
+
+        from charlm.training.schedule import learning_rate
+
+        history, record = self.history(), self.record
+        steps = range(history.step + 1)
+        frame = pd.DataFrame({"step": steps, "seconds": history.seconds, "loss": [math.nan, *history.loss]})
+        frame["val_loss"] = pd.Series(history.val_loss, dtype=float)
+        frame["lr"] = [math.nan, *(learning_rate(self.settings, step, record.rate_changes) for step in steps[:-1])]
+        frame["tokens"] = (frame["step"] * record.tokens_per_step).round().astype(int)
+        return frame
+
+    def model(self, step: int | None = None) -> "nn.Module":
+        """A model of the caller's own, on the CPU, in eval mode."""
+        from charlm.models import build
+
+        step = self.result_step if step is None else step
+        if step not in (steps := self.snapshots):
+            raise CharlmError(f"The run {self.name!r} has no snapshot at step {step}, only at {steps}.")
+        what = f"Step {step} of the run {self.name!r}"
+        weights = load_tensors(snapshot_file(self.folder, step), what)
+        model = build(self.settings, self.tokenizer.vocab_size, self.tokenizer.boundary, self.tokenizer.pad, seed=None)
+        try:
+            model.load_state_dict(weights)
+        except RuntimeError:
+            raise CharlmError(f"{what} is damaged: its weights do not fit the run's settings.") from None
+        return model.eval()
+
+    def shared_model(self, step: int | None = None) -> "nn.Module":
+        """As `model`, but cached for all callers: only call it, and never hook or change it."""
+        step = self.result_step if step is None else step
+        return (_small_models if self.record.parameters < 1e6 else _large_models)(self, step)
+
+    def window(self, text: str) -> list[int]:
+        """The ids that the model sees of a text: at most the last `block_size`, and for a window model exactly so many."""
+        from charlm.sampling import context
+
+        padding = [self.tokenizer.pad] * self.settings.block_size if self.settings.windowed else []
+        return (padding + context(self.tokenizer, text))[-self.settings.block_size :]
+
+    def trace(self, text: str, step: int | None = None, edits: "Edits | None" = None) -> dict[str, "Tensor"]:
+        """Every layer's output for `window(text)`, by name, between `ids` and `logits`."""
+        import torch
+
+        from charlm.analysis.trace import trace
+
+        return trace(self.shared_model(step), torch.tensor([self.window(text)]), edits)
+
+    def evaluate(self, split: str = "val", step: int | None = None, targets: int | None = None) -> tuple[float, int]:
+        """The loss in nats and the number of targets: every one of the split, or a fixed subset of at most `targets`."""
+        from charlm.data.batches import Rows
+        from charlm.training.evaluation import evaluate
+
+        if not self.data.splits.get(split):
+            there = " and ".join(name for name, count in self.data.splits.items() if count)
+            raise CharlmError(f"{self.data.name} has no split {split!r}, only {there}.")
+        return evaluate(self.shared_model(step), Rows(self.dataset(), split, self.settings), targets)
+
+    def bits_per_character(self, loss: float, split: str = "val") -> float:
+        """A loss per token in the unit that compares across tokenizers."""
+        return loss * self.data.splits[split] / self.data.characters[split] / math.log(2)
+
+    def sample(
+        self,
+        n: int = 1,
+        prompt: str = "",
+        max_tokens: int | None = None,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        step: int | None = None,
+    ) -> list[str]:
+        """`n` texts, each starting with the prompt. Without a seed, they differ from call to call."""
+        from charlm.sampling import Sampling, sample
+
+        how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
+        return sample(self.shared_model(step), self.settings.block_size, self.tokenizer, prompt, n, max_tokens, how)
+
+    def seen_in(self, items: Iterable[str]) -> list[str | None]:
+        """For each item: train, val or test; None if it is new, or for running text; "unknown" without the corpus."""
+        if self.corpus() is None:
+            return ["unknown" for _ in items]
+        if self.data.kind == "text":
+            return [None for _ in items]
+        return list(map(self.dataset().seen_in, items))
+
+
+@lru_cache(maxsize=16)
+def _tokenizer(run: Run) -> "Tokenizer":
+    from charlm.data.tokenizers import Tokenizer
+
+    return Tokenizer.from_spec(run.record.tokenizer)
+
+
+_small_models = lru_cache(maxsize=48)(Run.model)
+_large_models = lru_cache(maxsize=4)(Run.model)

@@ -1,0 +1,68 @@
+"""The warm worker: it reads a job a line, trains it, and answers with a line. When its input closes, it saves and exits."""
+
+import gc
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from charlm.errors import CharlmError
+
+
+def warm_up() -> None:
+    """A first step costs far more than the next ones: take it now, on the model of the first click."""
+    from charlm.data.sources import load_corpus
+    from charlm.models import build
+    from charlm.runs.planning import plan
+    from charlm.training.trainer import Trainer
+
+    for preset in ("wavenet", "gpt"):
+        p = plan(preset, load_corpus("names"))
+        Trainer(build(p.settings, p.dataset.tokenizer.vocab_size, 0), p.settings, p.dataset, 0, p.device).advance(0.01)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the app, which then closes the input
+    jobs: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+    closed = threading.Event()
+
+    def read() -> None:
+        for line in sys.stdin:
+            jobs.put(json.loads(line))
+        closed.set()
+        jobs.put(None)
+
+    def answer(message: object) -> None:
+        try:
+            print(json.dumps(message), flush=True)
+        except OSError:  # the app is gone
+            os._exit(0)
+
+    import torch  # before the reading thread: on Windows a blocked read of stdin stalls the loading of libraries
+
+    from charlm.runs.loop import execute
+    from charlm.runs.run import Run
+    from charlm.training import devices
+
+    threading.Thread(target=read, daemon=True).start()
+    with suppress(CharlmError, RuntimeError):  # what is wrong with the device shows in the first real run
+        warm_up()
+    gc.freeze()
+    answer(devices.available())
+    while (job := jobs.get()) is not None:
+        with suppress(CharlmError):  # the run's record tells what went wrong
+            execute(Run(Path(job["folder"])), lambda *_: "paused" if closed.is_set() else None, job["steps"])
+        gc.collect()
+        if torch.cuda.is_initialized():
+            torch.cuda.empty_cache()
+        answer("done")
+    os._exit(0)  # torch takes a second to unload
+
+
+if __name__ == "__main__":
+    main()

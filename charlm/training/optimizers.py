@@ -1,0 +1,129 @@
+"""SGD, AdamW and Muon, on PyTorch's fused kernels.
+
+`torch.optim` would cost two seconds at its first use, and its Muon takes matrices one by one, always in bf16.
+All state is made up front and changed in place, and the rate can be a tensor, so that a CUDA graph can hold a step.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from charlm.config import Settings
+
+Rate = float | Tensor
+
+
+class Optimizer:
+    """Updates `parameters` from their `.grad`. `state` is all that it remembers between steps."""
+
+    def __init__(self, parameters: Sequence[Tensor]) -> None:
+        self.parameters = list(parameters)
+        self.state: list[Tensor] = []
+
+    def remember(self, like: Sequence[Tensor]) -> list[Tensor]:
+        zeros = [torch.zeros_like(tensor) for tensor in like]
+        self.state += zeros
+        return zeros
+
+    def gradients(self) -> list[Tensor]:
+        return [parameter.grad for parameter in self.parameters if parameter.grad is not None]
+
+    def step(self, lr: Rate) -> None:
+        raise NotImplementedError
+
+
+def descend(parameters: list[Tensor], updates: Sequence[Tensor], lr: Rate, weight_decay: float) -> None:
+    if weight_decay:
+        torch._foreach_mul_(parameters, 1 - lr * weight_decay)
+    if isinstance(lr, Tensor):
+        torch._foreach_sub_(parameters, torch._foreach_mul(list(updates), lr))
+    else:
+        torch._foreach_sub_(parameters, list(updates), alpha=lr)
+
+
+class SGD(Optimizer):
+    def __init__(self, parameters: Sequence[Tensor], momentum: float, weight_decay: float) -> None:
+        super().__init__(parameters)
+        self.momentum, self.weight_decay = momentum, weight_decay
+        self.velocity = self.remember(parameters) if momentum else None
+
+    def step(self, lr: Rate) -> None:
+        updates = self.gradients()
+        if self.velocity:
+            torch._foreach_mul_(self.velocity, self.momentum)
+            torch._foreach_add_(self.velocity, updates)
+            updates = self.velocity
+        descend(self.parameters, updates, lr, self.weight_decay)
+
+
+class AdamW(Optimizer):
+    def __init__(
+        self, parameters: Sequence[Tensor], weight_decay: float, betas: tuple[float, float], ratio: float = 1
+    ) -> None:
+        super().__init__(parameters)
+        self.weight_decay, self.betas, self.ratio = weight_decay, betas, ratio
+        self.mean, self.square = self.remember(parameters), self.remember(parameters)
+        (self.count,) = self.remember([parameters[0].new_zeros(())])
+
+    def step(self, lr: Rate) -> None:
+        self.count += 1
+        torch._fused_adamw_(
+            self.parameters, self.gradients(), self.mean, self.square, [], [self.count] * len(self.parameters),
+            lr=lr * self.ratio, beta1=self.betas[0], beta2=self.betas[1], weight_decay=self.weight_decay,
+            eps=1e-8, amsgrad=False, maximize=False,
+        )  # fmt: skip
+
+
+def orthogonalise(x: Tensor) -> Tensor:
+    """Bring all singular values of each matrix in a stack near 1, by five rounds of the Newton-Schulz iteration."""
+    if x.shape[1] > x.shape[2]:
+        return orthogonalise(x.mT).mT
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+class Muon(Optimizer):
+    """Nesterov momentum, orthogonalised, for matrices of one shape."""
+
+    def __init__(self, parameters: Sequence[Tensor], momentum: float, weight_decay: float, dtype: torch.dtype) -> None:
+        super().__init__(parameters)
+        self.momentum, self.weight_decay, self.dtype = momentum, weight_decay, dtype
+        (self.velocity,) = self.remember([torch.stack(self.parameters)])
+        rows, columns = parameters[0].shape
+        self.gain = max(1, rows / columns) ** 0.5
+
+    def step(self, lr: Rate) -> None:
+        gradient = torch.stack(self.gradients())
+        self.velocity.lerp_(gradient, 1 - self.momentum)
+        update = orthogonalise(gradient.lerp_(self.velocity, self.momentum).to(self.dtype)).float().contiguous()
+        descend(self.parameters, update.unbind(), lr * self.gain, self.weight_decay / self.gain)
+
+
+def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer]:
+    """One optimizer for each group of parameters. Only matrices decay."""
+    hidden = [
+        layer.weight for name, layer in model.named_modules() if isinstance(layer, nn.Linear) and name != "output"
+    ]
+    shaped: dict[torch.Size, list[Tensor]] = defaultdict(list)
+    by_decay: dict[float, list[Tensor]] = defaultdict(list)
+    for parameter in model.parameters():
+        if s.optimizer == "muon" and any(parameter is matrix for matrix in hidden):
+            shaped[parameter.shape].append(parameter)
+        else:
+            by_decay[s.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
+    if s.optimizer == "sgd":
+        return [SGD(group, s.momentum, decay) for decay, group in by_decay.items()]
+    if s.optimizer == "adamw":
+        return [AdamW(group, decay, (0.9, 0.999)) for decay, group in by_decay.items()]
+    return [
+        *(
+            Muon(group, s.momentum, s.weight_decay, torch.bfloat16 if bf16 else torch.float32)
+            for group in shaped.values()
+        ),
+        *(AdamW(group, decay, (0.8, 0.95), s.adamw_ratio) for decay, group in by_decay.items()),
+    ]

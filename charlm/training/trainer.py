@@ -1,0 +1,91 @@
+"""A model, its optimizers and its batches, one step at a time."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from charlm.config import Settings
+from charlm.data.batches import Order, Rows
+from charlm.data.dataset import Dataset
+from charlm.training.devices import uses_bf16
+from charlm.training.evaluation import cross_entropy
+from charlm.training.graphs import Update, graphed
+from charlm.training.optimizers import Rate, make_optimizers
+
+
+class Trainer:
+    """Dropout draws from torch's global generator: train inside `torch.random.fork_rng` to leave the caller's alone."""
+
+    def __init__(
+        self, model: nn.Module, s: Settings, dataset: Dataset, seed: int, device: str, graph: bool = True
+    ) -> None:
+        torch.default_generator.manual_seed(seed)
+        if device != "cpu":
+            torch.get_device_module(device).manual_seed(seed)
+        self.model, self.device = model.to(device).train(), device
+        self.parameters = list(model.parameters())
+        self.rows = Rows(dataset, "train", s, device)
+        self.order = Order(self.rows, s.batch_size, s.replacement, seed)
+        self.bf16 = uses_bf16(s, dataset.tokenizer.vocab_size, device)
+        self.optimizers = make_optimizers(model, s, self.bf16)
+        self.step = 0
+        self._update: Update | None = None if graph and device == "cuda" else self.update
+
+    def update(self, picks: Tensor, lr: Rate) -> Tensor:
+        ids, targets = self.rows.batch(*picks)
+        if self.bf16:
+            with torch.autocast(self.device, torch.bfloat16, cache_enabled=False):
+                logits = self.model(ids)
+        else:
+            logits = self.model(ids)
+        loss = cross_entropy(logits, targets)
+        for parameter in self.parameters:
+            parameter.grad = None
+        loss.backward()
+        with torch.no_grad():
+            for optimizer in self.optimizers:
+                optimizer.step(lr)
+        return loss.detach()
+
+    def advance(self, lr: float) -> Tensor:
+        """Take one step, and return its batch's loss as a tensor: reading the number would make a GPU wait."""
+        picks = self.order(self.step)
+        if self._update is None:
+            self._update = graphed(self.update, picks, list(self._tensors().values()))
+        self.step += 1
+        return self._update(picks, lr)
+
+    def advance_watched(self, lr: float) -> tuple[Tensor, dict[str, float]]:
+        """One step, and for each matrix the spread of its update divided by the spread of its weights."""
+        matrices = {name.removesuffix(".weight"): p.detach() for name, p in self.model.named_parameters() if p.ndim > 1}
+        before = [matrix.clone() for matrix in matrices.values()]
+        loss = self.advance(lr)
+        ratios = [
+            (new - old).std(correction=0) / new.std(correction=0)
+            for old, new in zip(before, matrices.values(), strict=True)
+        ]
+        return loss, dict(zip(matrices, torch.stack(ratios).nan_to_num(0, 0).tolist(), strict=True))
+
+    def weights(self) -> dict[str, Tensor]:
+        """A copy of the parameters and buffers, on the CPU."""
+        return {name: tensor.to("cpu", copy=True) for name, tensor in self.model.state_dict().items()}
+
+    def state(self) -> dict[str, Tensor]:
+        """All that the next steps depend on. The batches follow from the step."""
+        random = torch.get_rng_state() if self.device == "cpu" else torch.get_device_module(self.device).get_rng_state()
+        return {
+            **{name: t.cpu() for name, t in self._tensors().items()},
+            "random": random,
+            "step": torch.tensor(self.step),
+        }
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(state[name])
+        (torch if self.device == "cpu" else torch.get_device_module(self.device)).set_rng_state(state["random"].clone())
+        self.step = int(state["step"])
+
+    def _tensors(self) -> dict[str, Tensor]:
+        remembered = (tensor for optimizer in self.optimizers for tensor in optimizer.state)
+        return {**self.model.state_dict(prefix="model."), **{f"optimizer.{i}": t for i, t in enumerate(remembered)}}

@@ -1,0 +1,57 @@
+"""Rebuild the example runs in `data/examples`: all of them, or those named on the command line.
+
+They keep the lectures' architectures: learned positions, and a plain `q @ k^T`.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from typing import Any
+
+from charlm import paths
+from charlm.data.sources import load_corpus
+from charlm.runs.foreground import resume
+from charlm.runs.planning import create, plan
+from charlm.runs.record import update_record
+
+SNAPSHOTS = 10
+TRANSFORMER = {"positions": "learned", "token_mix": 0, "init": "normal", "optimizer": "muon", "lr": 0.03, "n_layer": 2}
+WIDE_HEAD = {**TRANSFORMER, "n_embd": 64, "n_head": 1, "n_layer": 1, "feed_forward": False, "block_size": 16}
+WIDE_HEAD |= {"optimizer": "adamw", "lr": 0.003, "steps": 600, "batch_size": 32}
+PLAIN_SGD = {"batch_size": 64, "steps": 3000, "schedule": "linear"}
+DEEP_TANH = {**PLAIN_SGD, "n_layer": 5, "n_hidden": 48, "norm": "none", "init_scale": 1.67}
+
+# name: preset, corpus, changes
+EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "names-bigram": ("bigram", "names", {}),
+    "names-wavenet": ("wavenet", "names", {}),
+    "names-gated": ("gated-wavenet", "names", {"n_embd": 32, "n_hidden": 32, "n_layer": 3, "block_size": 16}),
+    "names-transformer": ("gpt", "names", {**TRANSFORMER, "n_embd": 48, "n_head": 4, "block_size": 16, "steps": 1200, "batch_size": 64}),
+    "reverse-transformer": ("gpt", "reverse", {**TRANSFORMER, "n_embd": 32, "n_head": 2, "block_size": 12, "steps": 400, "batch_size": 64, "weight_decay": 0.3}),
+    "shakespeare-transformer": ("gpt", "shakespeare", {**TRANSFORMER, "n_embd": 64, "n_head": 4, "block_size": 32, "steps": 1500, "batch_size": 64}),
+    "scaled": ("gpt", "names", WIDE_HEAD),
+    "unscaled": ("gpt", "names", {**WIDE_HEAD, "scale_scores": False}),
+    **{f"norm-{norm}": ("lecture-wavenet-small", "names", {**PLAIN_SGD, "norm": norm}) for norm in ("batch", "layer", "none")},
+    "deep-tanh": ("lecture-mlp", "names", DEEP_TANH),
+    "deep-tanh-broken": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 5}),
+    "deep-tanh-repaired": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 5, "norm": "batch"}),
+}  # fmt: skip
+
+
+def main(names: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as workspace:
+        os.environ["CHARLM_HOME"] = workspace
+        for name in names or EXAMPLES:
+            preset, data, changes = EXAMPLES[name]
+            new = plan(preset, load_corpus(data), {**changes, "keep": "last"}, "cpu")
+            run = resume(create(new, name=name, snapshots=SNAPSHOTS))
+            record = update_record(run.folder, id=name)  # links and talks outlast a rebuild
+            target = paths.bundled() / "examples" / name
+            shutil.rmtree(target, ignore_errors=True)
+            shutil.copytree(run.folder, target)
+            print(f"{name}: {record.parameters:,} parameters, val {record.val_loss:.3f}, {record.train_seconds:.1f} s")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
