@@ -1,0 +1,100 @@
+"""Choosing the data, in the same way on every page."""
+
+import threading
+from dataclasses import dataclass
+
+import streamlit as st
+
+from charlm.data.corpus import Corpus
+from charlm.data.sources import SOURCES, load_corpus
+from charlm.errors import CharlmError
+from charlm.runs import store
+from charlm.runs.record import Data
+from charlm.runs.run import Run
+from viz.ui import controls, page, url
+
+DEFAULT = "names"
+MOST_HELD = 5
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """What the user uploaded or pasted, and how they asked for it to be read."""
+
+    content: bytes
+    name: str
+    kind: str | None = None
+    column: str | None = None
+    encoding: str | None = None
+
+
+# In the server's memory only, newest last: a reload finds them again, and the disk sees none until it is trained on.
+_held: dict[str, tuple[Corpus, OwnFile]] = {}
+_holding = threading.Lock()
+
+
+def data_key(corpus: Corpus | Data) -> str:
+    """The value of the URL parameter `data` for a corpus, or for a run's `data`."""
+    return corpus.source if corpus.source in SOURCES else corpus.hash[:12]
+
+
+def select_data(key: str) -> None:
+    """Make this the chosen data, here and on the pages visited next."""
+    st.session_state["selected-data"] = key
+    url.update(data=key)
+
+
+def hold(corpus: Corpus, file: OwnFile) -> None:
+    """Offer a user's corpus in the list, in place of any other reading of the same file, and choose it."""
+    with _holding:
+        for key, (_, other) in list(_held.items()):
+            if (other.name, other.content) == (file.name, file.content) or key == data_key(corpus):
+                del _held[key]
+        _held[data_key(corpus)] = corpus, file
+        for key in list(_held)[:-MOST_HELD]:
+            del _held[key]
+    select_data(data_key(corpus))
+
+
+def file_of(corpus: Corpus) -> OwnFile | None:
+    held = _held.get(data_key(corpus))
+    return held[1] if held else None
+
+
+def pick_corpus(label: str = "Data", width: int = 240) -> Corpus:
+    """The list of corpora, and the chosen one. One that does not open gives way to the default, with a note."""
+    own: dict[str, Corpus | Run] = {key: corpus for key, (corpus, _) in reversed(_held.copy().items())}
+    for run in store.list_runs():
+        if run.data.source not in SOURCES:
+            own.setdefault(data_key(run.data), run)
+    labels = {name: name if source.available else f"{name} (download)" for name, source in SOURCES.items()}
+    for key, each in own.items():
+        about = each.data if isinstance(each, Run) else each
+        name = f"{about.name}: {about.column}" if about.column else about.name
+        labels[key] = f"{name} ({key[:6]})" if name in labels.values() else name
+
+    key, _ = controls.choice("data", labels, DEFAULT if url.presenting() else st.session_state.get("selected-data"))
+    try:
+        corpus = _open(own[key]) if key in own else load_corpus(key)
+    except CharlmError as error:
+        page.note(f"{error} Showing {DEFAULT} instead.")
+        select_data(key := DEFAULT)
+        corpus = load_corpus(key)
+    if key in SOURCES:
+        labels[key] = key  # it has been downloaded by now
+    if key != DEFAULT:
+        url.update(data=key)  # so that a copy of the address shows the same
+
+    def chosen() -> None:
+        select_data(st.session_state["url-data"])
+
+    controls.select(label, "data", labels, key, width=width, on_change=chosen)
+    return corpus
+
+
+def _open(own: Corpus | Run) -> Corpus:
+    if not isinstance(own, Run):
+        return own
+    if (corpus := own.corpus()) is None:
+        raise CharlmError(f"{own.data.name} is not on this computer: the run {own.name!r} came without it.")
+    return corpus
