@@ -8,17 +8,17 @@ from contextlib import asynccontextmanager
 import streamlit as st
 
 from charlm import paths
+from charlm.runs import worker
+from charlm.talks.slides import PAGES
 from viz import parts
 from viz.ui import shell
 from viz.ui.routes import ROUTES
 
-PAGES = ["train", "shapes", "attention", "softmax", "normalization", "sample"]
-PAGES += ["data", "embeddings", "health", "compare", "talk"]
 LOGO = paths.app_root() / ".streamlit" / "logo.svg"
 
 
 def main() -> None:
-    files = {name: paths.app_root() / "pages" / f"{name}.py" for name in PAGES}
+    files = {name: paths.app_root() / "pages" / f"{name}.py" for name in (*PAGES, "talk")}
     pages = [st.Page(file, title=name.title(), url_path=name) for name, file in files.items() if file.exists()]
     if not files["train"].exists():
         pages.insert(0, st.Page(lambda: None, title="Train", url_path="train"))
@@ -32,12 +32,14 @@ def warm_up() -> None:
     """Pay for the slow imports while the browser is still opening."""
     parts.token_heatmap([[1.0]], ["a"], ["a"]).to_json()
     importlib.import_module("torch").set_num_threads(1)  # more would starve the training worker
+    importlib.import_module("charlm.analysis.trace")
 
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     threading.Thread(target=warm_up, daemon=True).start()
-    yield
+    with worker.serving():
+        yield
 
 
 app = st.App(main, routes=ROUTES, lifespan=lifespan, on_script_error=shell.show_error)

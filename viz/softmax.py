@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from charlm.analysis.softmax import Sharpness
+from charlm.analysis.softmax import Head
 from viz import parts, theme
 
 SIDES = {"without scaling": theme.ORANGE, "with scaling": theme.BLUE}
@@ -40,48 +40,48 @@ def scaled_logits(logits: ArrayLike, scale: float, probabilities: ArrayLike, ent
 
 
 def with_and_without(
-    curves: Mapping[int, Sequence[Sharpness]], at: int, x_title: str, tokens: Sequence[str]
+    weis: Sequence[ArrayLike], tokens: Sequence[str], curves: Mapping[int, Sequence[Head]], at: int, x_title: str
 ) -> go.Figure:
-    """`wei` without and with the scaling at one point of `curves`, and the variance and gradient along all of them."""
+    """`wei` without and with the scaling at one point of `curves`, beside the variance and gradient along them all."""
     count, here = len(curves), list(curves).index(at)
     future = np.triu(np.ones((len(tokens), len(tokens))), 1)
     traces, titles = [], []
     for side, (name, colour) in enumerate(SIDES.items()):
-        now = curves[at][side]
-        traces += parts.heatmap(now.wei, masked=future, numbers=len(tokens) <= 10, panel=side, name=f"wei {name}")
-        titles.append(
-            f'<span style="color:{colour}"><b>wei {name}</b></span><br>'
-            f"score variance <b>{_short(now.variance)}</b>, largest weight <b>{now.largest:.2f}</b>"
-        )
-        for panel, measure in ((2, "variance"), (3, "gradient")):
+        wei, now = np.asarray(weis[side]), curves[at][side]
+        traces += parts.heatmap(wei, masked=future, panel=side, name=f"wei {name}")
+        variances = f"var(q) {_short(now.q_variance)}, var(k) {_short(now.k_variance)}"
+        titles.append(f"{_strong(f'wei {name}', colour)}<br>{variances}")
+        for panel, quantity in ((2, "variance"), (3, "gradient")):
             line = {
                 "type": "scatter",
-                "name": f"{measure} {name}",
-                "y": np.array([getattr(pair[side], measure) for pair in curves.values()]),
+                "name": f"{quantity} {name}",
                 "x": np.arange(count),
+                "y": np.array([getattr(pair[side], quantity) for pair in curves.values()]),
                 "mode": "lines+markers",
                 "line": {"color": colour},
-                "marker": {"size": [14 * (i == here) for i in range(count)], "opacity": 1, "line": {"width": 0}},
+                "marker": {"size": 14 * (np.arange(count) == here), "opacity": 1, "line": {"width": 0}},
                 "hovertemplate": "%{y:.3g}<extra></extra>",
             }
             traces.append(line | parts.on_panel(panel))
 
-    gradients = " against ".join(f"<b>{side.gradient:.2f}</b>" for side in curves[at])
-    titles += ["variance of the scores", f"gradient let through: {gradients}"]
-    every = -(-count // 6)
-    along = {"tickvals": list(range(0, count, every)), "ticktext": [f"{x:,}" for x in curves][::every]}
-    along |= {"range": [-0.5, count - 0.5], "zeroline": False}
-    across, down = parts.token_axis(tokens, size=16), parts.token_axis(tokens, reverse=True, size=16)
-    layout = parts.panels(titles, [across, across, along, along], [down, down, {}, {}], title_size=18)
-    for n, domain in (("", [0, 0.32]), ("2", [0.355, 0.675])):
-        layout[f"xaxis{n}"] |= {"domain": domain, "constrain": "domain"}
-        layout[f"yaxis{n}"] |= {"scaleanchor": f"x{n}", "constrain": "domain", "constraintoward": "top"}
-    layout["xaxis3"] |= {"domain": [0.75, 1]}
-    layout["xaxis4"] |= {"domain": [0.75, 1], "title": x_title}
-    layout["yaxis3"] |= {"domain": [0.61, 1], "type": "log", "dtick": 1}
-    layout["yaxis4"] |= {"domain": [0, 0.39], "rangemode": "tozero"}
-    return theme.figure(traces, showlegend=False, margin={"t": 62}, **layout)
+    now_coloured = list(zip(curves[at], SIDES.values(), strict=True))
+    titles.append("variance of the scores<br>" + " and ".join(_strong(_short(h.variance), c) for h, c in now_coloured))
+    titles.append("gradient passed: " + " and ".join(_strong(f"{h.gradient:.2f}", c) for h, c in now_coloured))
+
+    every = -(-count // 5)
+    along = {"tickvals": np.arange(0, count, every), "ticktext": [f"{x:,}" for x in curves][::every], "tickangle": 0}
+    along |= {"range": [-0.5, count - 0.5], "zeroline": False, "domain": [0.76, 1]}
+    across = parts.token_axis(tokens, constrain="domain")
+    down = parts.token_axis(tokens, reverse=True, constrain="domain", constraintoward="top")
+    x = [across | {"domain": [0, 0.32]}, across | {"domain": [0.36, 0.68]}, along, along | {"title": x_title}]
+    y = [down | {"scaleanchor": "x"}, down | {"scaleanchor": "x2"}]
+    y += [{"domain": [0.62, 1], "type": "log", "dtick": 1}, {"domain": [0, 0.38], "rangemode": "tozero"}]
+    return theme.figure(traces, showlegend=False, margin={"t": 62}, **parts.panels(titles, x, y, title_size=19))
+
+
+def _strong(text: str, colour: str) -> str:
+    return f'<span style="color:{colour}"><b>{text}</b></span>'
 
 
 def _short(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+    return f"{value:,.0f}" if value >= 99.5 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"

@@ -5,12 +5,14 @@ import re
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from charlm.analysis.trace import trace
 from charlm.errors import CharlmError
 
 MOST_LOGITS = 16
 LARGEST_LOGIT = 1e6
+SEQUENCES = 64  # in a batch that heads are measured on
 
 
 def parse_logits(text: str) -> Tensor:
@@ -45,33 +47,40 @@ def gradient_size(p: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Sharpness:
-    """Measurements of many rows of causal attention."""
+class Head:
+    """Measurements of one attention head over a batch."""
 
-    wei: Tensor  # (T, T), the example to show
+    q_variance: float
+    k_variance: float
     variance: float  # of the scores that enter the softmax
-    largest: float  # mean over rows of the largest weight
-    gradient: float  # mean over rows of `gradient_size`
+    gradient: float  # the mean `gradient_size` of the rows
 
 
-def sharpness(scores: Tensor, real: Tensor | None = None) -> Sharpness:
-    """Measure `scores` (B, T, T). `real` (B, T) marks the rows that are not padding.
-
-    Row 0 can only attend to itself, whatever its score, so the means leave it out.
-    """
-    past = torch.ones_like(scores, dtype=torch.bool).tril()
-    wei = scores.masked_fill(~past, -math.inf).softmax(-1)
-    real = torch.ones_like(past[..., 0]) if real is None else real
-    rows = wei[:, 1:][real[:, 1:]]
-    variance = scores[past & real[..., None]].var()
-    return Sharpness(wei[0], variance.item(), rows.amax(-1).mean().item(), gradient_size(rows).mean().item())
+def measure(q: Tensor, k: Tensor, scores: Tensor, mask: Tensor) -> Head:
+    """`q` and `k` are (B, T, head_size), `scores` is (B, T, T), and `mask` is true where a token may look."""
+    mask = mask.expand_as(scores)
+    wei = scores.masked_fill(~mask, -math.inf).softmax(-1)
+    choosing = mask.sum(-1) > 1  # a first token can only attend to itself, whatever its score
+    return Head(q.var().item(), k.var().item(), scores[mask].var().item(), gradient_size(wei[choosing]).mean().item())
 
 
-def random_head(head_size: int, length: int, seed: int, batch: int = 64) -> tuple[Sharpness, Sharpness]:
-    """Attention from unit-variance q and k: without the scaling, and with it."""
+def random_head(head_size: int, length: int, seed: int, scaled: bool) -> tuple[Tensor, Head]:
+    """Attention from unit-variance q and k: `wei` for the first of many sequences, and measurements over them all."""
     generator = torch.Generator().manual_seed(seed)
-    # Drawn channel by channel, so that a wider head adds channels to the narrower one and the picture moves smoothly.
-    channels = torch.randn(head_size, 2, batch, length, generator=generator)
-    q, k = channels.permute(1, 2, 3, 0)  # (B, T, head_size) each
+    # Drawn channel by channel, so that a wider head adds channels to a narrower one and the picture moves smoothly.
+    q, k = torch.randn(head_size, 2, SEQUENCES, length, generator=generator).permute(1, 2, 3, 0)  # (B, T, head_size)
     scores = q @ k.transpose(-2, -1)  # (B, T, T), with a variance of about head_size
-    return sharpness(scores), sharpness(scores / math.sqrt(head_size))
+    if scaled:
+        scores = scores / math.sqrt(head_size)
+    past = torch.ones(length, length, dtype=torch.bool).tril()
+    return scores[0].masked_fill(~past, -math.inf).softmax(-1), measure(q, k, scores, past)
+
+
+def real_heads(model: nn.Module, ids: Tensor) -> list[list[Head]]:
+    """Every head of a transformer, by layer, measured on the batch `ids`."""
+    values = trace(model, ids)
+    layers = []
+    for attention in (name.removesuffix(".wei") for name in values if name.endswith(".wei")):
+        q, k, scores, mask = (values[f"{attention}.{tap}"] for tap in ("q", "k", "scores", "mask"))
+        layers.append([measure(q[:, h], k[:, h], scores[:, h], mask[:, 0]) for h in range(q.shape[1])])
+    return layers

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from charlm.runs import store
 from tests.pages.driving import figure, open_page, texts
 from viz.export import array
 
@@ -39,3 +40,23 @@ def test_a_malformed_link_falls_back_with_notes():
     app = open_page("softmax", tab="head-size", T="many", head_size=17)
     assert [note.split()[2] for note in texts(app, "note")] == ["T=many", "head_size=17"]
     assert array(figure(app, "head_size")["data"][0]["z"]).shape == (8, 8)
+
+
+def test_the_real_heatmaps_follow_from_the_models_own_q_and_k():
+    app = open_page("softmax", tab="model", text="anna", step=0)
+    drawn = {trace.get("name"): trace for trace in figure(app, "step")["data"]}
+    for name, side in (("unscaled", "without"), ("scaled", "with")):
+        values = store.open_run(name).trace("anna", step=0)
+        q, k = (values[f"blocks.0.attn.{tap}"][0, 0].numpy() for tap in "qk")
+        weights = np.tril(np.exp(q @ k.T / (np.sqrt(q.shape[1]) if name == "scaled" else 1), dtype=float))
+        wei = array(drawn[f"wei {side} scaling"]["z"])
+        assert np.isnan(wei[np.triu_indices(5, 1)]).all()
+        np.testing.assert_allclose(np.nan_to_num(wei), weights / weights.sum(1, keepdims=True), atol=1e-5)
+    assert figure(app, "step")["layout"]["xaxis"]["ticktext"] == list(".anna")
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "said"), [("a" * 16, "note", "last 16"), ("aß", "message", "ß"), ("", "message", "empty")]
+)
+def test_a_text_that_the_models_cannot_take_whole_is_explained(text, kind, said):
+    assert said in texts(open_page("softmax", tab="model", text=text), kind)[0]

@@ -5,13 +5,18 @@ import inspect
 import re
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from viz.ui import controls, url
+
+
+class Remark(NamedTuple):
+    sentence: str
+    serious: bool  # a message, and not just a note
 
 
 @dataclass
@@ -23,9 +28,10 @@ class Slots:
     tabs: DeltaGenerator
     hint: DeltaGenerator
     notes: DeltaGenerator
+    remarks: list[Remark] = field(default_factory=list)  # what the page has said, for a rehearsal
 
 
-def lay_out() -> Slots:
+def lay_out() -> None:
     with st.container(key="top", gap=None):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             title = st.container()
@@ -36,7 +42,6 @@ def lay_out() -> Slots:
         notes = st.container(gap=None)
     st.session_state["slots"] = Slots(title, actions, tabs, hint, notes)
     url.view().note = note
-    return _slots()
 
 
 def header(title: str, lead: str) -> None:
@@ -46,12 +51,12 @@ def header(title: str, lead: str) -> None:
 
 
 def heading(title: str, lead_html: str) -> None:
-    _slots().title.html(f'<div class="heading"><h1>{html.escape(title)}</h1><p>{lead_html}</p></div>')
+    slots().title.html(f'<div class="heading"><h1>{html.escape(title)}</h1><p>{lead_html}</p></div>')
 
 
 def tabs(labels: Mapping[str, str]) -> str:
     """Up to four tabs, as {URL value: label}. Returns the open one, and the page draws only that."""
-    with _slots().tabs:
+    with slots().tabs:
         return controls.segmented("Tabs", "tab", labels, label_visibility="collapsed")
 
 
@@ -59,7 +64,7 @@ def hint(sentence: str, **params: object) -> None:
     """The one "try this". With parameters, a button beside it sets them."""
     if url.presenting():
         return
-    with _slots().hint:
+    with slots().hint:
         st.html(f'<p class="hint"><b>Try this</b> {_inline(sentence)}</p>', width="content")
         if params:
             st.button("Show me", type="tertiary", on_click=url.update, kwargs=params, key="show-me")
@@ -67,11 +72,13 @@ def hint(sentence: str, **params: object) -> None:
 
 def note(sentence: str) -> None:
     """A quiet line under the title, as plain text."""
-    _slots().notes.html(f'<p class="note" role="status">{html.escape(sentence)}</p>')
+    _remember(Remark(sentence, serious=False))
+    slots().notes.html(f'<p class="note" role="status">{html.escape(sentence)}</p>')
 
 
 def message(sentence: str, kind: str = "") -> None:
     """A calm box in place of what cannot be shown, as plain text."""
+    _remember(Remark(sentence, serious=True))
     st.html(f'<p class="message {kind}" role="alert">{html.escape(sentence)}</p>')
 
 
@@ -102,8 +109,13 @@ def explain(markdown: str, *sources: Any) -> None:
             expander.code(textwrap.dedent(inspect.getsource(source)), language="python")
 
 
-def _slots() -> Slots:
+def slots() -> Slots:
     return st.session_state["slots"]
+
+
+def _remember(remark: Remark) -> None:
+    if "slots" in st.session_state and remark not in slots().remarks:
+        slots().remarks.append(remark)
 
 
 def _inline(sentence: str) -> str:

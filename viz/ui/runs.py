@@ -6,6 +6,7 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from charlm import paths
 from charlm.errors import CharlmError
 from charlm.runs import store
 from charlm.runs.run import Run
@@ -32,6 +33,11 @@ def selected_run() -> str:
 
 def run_label(run: Run) -> str:
     return f"{run.name} (example)" if run.example else run.name
+
+
+def example_run(name: str) -> Run:
+    """A shipped run, even if the user has one of the same name."""
+    return Run(paths.bundled() / "examples" / name)
 
 
 def pick_run(
@@ -99,7 +105,10 @@ def _find(wanted: str, runs: list[Run], fallback: Run, needs: str, key: str) -> 
         if key == "run":
             del st.session_state["selected-run"]
         return fallback
-    if any(run.id == named.id for run in runs):
+    if named in runs:  # asked for by name; its id will survive a renaming
+        url.update(**{key: named.id})
+        if key == "run":
+            st.session_state["selected-run"] = named.id
         return named
     reason = f"is not {needs}, which this view needs" if named.snapshots else "has no snapshot yet"
     page.note(f"{run_label(named)} {reason}. {instead}")

@@ -1,17 +1,20 @@
-"""What surrounds every page: the style, the top of the page, and errors as sentences."""
+"""What surrounds every page: the style, the top of the page, talk mode, and errors as sentences."""
 
 import streamlit as st
 from streamlit.navigation.page import Page
 
 from charlm.errors import CharlmError
-from viz.ui import page, url
+from viz.ui import add_to_talk, page, stage, url
 from viz.ui.component import asset
 
 
 def run(current: Page) -> None:
     st.html(f"<style>{asset('style.css')}</style>")
-    url.begin(current.url_path or "train")
+    view = url.begin(current.url_path or "train")
+    on_screen, view.controls = view.controls, {}
     page.lay_out()
+    if not stage.enter() and view.page != "talk":
+        add_to_talk.button(on_screen)
     try:
         current.run()
     except CharlmError as error:

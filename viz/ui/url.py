@@ -36,7 +36,6 @@ def begin(page: str) -> View:
     known = st.session_state.get("view")
     if known is None or known.page != page or (context and context.is_history_navigation):
         _arrive(page, st.query_params.to_dict())
-    view().controls = {}
     _publish()
     return view()
 
@@ -71,7 +70,8 @@ def update(**params: object) -> None:
 
 def go(page: str, params: Mapping[str, object] | None = None, /, **more: object) -> NoReturn:
     """Open a page, such as "attention" or "train", with just these parameters. Not for callbacks."""
-    given = {key: encode(value) for key, value in {**(params or {}), **more}.items() if value is not None}
+    stage = {key: view().params.get(key) for key in ("talk", "slide")} if presenting() else {}  # the talk goes on
+    given = {key: encode(value) for key, value in {**stage, **(params or {}), **more}.items() if value is not None}
     _arrive(page, given)
     st.switch_page(paths.app_root() / "pages" / f"{page}.py", query_params=given)
 

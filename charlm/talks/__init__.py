@@ -1,0 +1,1 @@
+"""Talks: lists of views of the app, each with a title and a note."""

@@ -1,0 +1,143 @@
+"""The talks of a workspace, one JSON file each.
+
+Every edit reads the file anew under a lock, and names its slide by id, so two tabs or two apps lose nothing.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from charlm import paths
+from charlm.errors import CharlmError
+from charlm.files import patiently, write_atomic, writing
+from charlm.talks import slides
+from charlm.talks.slides import Slide, Talk
+
+BUILT_IN = "built-in"
+FIRST = "mine"  # the talk that slides go to until there is another; it is made when its first slide is
+
+
+def load(talk_id: str) -> Talk:
+    path = paths.bundled() / "talk.json" if talk_id == BUILT_IN else _path(talk_id)
+    try:
+        return slides.parse(patiently(path.read_bytes), path.name)
+    except FileNotFoundError:
+        if talk_id == FIRST:
+            return Talk(title="My talk")
+        raise CharlmError("That talk is no longer here.") from None
+    except OSError as error:
+        raise CharlmError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def own_talks() -> dict[str, Talk | CharlmError]:
+    """The user's talks by id, the last edited first. A damaged one gives its error, and hides no other."""
+    found: list[tuple[int, str, Talk | CharlmError]] = []
+    for path in _folder().glob("*.json"):
+        with suppress(FileNotFoundError):  # deleted just now
+            edited = path.stat().st_mtime_ns
+            try:
+                found.append((edited, path.stem, load(path.stem)))
+            except CharlmError as error:
+                found.append((edited, path.stem, error))
+    return {talk_id: talk for _, talk_id, talk in sorted(found, reverse=True)}
+
+
+def readable_talks() -> dict[str, Talk]:
+    return {talk_id: talk for talk_id, talk in own_talks().items() if isinstance(talk, Talk)}
+
+
+def slides_using(run_id: str) -> list[str]:
+    """The slides that show this run, each in words such as 'My talk, slide 3: The tree'."""
+    return [
+        f"{talk.title}, slide {number}: {slide.title}"
+        for talk in readable_talks().values()
+        for number, slide in enumerate(talk.slides, start=1)
+        if slide.mentions(run_id)
+    ]
+
+
+def create(talk: Talk) -> str:
+    """Store a talk beside the others, and return its id."""
+    talk_id = slides.new_id()
+    _save(talk_id, talk)
+    return talk_id
+
+
+def delete(talk_id: str) -> None:
+    with _locked():
+        patiently(lambda: _path(talk_id).unlink(missing_ok=True))
+
+
+def retitle(talk_id: str, title: str) -> None:
+    with _editing(talk_id) as talk:
+        talk.title = title
+
+
+def add_slide(talk_id: str, slide: Slide, at: int | None = None) -> int:
+    """Put a slide at the end, or at an index, and return how many there are then."""
+    with _editing(talk_id) as talk:
+        talk.slides.insert(len(talk.slides) if at is None else at, slide)
+    return len(talk.slides)
+
+
+def edit_slide(talk_id: str, slide_id: str, **fields: object) -> None:
+    with _editing(talk_id) as talk:
+        index = _index(talk, slide_id)
+        talk.slides[index] = talk.slides[index].model_copy(update=fields)
+
+
+def move_slide(talk_id: str, slide_id: str, by: int) -> None:
+    with _editing(talk_id) as talk:
+        index = _index(talk, slide_id)
+        talk.slides.insert(max(index + by, 0), talk.slides.pop(index))
+
+
+def remove_slide(talk_id: str, slide_id: str) -> tuple[Slide, int]:
+    """Returns what `add_slide` needs to put it back."""
+    with _editing(talk_id) as talk:
+        index = _index(talk, slide_id)
+        return talk.slides.pop(index), index
+
+
+def _folder() -> Path:
+    return paths.home() / "talks"
+
+
+def _path(talk_id: str) -> Path:
+    if talk_id == BUILT_IN:
+        raise CharlmError("The built-in talk cannot be changed; make a copy of it first.")
+    if not re.fullmatch(r"[\w\- ]{1,60}", talk_id):
+        raise CharlmError(f'"{talk_id[:60]}" is not the id of a talk.')
+    return _folder() / f"{talk_id}.json"
+
+
+def _index(talk: Talk, slide_id: str) -> int:
+    ids = [slide.id for slide in talk.slides]
+    if slide_id not in ids:
+        raise CharlmError("That slide has been deleted in the meantime.")
+    return ids.index(slide_id)
+
+
+def _save(talk_id: str, talk: Talk) -> None:
+    content = talk.model_dump_json(indent=1).encode()
+    slides.parse(content, "The result")  # never store what could not be read back
+    write_atomic(_path(talk_id), content, durable=True)
+
+
+@contextmanager
+def _locked() -> Iterator[None]:
+    with writing(_folder()):
+        _folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(_folder() / ".lock", timeout=10):
+            yield
+
+
+@contextmanager
+def _editing(talk_id: str) -> Iterator[Talk]:
+    with _locked():
+        talk = load(talk_id)
+        yield talk
+        _save(talk_id, talk)

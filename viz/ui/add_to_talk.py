@@ -1,0 +1,40 @@
+"""The button on every page that stores the current view as a slide."""
+
+import streamlit as st
+
+from charlm.talks import slides, store
+from viz.ui import page, url
+
+
+def button(controls: dict[str, str]) -> None:
+    """`controls` are those of the view on screen, with their labels."""
+    if added := st.session_state.pop("added", None):
+        st.toast(added)
+    if page.slots().actions.button("Add to talk", icon=":material/add:", type="tertiary", key="add-to-talk"):
+        _dialog(url.view().page, dict(url.view().params), controls)
+
+
+@st.dialog("Add to talk")
+def _dialog(name: str, params: dict[str, str], controls: dict[str, str]) -> None:
+    talks = store.readable_talks() or {store.FIRST: store.load(store.FIRST)}
+    moved = [key for key in controls if key in params and key not in ("tab", "run")]
+    likely = list(dict.fromkeys(moved + list(controls)[-1:]))  # the last is usually the slider under the chart
+    with st.form("slide", border=False):
+        title = st.text_input("Title", placeholder=name.title(), max_chars=slides.LONGEST_TITLE)
+        note = st.text_input("Note, shown under the title", max_chars=slides.LONGEST_NOTE)
+        kept = st.multiselect("Controls to keep while presenting", list(controls), likely, controls.__getitem__)
+        if "run" in params and st.checkbox("Show the latest run instead of this one", params["run"] == "latest"):
+            params = params | {"run": "latest"}
+            params.pop("step", None)
+        talk_id = st.selectbox("Talk", list(talks), format_func=titles(talks).__getitem__, disabled=len(talks) == 1)
+        if st.form_submit_button("Add", type="primary"):
+            fields = {"page": name, "params": params, "controls": kept, "labels": controls}
+            slide = slides.Slide.model_validate({"title": title.strip() or name.title(), "note": note} | fields)
+            st.session_state["added"] = f"Added as slide {store.add_slide(talk_id, slide)}."
+            st.rerun()
+
+
+def titles(talks: dict[str, slides.Talk]) -> dict[str, str]:
+    """A label for each talk. A list can only tell its options apart by their labels, so equal titles get the id too."""
+    every = [talk.title for talk in talks.values()]
+    return {key: talk.title if every.count(talk.title) == 1 else f"{talk.title} ({key})" for key, talk in talks.items()}
