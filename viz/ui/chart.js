@@ -77,7 +77,7 @@ class Chart {
       this.awaited = null;
       if (slider.live) this.prefetch(slider);
     }
-    this.frames.set(slider.index, Promise.resolve(figure));
+    if (!this.frames.has(slider.index)) this.frames.set(slider.index, Promise.resolve(figure));
     if (this.awaited === slider.index) this.awaited = null;
     this.input.max = slider.labels.length - 1;
     this.input.ariaLabel = this.scrubber.querySelector("span").textContent = slider.label;
