@@ -127,7 +127,7 @@ class Settings(ModelSettings):
     adamw_ratio: float = setting(1.0, "Rate of the AdamW part, as a multiple of lr", 0, 100, (0.1, 0.25, 0.5, 1, 2), optimizer=["muon"])
     momentum: float = setting(0.0, "Momentum", 0, 0.999, (0, 0.5, 0.7, 0.8, 0.9, 0.95), optimizer=["sgd", "muon"])
     weight_decay: float = setting(0.0, "Decay of the matrices, times the rate", 0, 10, (0, 0.01, 0.03, 0.1, 0.3, 1))
-    schedule: Literal["constant", "step", "linear", "cosine"] = setting("constant", "How the rate falls; step divides it by 10 for the last quarter")
+    schedule: Literal["constant", "step", "linear", "cosine", "finder"] = setting("constant", "How the rate falls. step divides it by 10 for the last quarter; finder raises it to lr from a 100,000th of that")
     warmup: int = setting(0, "Steps over which the rate rises at the start", 0, 1_000_000, (0, 5, 10, 30, 100, 300))
     replacement: bool = setting(False, "Draw batches with replacement, not in shuffled epochs")
     keep: Literal["best", "last"] = setting("best", "The result step: the best on validation, or the last")
@@ -150,15 +150,15 @@ class Settings(ModelSettings):
         """The settings that have an effect."""
         return {name: value for name, value in self if self.applies(name)}
 
-    def changed(self, changes: Mapping[str, object]) -> "Settings":
-        """A copy with the user's changes, which may be strings, or a CharlmError that names the setting at fault."""
+    def changed(self, changes: Mapping[str, object], strict: bool = True) -> "Settings":
+        """A copy with changes, which may be strings. If `strict`, a change that would have no effect is refused too."""
         for name in changes:
             use(name)
         try:
             result = Settings.model_validate({**dict(self), **changes})
         except ValidationError as error:
             raise CharlmError(_sentence(error)) from None
-        for name in changes:
+        for name in changes if strict else ():
             for other, values in use(name).when.items():
                 if getattr(result, other) not in values and getattr(result, name) != getattr(self, name):
                     raise CharlmError(f"{name} has no effect with {other}={getattr(result, other)}.")
@@ -191,14 +191,27 @@ def bounds(name: str) -> tuple[float, float] | None:
     return (found["ge"], found["le"]) if found else None
 
 
+def allowed(name: str) -> str:
+    """A setting's values, in words."""
+    if limits := bounds(name):
+        number = "a whole number" if Settings.model_fields[name].annotation is int else "a number"
+        return f"{number} from {limits[0]:,.10g} to {limits[1]:,.10g}"
+    *others, last = (str(choice).lower() for choice in choices(name))
+    return f"{', '.join(others)} or {last}"
+
+
+def reference() -> list[dict[str, str]]:
+    """A row for each setting, as `charlm settings` and the docs list them."""
+
+    def where(name: str) -> str:
+        return "; ".join(f"{other}: {', '.join(map(str, values))}" for other, values in use(name).when.items())
+
+    fields = Settings.model_fields.items()
+    return [{"name": n, "values": allowed(n), "applies": where(n), "help": str(f.description)} for n, f in fields]
+
+
 def _sentence(error: ValidationError) -> str:
     first = error.errors()[0]
     if not first["loc"]:
         return str(first["ctx"]["error"])
-    name = str(first["loc"][0])
-    if limits := bounds(name):
-        number = "a whole number" if Settings.model_fields[name].annotation is int else "a number"
-        wanted = f"{number} from {limits[0]:,.10g} to {limits[1]:,.10g}"
-    else:
-        wanted = " or ".join(str(choice).lower() for choice in choices(name))
-    return f"{name} must be {wanted}, not {first['input']!r}."
+    return f"{first['loc'][0]} must be {allowed(str(first['loc'][0]))}, not {first['input']!r}."

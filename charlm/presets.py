@@ -100,8 +100,18 @@ def resolve(preset: Preset, changes: dict[str, Any]) -> Settings:
     settings = preset.settings.changed(changes)
     if settings.optimizer != preset.settings.optimizer:
         suited = {name: value for name, value in OPTIMIZER_DEFAULTS[settings.optimizer].items() if name not in changes}
-        settings = settings.changed(suited)
+        settings = settings.changed(suited, strict=False)
     return settings
+
+
+def as_changes(name: str, settings: Settings) -> tuple[str, dict[str, Any]]:
+    """A preset of today, and the changes to it that give exactly these settings, on any corpus."""
+    preset = PRESETS.get(name, PRESETS["wavenet"])
+    base = resolve(preset, {"optimizer": settings.optimizer}).model_copy(
+        update={"optimizer": preset.settings.optimizer}
+    )
+    changes = {key: value for key, value in settings.relevant().items() if value != getattr(base, key)}
+    return preset.name, changes | {"steps": settings.steps}  # given steps keep a preset from sizing itself
 
 
 def size_to_data(preset: Preset, settings: Settings, given: Collection[str], rows: int) -> tuple[Settings, str | None]:

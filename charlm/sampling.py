@@ -127,7 +127,11 @@ def stream(
 def sample(
     model: nn.Module, block_size: int, tokenizer: Tokenizer, prompt: str, n: int, max_tokens: int | None, how: Sampling
 ) -> list[str]:
-    """`n` texts, each starting with the prompt."""
-    *_, drawn = stream(model, block_size, tokenizer, prompt, n, max_tokens, how)
+    return texts(tokenizer, prompt, stream(model, block_size, tokenizer, prompt, n, max_tokens, how))
+
+
+def texts(tokenizer: Tokenizer, prompt: str, growing: Iterator[list[list[int]]]) -> list[str]:
+    """Let a `stream` finish. Each text starts with the prompt."""
+    *_, drawn = growing
     start = tokenizer.encode(prompt)
     return [tokenizer.decode(start + ids) for ids in drawn]

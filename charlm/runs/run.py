@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -193,7 +193,7 @@ class Run:
         """A loss per token in the unit that compares across tokenizers."""
         return loss * self.data.splits[split] / self.data.characters[split] / math.log(2)
 
-    def sample(
+    def stream(
         self,
         n: int = 1,
         prompt: str = "",
@@ -203,12 +203,18 @@ class Run:
         top_p: float | None = None,
         seed: int | None = None,
         step: int | None = None,
-    ) -> list[str]:
-        """`n` texts, each starting with the prompt. Without a seed, they differ from call to call."""
-        from charlm.sampling import Sampling, sample
+    ) -> Iterator[list[list[int]]]:
+        """The ids that each of `n` samples has drawn so far, after every position. Without a seed, each call differs."""
+        from charlm.sampling import Sampling, stream
 
         how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
-        return sample(self.shared_model(step), self.settings.block_size, self.tokenizer, prompt, n, max_tokens, how)
+        return stream(self.shared_model(step), self.settings.block_size, self.tokenizer, prompt, n, max_tokens, how)
+
+    def sample(self, n: int = 1, prompt: str = "", *arguments: Any, **options: Any) -> list[str]:
+        """`n` texts, each starting with the prompt. The options are those of `stream`."""
+        from charlm.sampling import texts
+
+        return texts(self.tokenizer, prompt, self.stream(n, prompt, *arguments, **options))
 
     def seen_in(self, items: Iterable[str]) -> list[str | None]:
         """For each item: train, val or test; None if it is new, or for running text; "unknown" without the corpus."""

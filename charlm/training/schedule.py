@@ -24,6 +24,8 @@ def learning_rate(s: Settings, step: int, changes: Sequence[tuple[int, float]] =
             return lr * (1 - done)
         case "cosine":
             return lr * (1 + math.cos(math.pi * done)) / 2
+        case "finder":
+            return lr * 1e5 ** (done - 1)
 
 
 def snapshot_steps(steps: int, count: int) -> set[int]:

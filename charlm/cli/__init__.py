@@ -1,0 +1,44 @@
+"""The `charlm` command. Each command imports what it needs when it runs, so that `--help` and the lists are instant."""
+
+import sys
+
+import typer
+
+from charlm.cli import app as app_command
+from charlm.cli import listing, looking, training, transfer
+from charlm.errors import CharlmError
+
+app = typer.Typer(
+    help="Train small language models, look inside them and sample text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+COMMANDS = {
+    "app": app_command.app,
+    "train": training.train,
+    "resume": training.resume,
+    "eval": looking.evaluate,
+    "sample": looking.sample,
+    "shapes": looking.shapes,
+    "data": looking.data,
+    "runs": listing.runs,
+    "presets": listing.presets,
+    "settings": listing.settings,
+    "export": transfer.export,
+    "import": transfer.import_,
+    "delete": transfer.delete,
+}
+for name, function in COMMANDS.items():
+    app.command(name)(function)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a console may lack a sample's letters
+    try:
+        app()
+    except CharlmError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,47 @@
+"""`charlm app`."""
+
+import socket
+import threading
+import time
+import webbrowser
+from typing import Annotated
+
+from typer import Option
+
+from charlm import paths
+from charlm.errors import CharlmError
+
+HOST, PORTS = "127.0.0.1", range(8501, 8601)
+
+
+def app(
+    port: Annotated[int | None, Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
+    browser: Annotated[bool, Option(help="Open the app in a browser.")] = True,
+) -> None:
+    """Open the app. Ctrl-C closes it, and pauses any run that is training."""
+    chosen = next(filter(_free, PORTS if port is None else [port]), None)
+    if chosen is None:
+        raise CharlmError(f"Port {port or PORTS[0]} is in use, or not allowed: choose another with --port.")
+    if browser:
+        threading.Thread(target=_open_when_up, args=(chosen,), daemon=True).start()
+
+    from streamlit.web.cli import main as streamlit
+
+    streamlit(["run", str(paths.app_root() / "app.py"), f"--server.port={chosen}", "--server.headless=true"])
+
+
+def _free(port: int) -> bool:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def _open_when_up(port: int) -> None:
+    for _ in range(600):
+        with socket.socket() as probe:
+            if probe.connect_ex((HOST, port)) == 0:
+                webbrowser.open(f"http://{HOST}:{port}")
+                return
+        time.sleep(0.1)

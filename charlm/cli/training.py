@@ -1,0 +1,95 @@
+"""`charlm train` and `charlm resume`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from charlm.cli.common import (
+    Changes,
+    Column,
+    Data,
+    Device,
+    Encoding,
+    Json,
+    Kind,
+    Name,
+    PresetName,
+    RunName,
+    pairs,
+    print_json,
+    tell,
+)
+
+if TYPE_CHECKING:
+    from charlm.runs.run import Run
+
+
+def train(
+    preset: PresetName,
+    data: Data = None,
+    changes: Changes = None,
+    seed: Annotated[int, typer.Option(help="The same seed and settings give the same run on the same CPU.")] = 0,
+    device: Device = "auto",
+    name: Name = None,
+    kind: Kind = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Train a model. Ctrl-C saves and stops."""
+    from charlm.data.sources import load_corpus
+    from charlm.presets import find_preset
+    from charlm.runs.planning import create, plan
+
+    corpus = load_corpus(find_preset(preset).data if data is None else data, kind, column, encoding)
+    run = create(plan(preset, corpus, pairs(changes), device), seed, name)
+    tell(*corpus.notes, *run.record.notes)
+    _train(run, json)
+
+
+def resume(run: RunName, json: Json = False) -> None:
+    """Continue a paused, stopped or interrupted run."""
+    from charlm.runs.store import open_run
+
+    _train(open_run(run), json)
+
+
+@contextmanager
+def progress_bar(run: "Run") -> Iterator[Callable[[int, float | None], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
+    loss = TextColumn("{task.fields[loss]}")
+    with Progress(*columns, loss, TimeRemainingColumn(), console=Console(stderr=True), refresh_per_second=4) as bar:
+        task = bar.add_task(f"{run.name} on {run.record.device}", total=run.settings.steps, loss="")
+        yield lambda step, loss: bar.update(task, completed=step, loss="" if loss is None else f"loss {loss:.3f}")
+
+
+def _train(run: "Run", json: bool) -> None:
+    from charlm.runs.foreground import resume
+
+    code = 0
+    try:
+        with progress_bar(run) as show:
+            resume(run, show)
+    except KeyboardInterrupt:
+        code = 130
+    record, summary = run.record, run.summary()
+    if summary["status"] in ("paused", "stopped", "interrupted"):
+        tell(f"It is {summary['status']}: `charlm resume {run.id}` continues it.")
+    tell(*filter(None, [record.message]))
+    if json:
+        print_json(summary)
+    else:
+        print(
+            f"{run.name}: {summary['status']} after {summary['steps']:,} steps and {record.train_seconds:.1f} s, {record.parameters:,} parameters"
+        )
+        if record.val_loss is not None and record.train_loss is not None:
+            bits = f"{run.bits_per_character(record.val_loss):.3f} bits per character"
+            print(
+                f"At step {record.result_step:,}: train loss {record.train_loss:.4f}, val loss {record.val_loss:.4f} ({bits})"
+            )
+    raise typer.Exit(1 if record.status == "diverged" else code)

@@ -1,0 +1,44 @@
+"""The commands that move runs into and out of the workspace."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from charlm.cli.common import Json, Name, RunName, print_json
+
+Zip = Annotated[Path, Argument(metavar="FILE.zip")]
+
+
+def export(
+    run: RunName,
+    file: Zip,
+    corpus: Annotated[bool, Option("--corpus", help="Include the text that it was trained on.")] = False,
+) -> None:
+    """Save a run as one file."""
+    from charlm.runs.archive import export_run
+    from charlm.runs.store import open_run
+
+    print(f"{file} holds:", *export_run(open_run(run), file, corpus), sep="\n- ")
+
+
+def import_(file: Zip, name: Name = None, json: Json = False) -> None:
+    """Add an exported run to your runs."""
+    from charlm.runs.archive import import_run
+
+    run = import_run(file, name)
+    if json:
+        print_json(run.summary())
+    else:
+        print(f"Imported as {run.name}")
+
+
+def delete(run: Annotated[str, Argument(metavar="RUN", help="A run's name or id.")]) -> None:
+    """Delete a run for good, and its corpus if no other run uses it."""
+    from charlm.runs import store
+    from charlm.talks.store import slides_using
+
+    found = next((broken for broken in store.scan()[1] if broken.name == run), None) or store.open_run(run)
+    slides = [] if isinstance(found, store.Damaged) else slides_using(found.id)
+    store.delete(found)
+    print(f"Deleted {found.name}", *(f"It was used by {slide}" for slide in slides), sep="\n")

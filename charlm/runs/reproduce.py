@@ -1,0 +1,40 @@
+"""The command and the Python lines that train a run again, from its stored settings."""
+
+import shlex
+from typing import Any
+
+from charlm import presets
+from charlm.runs.run import Run
+
+
+def _arguments(run: Run) -> tuple[str, str, dict[str, Any], dict[str, Any]]:
+    record, data = run.record, run.data
+    preset, changes = presets.as_changes(record.preset, record.settings)
+    reading = {} if data.source else {"kind": data.kind, "column": data.column, "encoding": data.encoding}
+    options = {**{key: value for key, value in reading.items() if value}, "seed": record.seed, "device": record.device}
+    return preset, data.source or f"./{data.name}", options, changes
+
+
+def command(run: Run) -> str:
+    preset, data, options, changes = _arguments(run)
+    words = ["charlm", "train", preset, "--data", data, *(f"--{key}={value}" for key, value in options.items())]
+    for key, value in changes.items():
+        words += ["--set", f"{key}={str(value).lower()}"]
+    return shlex.join(words)
+
+
+def python(run: Run) -> str:
+    preset, data, options, changes = _arguments(run)
+    keywords = ", ".join(f"{key}={value!r}" for key, value in {"data": data, **options, **changes}.items())
+    return f"import charlm\n\nrun = charlm.train({preset!r}, {keywords})"
+
+
+def caveats(run: Run) -> list[str]:
+    """What those lines do not repeat."""
+    record = run.record
+    found = {
+        "This run went on from another run's weights; these lines start afresh.": record.parent,
+        "Its rate was changed by hand while it trained; these lines keep the first rate.": record.rate_changes,
+        f"Run them in the folder that holds {run.data.name}.": not run.data.source,
+    }
+    return [sentence for sentence, holds in found.items() if holds]

@@ -1,0 +1,73 @@
+"""Controls for a run's settings, derived from `charlm.config`. The URL holds only what differs from the preset."""
+
+from typing import Any
+
+from charlm import config, presets
+from charlm.config import Settings
+from charlm.errors import CharlmError
+from charlm.runs.run import Run
+from viz.ui import controls, page, url
+
+NAMES = tuple(Settings.model_fields)
+
+
+def changes(base: Settings) -> dict[str, Any]:
+    """The settings that the URL gives, less those that have no effect. A link that makes no model gives none."""
+    given = {name: value for name in NAMES if (value := url.get(name, "")) != ""}
+    try:
+        settings = base.changed(given, strict=False)
+    except CharlmError as error:
+        page.note(f"The link's settings do not fit, so the preset's are shown: {error}")
+        reset()
+        return {}
+    return {name: getattr(settings, name) for name in given if settings.applies(name)}
+
+
+def reset() -> None:
+    url.update(**dict.fromkeys(NAMES))
+
+
+def valid_values(settings: Settings, name: str) -> list[Any]:
+    """The values of one setting that make a model together with the others, its present one among them."""
+    values = [value for value in config.choices(name) if _fits(settings, _with_context(settings, name, value))]
+    present = getattr(settings, name)
+    return values if present in values else sorted([*values, present])
+
+
+def control(settings: Settings, name: str, label: str | None = None, **widget: Any) -> None:
+    """One setting's control, if the setting applies. Read the values with `changes`, above the controls."""
+    if not settings.applies(name):
+        return
+    present, label = getattr(settings, name), label or page.literal(name)
+    widget["help"] = Settings.model_fields[name].description
+    if name == "group_size":
+        widget["on_change"] = lambda: url.update(**_with_context(settings, name, url.get(name, present, int)))
+    if isinstance(present, bool):
+        controls.toggle(label, name, present, **widget)
+    elif isinstance(present, str):
+        controls.segmented(label, name, valid_values(settings, name), present, **widget)
+    else:
+        stops = {value: f"{value:,.10g}" for value in valid_values(settings, name)}
+        controls.select_slider(label, name, stops, present, **widget)
+
+
+def form_of(run: Run) -> dict[str, object]:
+    """The Train page's parameters that would train this run again."""
+    record = run.record
+    preset, changed = presets.as_changes(record.preset, record.settings)
+    return {"data": run.data.source or run.data.hash, "preset": preset, "seed": record.seed, **changed}
+
+
+def _with_context(settings: Settings, name: str, value: Any) -> dict[str, Any]:
+    """A tree's context is a power of its group size, so a new group size takes the nearest such context along."""
+    if name != "group_size":
+        return {name: value}
+    return {name: value, "block_size": min((value**n for n in range(1, 9)), key=lambda n: abs(n - settings.block_size))}
+
+
+def _fits(settings: Settings, change: dict[str, Any]) -> bool:
+    try:
+        settings.changed(change)
+    except CharlmError:
+        return False
+    return True
