@@ -32,7 +32,7 @@ class Run:
         record = read_record(folder)
         self.folder, self.name, self.id = folder, folder.name, record.id
         self.settings: Settings = record.settings
-        self.data = record.data
+        self.data, self.tags = record.data, record.tags
 
     def __repr__(self) -> str:
         return f"<charlm run {self.name!r}: {self.settings.model} on {self.data.name}>"

@@ -17,6 +17,7 @@ from charlm.runs.locks import locked, workspace
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 
+CELL = "cell"  # the tag of a run that is only one of the many results of a sweep or ladder
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|latest", re.IGNORECASE)  # by Windows, and by the URL
 
 
@@ -53,8 +54,9 @@ def scan() -> tuple[list[Run], list[Damaged]]:
     return [run for _, run in sorted(found, key=lambda pair: -pair[0])], damaged
 
 
-def list_runs() -> list[Run]:
-    return scan()[0]
+def list_runs(cells: bool = False) -> list[Run]:
+    """The user's runs, newest first. The cells of sweeps would bury the others, and come only when asked for."""
+    return [run for run in scan()[0] if cells or CELL not in run.tags]
 
 
 def examples() -> list[Run]:
@@ -67,7 +69,7 @@ def open_run(name: str) -> Run:
     for folder in _folders(runs_folder()):
         if unicodedata.normalize("NFC", folder.name) == wanted:
             return Run(folder)
-    runs = list_runs()
+    runs = list_runs(cells=name != "latest")
     for run in runs[:1] if name == "latest" else runs + examples():
         if name in (run.id, run.name, "latest"):
             return run

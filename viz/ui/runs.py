@@ -52,11 +52,12 @@ def pick_run(
 
     Only the key "run" follows the user from page to page. Another key gives a page a second run.
     """
-    runs = [run for run in (*store.list_runs(), *store.examples()) if run.snapshots and (not accepts or accepts(run))]
+    wanted = selected_run() if key == "run" else url.get(key, LATEST)
+    own = [run for run in store.list_runs(cells=True) if store.CELL not in run.tags or wanted in (run.id, run.name)]
+    runs = [run for run in (*own, *store.examples()) if run.snapshots and (not accepts or accepts(run))]
     if not runs:
         raise CharlmError(f"There is no run to show yet: train {needs if accepts else 'one'} on the Train page.")
     latest = next((run for run in runs if not run.example or run.name == example), runs[0])
-    wanted = selected_run() if key == "run" else url.get(key, LATEST)
     run = latest if wanted == LATEST else _find(wanted, runs, latest, needs, key)
 
     if key == "run":
