@@ -4,13 +4,15 @@ import html
 import inspect
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from charlm.errors import CharlmError
 from viz.ui import controls, url
 
 
@@ -82,6 +84,15 @@ def message(sentence: str, kind: str = "") -> None:
     st.html(f'<p class="message {kind}" role="alert">{html.escape(sentence)}</p>')
 
 
+@contextmanager
+def contained() -> Iterator[None]:
+    """A CharlmError in this block becomes a message in its place, and the rest of the page goes on."""
+    try:
+        yield
+    except CharlmError as error:
+        message(str(error))
+
+
 def text(content: str, *, mono: bool = False, muted: bool = False) -> None:
     """Any text exactly as it is, white space included. Use it for all that a user wrote or named."""
     st.html(f'<div class="text{" mono" * mono}{" muted" * muted}">{html.escape(content)}</div>')
@@ -89,8 +100,12 @@ def text(content: str, *, mono: bool = False, muted: bool = False) -> None:
 
 def stats(figures: Mapping[str, str]) -> None:
     """A line of large figures with small labels, as plain text."""
+    st.html(stats_html(figures))
+
+
+def stats_html(figures: Mapping[str, str]) -> str:
     cells = (f"<div><dt>{html.escape(k)}</dt><dd>{html.escape(v)}</dd></div>" for k, v in figures.items())
-    st.html(f'<dl class="stats">{"".join(cells)}</dl>')
+    return f'<dl class="stats">{"".join(cells)}</dl>'
 
 
 def literal(content: str) -> str:
