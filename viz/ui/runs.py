@@ -47,14 +47,17 @@ def pick_run(
     *,
     key: str = "run",
     label: str = "Run",
+    unstarted: bool = False,
+    **widget: Any,
 ) -> Run:
     """The list of runs, and the one to show: it has a snapshot and passes `accepts`, which `needs` puts in words.
 
     Only the key "run" follows the user from page to page. Another key gives a page a second run.
+    With `unstarted`, runs with no snapshot yet are offered too.
     """
     wanted = selected_run() if key == "run" else url.get(key, LATEST)
     own = [run for run in store.list_runs(cells=True) if store.CELL not in run.tags or wanted in (run.id, run.name)]
-    runs = [run for run in (*own, *store.examples()) if run.snapshots and (not accepts or accepts(run))]
+    runs = [run for run in (*own, *store.examples()) if (unstarted or run.snapshots) and (not accepts or accepts(run))]
     if not runs:
         raise CharlmError(f"There is no run to show yet: train {needs if accepts else 'one'} on the Train page.")
     latest = next((run for run in runs if not run.example or run.name == example), runs[0])
@@ -69,7 +72,7 @@ def pick_run(
     names = {run.id: run_label(run) for run in runs}
     on_change = (lambda: select_run(st.session_state["url-run"])) if key == "run" else None
     listing = controls.listing(names) | {"index": list(names).index(run.id), "width": 270}
-    controls.bind(st.selectbox, label, key, run.id, on_change=on_change, **listing)
+    controls.bind(st.selectbox, label, key, run.id, on_change=on_change, **listing, **widget)
     return run
 
 

@@ -1,0 +1,102 @@
+"""Train: choose the data and a model, and watch the loss fall."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from charlm import presets
+from charlm.config import ModelSettings
+from charlm.errors import CharlmError
+from charlm.runs import finder, planning, store
+from charlm.runs.worker import worker
+from viz.curves import AXES
+from viz.ui import controls, live, page, runs, settings, transport, url
+from viz.ui.corpus import pick_corpus
+
+IN_SIGHT = ("steps", "lr", "block_size")
+
+page.header("Train", "A real model learns to predict the next character, here and now.")
+devices = worker().devices  # None until the worker is warm; asking torch here would delay the first picture
+
+with controls.row():
+    corpus = pick_corpus(width=180)
+    preset = presets.PRESETS[
+        controls.select("Preset", "preset", list(presets.PRESETS), "wavenet", width=210, on_change=settings.reset)
+    ]
+    changes = settings.changes(preset.settings)
+    device = controls.choice("device", ["auto", *(devices or ["cpu", "cuda", "mps"])])[0]
+    plan, refusal = None, ""
+    try:
+        plan = planning.plan(preset.name, corpus, changes, "cpu" if devices in (None, ["cpu"]) else device)
+    except CharlmError as error:
+        refusal = str(error)
+    current = plan.settings if plan else presets.resolve(preset, changes)
+    for name in IN_SIGHT:
+        settings.control(current, name)
+
+    with controls.more(), st.container(key="settings"):
+        others = [name for name in settings.NAMES if name not in (*IN_SIGHT, "model") and current.applies(name)]
+        columns = st.columns(4, gap="medium")
+        for i, name in enumerate(others):
+            with columns[i % 2 + 2 * (name not in ModelSettings.model_fields)]:
+                settings.control(current, name)
+        with controls.row():
+            controls.segmented("Device", "device", ["auto", *(devices or ["cpu", "cuda", "mps"])])
+            seed = controls.number("Seed", "seed", 0, 2**53 - 1, 0, width=140)
+            if not url.presenting():
+                st.button("Back to the preset", on_click=settings.reset, disabled=not changes)
+
+
+def train() -> None:
+    transport.start(planning.plan(preset.name, corpus, changes, device), seed)
+
+
+def find_rate() -> None:
+    run = finder.start(planning.plan(preset.name, corpus, changes, device), seed)
+    worker().submit(run)
+    url.update(finder=run.id)
+
+
+with st.container(horizontal=True, vertical_alignment="center", key="transport"):
+    st.button("Train", type="primary", icon=":material/play_arrow:", on_click=train, disabled=not plan, key="train")
+    if not url.presenting():
+        st.button(
+            "Find lr", on_click=find_rate, disabled=not plan, help="Try rates from small to large in one short run"
+        )
+    if plan:
+        facts = [f"{plan.parameters:,} parameters", f"about {live.duration(plan.seconds())} on {plan.device}"]
+        if departs := presets.departures(plan.settings):
+            facts.append(f"unlike the lecture: {', '.join(departs)}")
+        page.text(" · ".join(facts), muted=True)
+    shown = st.container(
+        horizontal=True, horizontal_alignment="right", vertical_alignment="center", width="content", key="steering"
+    )
+
+if refusal:
+    page.note(refusal)
+searching = None
+with suppress(CharlmError):  # a newer finder has replaced it
+    searching = store.open_run(url.get("finder", "")) if url.get("finder", "") else None
+if searching:
+    live.show_finder(searching)
+else:
+    with page.slots().actions:
+        run = runs.pick_run(example="names-wavenet", unstarted=True, label_visibility="collapsed")
+        axis = controls.segmented("x axis", "axis", AXES, label_visibility="collapsed")
+    status, record = run.status, run.record
+    with shown:
+        transport.buttons(run, status, device)
+    for sentence in dict.fromkeys([*(plan.notes if plan else ()), *record.notes, *filter(None, [record.message])]):
+        page.note(sentence)
+    if status == "queued" and (ahead := worker().queue()[:1]) and ahead != [run] and not ahead[0].record.tags:
+        page.note(f"This run waits for {ahead[0].name} to end.")
+    live.show(run, status, axis)
+
+page.hint("Press Train and watch noise turn into words. Then make `block_size` 2, and train again.")
+page.explain(
+    r"""
+    The loss is the mean of $-\ln p(\text{next token})$, in nats. A uniform guess among $V$ tokens scores $\ln V$.
+    The counted bigram predicts from the last token alone: a model below its line has learned to use more context.
+    The live validation curve uses a fixed subset; the final figure takes every target of the split.
+    """
+)

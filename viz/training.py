@@ -1,0 +1,147 @@
+"""The Train page's pictures: a run's loss as it falls, and the learning-rate finder."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import plotly.graph_objects as go
+
+from charlm.presets import PRESETS
+from charlm.runs.metrics import History
+from charlm.runs.record import Record
+from viz import parts, theme
+from viz.curves import Axis, Points, curves, place
+
+
+@dataclass(frozen=True)
+class Trained:
+    name: str
+    record: Record
+    history: History
+
+
+def references(record: Record) -> dict[str, float]:
+    """The losses to beat. The lecture's holds only for its own corpus and tokens."""
+    found = {"uniform guess": math.log(record.data.vocab_size), "counted bigram": record.data.bigram_loss}
+    lecture = PRESETS.get(record.preset if record.preset.startswith("lecture-") else f"lecture-{record.preset}")
+    if lecture and lecture.lecture_loss and (lecture.data, "char") == (record.data.source, record.settings.tokenizer):
+        found["the lecture"] = lecture.lecture_loss
+    return found
+
+
+def loss_chart(
+    run: Trained, axis: Axis, colour: str, ancestors: Sequence[Trained] = (), previous: Trained | None = None
+) -> go.Figure:
+    """`ancestors` are the runs that this one continues, nearest first. The x axis already reaches the last step."""
+    record, history = run.record, run.history
+    own = curves(record, history, axis)
+    traces = []
+    if previous:
+        points = curves(previous.record, previous.history, axis).val
+        traces.append(_line(points, f"previous: {parts.escape(previous.name[:28])}", theme.FAINT, 2.5))
+    drawn = [own]
+    for child, parent in zip([run, *ancestors], ancestors, strict=False):
+        drawn.append(curves(parent.record, parent.history, axis, child.record.parent and child.record.parent.step))  # type: ignore[arg-type]
+    for i, each in enumerate(drawn):
+        listed = {"showlegend": i == 0}
+        traces += [
+            _line(each.raw, "each batch", theme.translucent(colour, 0.25), 1, showlegend=False, hoverinfo="skip"),
+            _line(each.smoothed, "train, smoothed", colour, 3, **listed),
+            _line(
+                each.val,
+                f"validation ({history.val_targets:,} targets)" if history.val_targets else "validation",
+                theme.INK,
+                2,
+                **listed,
+            )
+            | {"mode": "lines+markers", "marker": {"size": 6 if len(each.val[0]) < 60 else 0}},
+        ]
+
+    levels = references(record)
+    shown = np.concatenate(
+        [[*levels.values()], *(each.smoothed[1] for each in drawn), *(each.val[1] for each in drawn)]
+    )
+    uniform = levels["uniform guess"]
+    low, high = math.floor(shown.min() * 5 - 0.3) / 5, min(shown.max(), 3 * uniform) + 0.08
+    shapes = [_rule(y0=y, y1=y, x0=0, x1=1, xref="paper") for y in levels.values()]
+    labels = [
+        {
+            "text": f"{name} {y:.3f}",
+            "x": 1,
+            "xref": "paper",
+            "xanchor": "right",
+            "y": y,
+            "yanchor": "top" if name != "counted bigram" else "bottom",
+        }
+        for name, y in levels.items()
+    ]
+    marks = [(step, f"lr {lr:g}") for step, lr in record.rate_changes] + [(0, "trained on")] * bool(ancestors)
+    for i, (step, text) in enumerate(marks):
+        x = float(place(record, history, step, axis))
+        shapes.append(_rule(x0=x, x1=x, y0=0, y1=1, yref="paper"))
+        labels.append({"text": text, "x": x, "xanchor": "left", "y": 0.84 - 0.07 * (i % 4), "yref": "paper"})
+    if record.result_step is not None and record.result_step != record.step:
+        x = float(place(record, history, record.result_step, axis))
+        shapes.append(_rule(x0=x, x1=x, y0=0, y1=1, yref="paper"))
+        labels.append(
+            {"text": f"kept: step {record.result_step:,}", "x": x, "xanchor": "left", "y": 0.02, "yref": "paper"}
+        )
+
+    start = float(place(record, history, 0, axis))
+    ends = [float(place(record, history, record.settings.steps, axis))]
+    if axis == "seconds" and record.status in ("queued", "running"):
+        ends = [start + 2 ** math.ceil(math.log2(max(ends[0] - start, 2)))]  # grows in leaps, and so holds still
+    return theme.figure(
+        traces,
+        xaxis={"title": {"text": axis}, "range": [0 if ancestors else start, max(ends) * 1.01 or 1]},
+        yaxis={"title": {"text": "loss"}, "range": [max(low, -0.02), high], "zeroline": False},
+        shapes=shapes,
+        annotations=[label | {"font": {"size": 15, "color": theme.MUTED}} for label in labels],
+        showlegend=True,
+        margin={"t": 28},
+    )
+
+
+def finder_chart(
+    rates: np.ndarray, raw: np.ndarray, smoothed: np.ndarray, span: tuple[float, float], suggested: float | None
+) -> go.Figure:
+    """The loss against a rate that rises with every step."""
+    traces = [
+        _line((rates, raw), "each batch", theme.translucent(theme.BLUE, 0.25), 1),
+        _line((rates, smoothed), "smoothed", theme.BLUE, 3),
+    ]
+    x = {
+        "type": "log",
+        "title": {"text": "lr, rising with every step"},
+        "range": np.log10(span).tolist(),
+        "dtick": 1,
+        "tickformat": "~g",
+    }
+    y: parts.Spec = {"title": {"text": "loss"}} | ({"range": [smoothed.min() - 0.15, raw[0] + 0.5]} if len(raw) else {})
+    marks: parts.Spec = {}
+    if suggested:
+        label = {
+            "text": f"try {suggested:g}",
+            "x": math.log10(suggested),
+            "xanchor": "left",
+            "y": 0.95,
+            "yref": "paper",
+        }
+        marks = {"shapes": [_rule(x0=suggested, x1=suggested, y0=0, y1=1, yref="paper")], "annotations": [label]}
+    return theme.figure(traces, xaxis=x, yaxis=y, showlegend=False, margin={"t": 12}, **marks)
+
+
+def _line(points: Points, name: str, colour: str, width: float, **trace: object) -> parts.Spec:
+    line = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": points[0],
+        "y": points[1],
+        "line": {"color": colour, "width": width},
+    }
+    return line | {"name": name, "hovertemplate": "%{x:,.4~f}: <b>%{y:.3f}</b>"} | trace
+
+
+def _rule(**ends: object) -> parts.Spec:
+    return {"type": "line", "layer": "below", "line": {"dash": "dot", "width": 1.5, "color": theme.MUTED}, **ends}

@@ -1,0 +1,140 @@
+"""A run while it trains: its figures, its loss and what it writes, redrawn five times a second."""
+
+import html
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import streamlit as st
+
+from charlm.errors import CharlmError
+from charlm.runs import finder, store
+from charlm.runs.metrics import History
+from charlm.runs.record import ACTIVE, Status
+from charlm.runs.run import Run
+from viz import theme
+from viz.curves import Axis, smooth
+from viz.training import Trained, finder_chart, loss_chart
+from viz.ui import page, url
+from viz.ui.chart import chart
+
+REFRESH_SECONDS = 0.2
+STRIP_STEPS, STRIP_HEIGHT = 7, 122
+
+
+def following(run: Run, status: Status, draw: Callable[[], None]) -> None:
+    """Redraw only this part while the run is active, and the whole page once it no longer is."""
+
+    @st.fragment(run_every=REFRESH_SECONDS if status in ACTIVE else None)
+    def part() -> None:
+        if status in ACTIVE and run.status not in ACTIVE:
+            st.rerun()
+        draw()
+
+    part()
+
+
+def show(run: Run, status: Status, axis: Axis) -> None:
+    ancestors, previous = _relatives(run)
+
+    def draw() -> None:
+        now = _trained(run)
+        left, right = st.columns([2.3, 1], gap="medium")
+        with left:
+            page.stats(_figures(run, now.history))
+            figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
+            chart(figure, "loss", reserve=STRIP_HEIGHT)
+        right.html(_latest(run, now.history))
+        st.html(_strip(run, now.history))
+
+    following(run, status, draw)
+
+
+def show_finder(run: Run) -> None:
+    status = run.status
+
+    def draw() -> None:
+        loss = run.history().loss
+        rates, smoothed = finder.rates(run, len(loss)), smooth(loss, 9)
+        suggested = finder.suggest(rates, smoothed) if status not in ACTIVE and len(loss) else None
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if suggested and st.button(f"Use lr {suggested:g}", type="primary"):
+                url.update(lr=suggested, finder=None)
+                st.rerun()
+            if st.button("Close the finder"):
+                url.update(finder=None)
+                st.rerun()
+            page.text(
+                "The loss falls faster as the rate rises, and then blows up. A good rate lies well before that.",
+                muted=True,
+            )
+        chart(finder_chart(rates, loss, smoothed, (run.settings.lr / 1e5, run.settings.lr), suggested), "finder")
+
+    following(run, status, draw)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.0f} h"
+
+
+def _trained(run: Run) -> Trained:
+    return Trained(run.name, run.record, run.history())
+
+
+def _relatives(run: Run) -> tuple[list[Trained], Trained | None]:
+    """The runs that it continues, and else the one before it whose losses compare with its own."""
+    runs = store.list_runs()
+    by_id = {other.id: other for other in (*runs, *store.examples())}
+    ancestors: list[Trained] = []
+    record = run.record
+    with suppress(CharlmError):  # a damaged relative is left out
+        while record.parent and (parent := by_id.pop(record.parent.id, None)):
+            ancestors.append(_trained(parent))
+            record = parent.record
+        for other in () if run.record.parent or run.example else runs:
+            alike = (other.data.hash, other.data.splits) == (run.data.hash, run.data.splits)
+            if alike and other.record.created < record.created and other.record.step and not other.record.tags:
+                return ancestors, _trained(other)
+    return ancestors, None
+
+
+def _figures(run: Run, history: History) -> dict[str, str]:
+    record, status, step = run.record, run.status, history.step
+    recent = max(0, min(step - 1, int(np.searchsorted(history.seconds, history.seconds[-1] - 3))))
+    first = recent if status == "running" else 0
+    pace = (step - first) / max(history.seconds[-1] - history.seconds[first], 1e-9)  # steps a second
+    figures = {f"step ({status})": f"{step:,} / {record.settings.steps:,}"}
+    if record.val_loss is not None and record.train_loss is not None and status not in ACTIVE:
+        figures |= {"train loss, subset": f"{record.train_loss:.3f}", "val loss, whole split": f"{record.val_loss:.3f}"}
+        if record.settings.tokenizer != "char":
+            figures["bits / char"] = f"{run.bits_per_character(record.val_loss):.2f}"
+    else:
+        figures["train loss, latest"] = f"{history.loss[-20:].mean():.3f}" if step else "–"
+        figures["val loss, subset"] = f"{history.val_loss[max(history.val_loss)]:.3f}" if history.val_loss else "–"
+    figures["tokens / s"] = f"{float(f'{pace * record.tokens_per_step:.3g}'):,.0f}" if step else "–"
+    if status in ACTIVE:
+        figures["time left"] = duration((record.settings.steps - step) / pace) if step else "–"
+    else:
+        figures["time"] = duration(history.seconds[-1])
+    return figures | {"device": record.device}
+
+
+def _latest(run: Run, history: History) -> str:
+    if not history.samples:
+        return '<div class="written"><h2>Samples will appear here</h2></div>'
+    step = max(history.samples)
+    lines = "".join(f"<li>{html.escape(text) or '&nbsp;'}</li>" for text in history.samples[step])
+    return f'<div class="written {run.data.kind}"><h2>What it writes at step {step:,}</h2><ul>{lines}</ul></div>'
+
+
+def _strip(run: Run, history: History) -> str:
+    """Earlier samples, each later than the one before by about the same factor."""
+    steps = sorted(history.samples)[:-1]
+    count = STRIP_STEPS if run.data.kind == "items" else STRIP_STEPS - 2
+    while len(steps) > count:  # drop the step whose neighbours are closest together
+        steps.pop(min(range(1, len(steps) - 1), key=lambda i: (steps[i + 1] + 8) / (steps[i - 1] + 8)))
+    shown = {step: "\n".join(history.samples[step][: 4 if run.data.kind == "items" else 1]) for step in steps}
+    cells = "".join(f"<div><h2>step {step:,}</h2><p>{html.escape(text)}</p></div>" for step, text in shown.items())
+    return f'<div class="earlier {run.data.kind}" style="--count: {count}">{cells}</div>'

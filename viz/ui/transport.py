@@ -1,0 +1,59 @@
+"""The buttons that steer a run: pause, one step, continue, stop, another rate, and more training."""
+
+import streamlit as st
+
+from charlm.runs import commands, reproduce
+from charlm.runs.planning import Plan, create, plan_more
+from charlm.runs.record import ACTIVE, RESUMABLE, Status
+from charlm.runs.run import Run
+from charlm.runs.worker import worker
+from viz.ui import page, runs, settings, url
+
+
+def start(plan: Plan, seed: int) -> None:
+    run = create(plan, seed)
+    worker().submit(run)
+    runs.select_run(run.id)
+    url.update(finder=None)
+
+
+def buttons(run: Run, status: Status, device: str) -> None:
+    def button(label: str, icon: str, action: object, *arguments: object, **keywords: object) -> None:
+        st.button(label, icon=f":material/{icon}:", on_click=action, args=arguments, kwargs=keywords, key=f"do-{icon}")  # type: ignore[arg-type]
+
+    if status in ACTIVE:
+        button("Pause", "pause", worker().pause, run)
+    elif status in RESUMABLE:
+        button("Continue", "resume", worker().submit, run)
+        button("One step", "skip_next", worker().submit, run, steps=1)
+    if status in (*ACTIVE, "paused", "interrupted"):
+        button("Stop", "stop", worker().stop, run)
+        _rate(run)
+    if status == "finished":
+        button("Train more", "fast_forward", lambda: start(plan_more(run, device=device), run.record.seed + 1))
+    if not url.presenting():
+        _reproduce(run)
+
+
+def _rate(run: Run) -> None:
+    key, lr = f"rate-{run.id}", commands.rate_asked(run.folder) or run.settings.lr
+    with st.popover("Change lr", icon=":material/speed:"):
+        st.select_slider(
+            "lr from the next step on; the schedule still applies",
+            settings.valid_values(run.settings.changed({"lr": lr}), "lr"),
+            lr,
+            format_func=url.encode,
+            key=key,
+            on_change=lambda: worker().set_rate(run, st.session_state[key]),
+        )
+
+
+def _reproduce(run: Run) -> None:
+    popover = st.popover("Code", icon=":material/code:", key="reproduce", on_change="rerun")
+    if popover.open:
+        with popover:
+            page.text("To train this run again:", muted=True)
+            st.code(reproduce.command(run), language="bash", wrap_lines=True)
+            st.code(reproduce.python(run), language="python", wrap_lines=True)
+            for caveat in reproduce.caveats(run):
+                page.text(caveat, muted=True)
