@@ -36,6 +36,10 @@ class Slide(BaseModel, frozen=True):
         """Pages name runs under keys of their own, one by one or joined by commas."""
         return any(run_id in value.split(",") for value in self.params.values())
 
+    def with_runs(self, new_ids: dict[str, str]) -> "Slide":
+        params = {k: ",".join(new_ids.get(part, part) for part in value.split(",")) for k, value in self.params.items()}
+        return self.model_copy(update={"params": params})
+
 
 class Talk(BaseModel):
     format: int = FORMAT
@@ -57,12 +61,8 @@ def parse(content: bytes, name: str) -> Talk:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"
         raise CharlmError(f"{name} is not a readable talk ({place}: {first['msg']}).") from None
-    check(talk)
-    return talk
-
-
-def check(talk: Talk) -> None:
     if len(talk.slides) > MOST_SLIDES:
         raise CharlmError(f"A talk can have at most {MOST_SLIDES} slides.")
     if len({slide.id for slide in talk.slides}) < len(talk.slides):
         raise CharlmError(f"Two slides of {talk.title} have the same id.")
+    return talk

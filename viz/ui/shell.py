@@ -15,10 +15,8 @@ def run(current: Page) -> None:
     page.lay_out()
     if not stage.enter() and view.page != "talk":
         add_to_talk.button(on_screen)
-    try:
+    with page.contained():
         current.run()
-    except CharlmError as error:
-        page.message(str(error))
 
 
 def show_error(error: Exception) -> bool:

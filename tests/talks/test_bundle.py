@@ -1,0 +1,78 @@
+import io
+import zipfile
+
+import pytest
+
+import charlm
+from charlm.errors import CharlmError
+from charlm.runs import store as runs
+from charlm.talks import bundle, store
+from charlm.talks.slides import Slide, Talk
+
+
+def talk_of(*run_ids):
+    return Talk(title="T", slides=[Slide(title="s", page="shapes", params={"run": run_id}) for run_id in run_ids])
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file
+
+
+def members_of(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.fixture
+def move(monkeypatch, tmp_path):
+    return lambda: monkeypatch.setenv("CHARLM_HOME", str(tmp_path / "another computer"))
+
+
+def test_a_talk_moves_with_just_the_runs_that_it_needs(tiny, move):
+    shown, _ = tiny("mlp"), tiny("bigram")
+    talk, samples = talk_of(shown.id, "latest", "names-wavenet"), shown.sample(5, seed=1)
+    content = bundle.pack(talk)
+    move()
+    namesake = tiny("mlp", seed=5)
+    ids = {bundle.unpack(io.BytesIO(content), "t.zip") for _ in range(2)}
+    assert [store.load(talk_id) for talk_id in ids] == [talk, talk]
+    assert {run.id for run in runs.list_runs()} == {shown.id, namesake.id}
+    assert charlm.open_run(shown.id).sample(5, seed=1) == samples
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_the_users_corpus_goes_in_only_when_asked_and_its_path_never(tiny, move, tmp_path, asked):
+    (tmp_path / "pets.txt").write_text("\n".join(f"secret{i}" for i in range(300)))
+    run = tiny("bigram", tmp_path / "pets.txt")
+    content = bundle.pack(talk_of(run.id), asked)
+    outer = members_of(content)
+    everything = b"".join([*outer.values(), *members_of(outer[f"runs/{run.id}.zip"]).values()])
+    assert (b"secret298\\nsecret299" in everything) == asked == (b"whole" in outer["contents.txt"])
+    assert tmp_path.name.encode() not in everything
+    move()
+    bundle.unpack(io.BytesIO(content), "t.zip")
+    assert (charlm.open_run(run.id).corpus() is not None) == asked
+
+
+def test_a_damaged_run_leaves_nothing_behind(tiny, move):
+    members = members_of(bundle.pack(talk_of(tiny("bigram").id)))
+    move()
+    with pytest.raises(CharlmError):
+        bundle.unpack(zipped(members | {"runs/bad.zip": zipped({"run.json": "{}"}).getvalue()}), "t.zip")
+    assert not runs.list_runs() and not store.own_talks()
+
+
+@pytest.mark.parametrize("file", [io.BytesIO(b""), io.BytesIO(b"PK\x03\x04 cut off"), zipped({"run.json": "{}"})])
+def test_another_kind_of_file_is_refused(file):
+    with pytest.raises(CharlmError, match=r"t\.zip is not a whole charlm talk"):
+        bundle.unpack(file, "t.zip")
+
+
+def test_a_file_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(bundle, "MAX_BYTES", 1000)
+    with pytest.raises(CharlmError, match="the limit"):
+        bundle.unpack(zipped({"talk.json": " " * 1001}), "t.zip")
