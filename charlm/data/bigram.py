@@ -41,7 +41,7 @@ def counted_bigram(dataset: Dataset) -> CountedBigram:
     """Count the training split, once for each dataset."""
     if dataset not in _counted:
         size = dataset.tokenizer.vocab_size
-        pairs, counts = _count_pairs(dataset.splits["train"].ids, size)
+        pairs, counts = count_pairs(dataset.splits["train"].ids, size)
         previous, following = np.divmod(pairs, size)
         unigram = np.bincount(following, counts, size) + 1
         totals, extra = np.bincount(previous, counts, size), np.bincount(previous, minlength=size).clip(min=1)
@@ -52,13 +52,14 @@ def counted_bigram(dataset: Dataset) -> CountedBigram:
 def counted_bigram_loss(dataset: Dataset, split: str = "val") -> float:
     """The mean loss in nats over every target of the split; NaN if it has none."""
     size = dataset.tokenizer.vocab_size
-    pairs, counts = _count_pairs(dataset.splits[split].ids, size)
+    pairs, counts = count_pairs(dataset.splits[split].ids, size)
     if not len(pairs):
         return float("nan")
     return float(np.average(-np.log(counted_bigram(dataset).probabilities(*np.divmod(pairs, size))), weights=counts))
 
 
-def _count_pairs(ids: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+def count_pairs(ids: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of neighbours that occur, as sorted codes (previous * size + next), and how often each does."""
     codes: np.ndarray = ids[:-1].astype(np.uint32 if size <= 1 << 16 else np.int64)
     codes *= size
     codes += ids[1:].view(np.uint32)

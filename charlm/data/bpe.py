@@ -20,6 +20,7 @@ LEARNING_BYTES = 1_000_000  # merges are learned from about this much text, spre
 LONGEST_TOKEN = 24  # bytes
 CHUNK = 100_000  # characters
 
+GPT2_SIZE = 50_257
 _GPT2_FOLDER = "https://huggingface.co/openai-community/gpt2/resolve/main"
 GPT2_FILES = (
     Download(

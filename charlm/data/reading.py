@@ -43,7 +43,7 @@ def read_corpus(
     text, encoding, notes = _decode(content, name, encoding)
 
     lines: Iterable[str]
-    if suffix in (".csv", ".tsv") or column is not None or (kind != "text" and _has_tab_columns(text)):
+    if column is not None or _is_table(text, name, kind):
         table = read_column(text, name, column)
         lines, column, kind = table.cells, table.name, kind or "items"
         notes += table.notes
@@ -52,7 +52,7 @@ def read_corpus(
     else:
         listed = _BULLET.sub("", _HEADING.sub("", text)) if suffix == ".md" and kind != "text" else text
         if kind is None and (kind := _guess_kind(listed, name)) == "text":
-            notes.append("Read as running text; if it is a list with one item a line, set --kind items.")
+            notes.append("Read as running text; if it is a list with one item a line, set --kind to items.")
         lines = io.StringIO(listed if kind == "items" else "")
     if kind == "items":
         text = _join(" ".join(line.replace("\u200b", "").split()) for line in lines)
@@ -60,6 +60,15 @@ def read_corpus(
     corpus = Corpus(name, "items" if kind == "items" else "text", _composed(text), None, encoding, column, tuple(notes))
     _check_size(corpus)
     return corpus
+
+
+def list_columns(content: bytes, filename: str, encoding: str | None = None) -> list[str]:
+    """What `column` can be for this file: nothing, unless it is a table that can be read."""
+    try:
+        text = _decode(content, filename, encoding)[0]
+        return read_column(text, filename, None).choices if _is_table(text, filename, None) else []
+    except CharlmError as error:
+        return list(error.choices) if isinstance(error, ChoiceNeeded) and error.option == "column" else []
 
 
 def _composed(text: str) -> str:
@@ -84,7 +93,7 @@ def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str, 
         raise ChoiceNeeded(f"--encoding {encoding!r} is not a known text encoding.", "encoding", ENCODINGS) from None
     except ValueError:
         raise ChoiceNeeded(
-            f"{name} is not valid {encoding}; name its encoding with --encoding.", "encoding", ENCODINGS
+            f"{name} is not valid {encoding}; set --encoding to the one that it was saved in.", "encoding", ENCODINGS
         ) from None
     if "\0" in text:
         raise binary
@@ -103,10 +112,11 @@ def _filled_lines(text: str) -> Iterator[str]:
     return (match[0] for match in re.finditer(r"[^\n]+", text) if not match[0].isspace())
 
 
-def _has_tab_columns(text: str) -> bool:
-    """Spreadsheets save tables as .txt too."""
-    lines = list(islice(_filled_lines(text), 200))
-    return len(lines) >= MIN_ITEMS and fmean("\t" in line.strip() for line in lines) > 0.8
+def _is_table(text: str, name: str, kind: str | None) -> bool:
+    if name.lower().endswith((".csv", ".tsv")):
+        return True
+    lines = list(islice(_filled_lines(text), 200))  # spreadsheets save tables as .txt too, with tabs
+    return kind != "text" and len(lines) >= MIN_ITEMS and fmean("\t" in line.strip() for line in lines) > 0.8
 
 
 def _guess_kind(text: str, name: str) -> Kind:
@@ -128,7 +138,7 @@ def _guess_kind(text: str, name: str) -> Kind:
     if len(lines) < MIN_ITEMS or length > 50 or sentences or laid_out:
         return "text"
     raise ChoiceNeeded(
-        f"{name} could be a list with one item a line, or running text; choose with --kind items or --kind text.",
+        f"{name} could be a list with one item a line, or running text; set --kind to items or text.",
         "kind",
         KINDS,
     )

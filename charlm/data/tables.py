@@ -30,6 +30,7 @@ class Column:
     name: str | None  # its header, or its number in a table without one; None for a plain list
     cells: Iterator[str]
     notes: list[str]
+    choices: list[str]  # what else --column could be
 
 
 def read_column(text: str, filename: str, wanted: str | None) -> Column:
@@ -56,11 +57,11 @@ def read_column(text: str, filename: str, wanted: str | None) -> Column:
         notes.append(f"Skipped above the table: {quoted([' '.join(row).strip() for row in sample[:start]], 3)}.")
     first = quoted([_cell(top, index)])
     if has_header and len(used) > 1 and wanted is None:
-        notes.append(f"Read the column {quoted([names[index]])}, the only one with words; --column picks another.")
+        notes.append(f"Read the column {quoted([names[index]])}, the only one with words; for another, set --column.")
     elif has_header and wanted is None:
         notes.append(f"The first row, {first}, was read as the header.")
     elif not has_header:
-        notes.append(f"The first row, {first}, was read as an item; if it is a header, name it with --column.")
+        notes.append(f"The first row, {first}, was read as an item; if it is a header, set --column to it.")
 
     def cells() -> Iterator[str]:
         for line, row in islice(_rows(text, delimiter, filename), start + has_header, None):
@@ -72,7 +73,9 @@ def read_column(text: str, filename: str, wanted: str | None) -> Column:
             if not (has_header and len(used) > 1 and row == top):  # joined exports repeat their header
                 yield _cell(row, index)
 
-    return Column(names[index] if has_header or len(used) > 1 else None, cells(), notes)
+    if has_header or len(used) > 1:
+        return Column(names[index], cells(), notes, list(names.values()))
+    return Column(None, cells(), notes, [_cell(top, index)])
 
 
 def _rows(text: str, delimiter: str, filename: str, strict: bool = True) -> Iterator[tuple[int, Row]]:
@@ -171,7 +174,7 @@ def _choose(names: dict[int, str], body: list[Row], filename: str, wanted: str |
         if (index := (by_number | by_name).get(_folded(wanted))) is not None:
             return index
         problem = f"has no single column {quoted([wanted])}"
-    raise ChoiceNeeded(f"{filename} {problem}; choose one of {quoted(choices, 12)} with --column.", "column", choices)
+    raise ChoiceNeeded(f"{filename} {problem}; set --column to one of {quoted(choices, 12)}.", "column", choices)
 
 
 def _holds_words(rows: list[Row], index: int) -> bool:

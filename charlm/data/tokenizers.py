@@ -51,10 +51,17 @@ class Tokenizer:
             labels = [BOUNDARY_LABEL] + ["‘.’" if each == BOUNDARY_LABEL else each for each in labels[1:]]
         return labels
 
+    def knows(self, character: str) -> bool:
+        """Whether `encode` accepts it."""
+        if unicodedata.category(character) == "Cs" or (character == "\n" and self.boundary is not None):
+            return False
+        spelt = character.encode()
+        return spelt in self._ids if self.kind == "char" else all(bytes([byte]) in self._ids for byte in spelt)
+
     def encode(self, text: str) -> list[int]:
         """The ids of the text alone, with no boundary."""
         text = unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
-        if unknown := [character for character in dict.fromkeys(text) if not self._knows(character)]:
+        if unknown := [character for character in dict.fromkeys(text) if not self.knows(character)]:
             raise CharlmError(f"The vocabulary has no {quoted(unknown)}, as the training data had none.")
         if self.kind == "char":
             return [self._ids[character.encode()] for character in text]
@@ -111,12 +118,6 @@ class Tokenizer:
         from charlm.data.bpe import Merger
 
         return Merger(self.merges)
-
-    def _knows(self, character: str) -> bool:
-        if unicodedata.category(character) == "Cs" or (character == "\n" and self.boundary is not None):
-            return False
-        spelt = character.encode()
-        return spelt in self._ids if self.kind == "char" else all(bytes([byte]) in self._ids for byte in spelt)
 
     def _spell(self, piece: bytes) -> list[int]:
         """A GPT-2 token that the corpus never used has no id, and is spelt with the longest ones that have."""

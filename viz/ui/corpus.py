@@ -14,7 +14,9 @@ from charlm.runs.run import Run
 from viz.ui import controls, page, url
 
 DEFAULT = "names"
-MOST_HELD = 5
+KEY_LENGTH = 12
+MOST_HELD = 20
+MOST_HELD_BYTES = 120 * 2**20
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,13 @@ _holding = threading.Lock()
 
 def data_key(corpus: Corpus | Data) -> str:
     """The value of the URL parameter `data` for a corpus, or for a run's `data`."""
-    return corpus.source if corpus.source in SOURCES else corpus.hash[:12]
+    return corpus.source if corpus.source in SOURCES else corpus.hash[:KEY_LENGTH]
 
 
 def select_data(key: str) -> None:
     """Make this the chosen data, here and on the pages visited next."""
     st.session_state["selected-data"] = key
+    st.session_state.pop("unread", None)  # a file that was still waiting for a choice
     url.update(data=key)
 
 
@@ -51,8 +54,8 @@ def hold(corpus: Corpus, file: OwnFile) -> None:
             if (other.name, other.content) == (file.name, file.content) or key == data_key(corpus):
                 del _held[key]
         _held[data_key(corpus)] = corpus, file
-        for key in list(_held)[:-MOST_HELD]:
-            del _held[key]
+        while len(_held) > MOST_HELD or sum(len(each.content) for _, each in _held.values()) > MOST_HELD_BYTES:
+            del _held[next(iter(_held))]
     select_data(data_key(corpus))
 
 
@@ -64,7 +67,7 @@ def file_of(corpus: Corpus) -> OwnFile | None:
 def pick_corpus(label: str = "Data", width: int = 240) -> Corpus:
     """The list of corpora, and the chosen one. One that does not open gives way to the default, with a note."""
     own: dict[str, Corpus | Run] = {key: corpus for key, (corpus, _) in reversed(_held.copy().items())}
-    for run in store.list_runs():
+    for run in store.scan()[0]:
         if run.data.source not in SOURCES:
             own.setdefault(data_key(run.data), run)
     labels = {name: name if source.available else f"{name} (download)" for name, source in SOURCES.items()}
@@ -73,6 +76,8 @@ def pick_corpus(label: str = "Data", width: int = 240) -> Corpus:
         name = f"{about.name}: {about.column}" if about.column else about.name
         labels[key] = f"{name} ({key[:6]})" if name in labels.values() else name
 
+    if len(asked := url.view().params.get("data", "")) == 64:  # a whole hash
+        url.view().params["data"] = asked[:KEY_LENGTH]
     key, _ = controls.choice("data", labels, DEFAULT if url.presenting() else st.session_state.get("selected-data"))
     try:
         corpus = _open(own[key]) if key in own else load_corpus(key)

@@ -1,0 +1,82 @@
+"""Data: what a corpus holds, and how it becomes the numbers that a model trains on."""
+
+import plotly.graph_objects as go
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from charlm.analysis import corpus as analysis
+from charlm.data import bpe
+from charlm.data.batches import Rows
+from charlm.data.corpus import Corpus
+from charlm.data.dataset import prepare
+from viz import corpus as figures
+from viz.ui import controls, own_data, page, url
+from viz.ui.bigram_tables import bigram_tab
+from viz.ui.chart import scrub
+from viz.ui.corpus import data_key, pick_corpus
+from viz.ui.data_summary import summary
+from viz.ui.tokenized import compare_tokenizers
+from viz.ui.vocabulary import pick_tokenizer
+
+
+def corpus_tab(corpus: Corpus, row: DeltaGenerator) -> None:
+    page.hint("Bring your own list or book: a `.txt`, `.md`, `.csv` or `.tsv` file of up to 50 MB.")
+    if not url.presenting():
+        with row:
+            own_data.bring_data(corpus)
+    if not own_data.waiting_for_user():
+        summary(corpus)
+
+
+def examples_tab(corpus: Corpus, row: DeltaGenerator) -> None:
+    with row:
+        windowed = controls.segmented("Cut into", "cut", {"windows": "Windows", "batch": "(B, T) batch"}) == "windows"
+        text = controls.text(
+            "Start with", "start", "emma" if (corpus.source or "").endswith("names") else "", limit=200
+        )
+        count = controls.slider("Rows, B", "B", 1, 12, 8 if windowed else 6)
+        with controls.more():
+            dataset = prepare(corpus, pick_tokenizer())
+    page.hint(
+        "Drag `block_size`: the window grows to the left." if windowed else "Click a target to see what predicts it."
+    )
+    at_row, at_column = controls.choice("row", range(12))[0], controls.choice("column", range(16), 3)[0]
+
+    def draw(block_size: int) -> go.Figure:
+        x, y = analysis.first_batch(dataset, text, windowed, block_size, count)
+        if windowed:
+            return figures.windows(x, y, dataset.tokenizer.labels)
+        return figures.batch(
+            x, y, dataset.tokenizer.labels, min(at_row, len(x) - 1), at_column, dataset.tokenizer.boundary
+        )
+
+    on_click = None if windowed else lambda click: url.update(row=click.y, column=click.x)
+    scrub(draw, range(1, 17), "examples", "block_size", 6 if windowed else 8, param="block_size", on_click=on_click)
+    page.explain(
+        """
+        The MLP and the WaveNet read **windows**, padded on the left, with one target each. The other models read a
+        **batch** of rows, with a target at every position. A row holds as many whole items as fit, none of which sees
+        another, and the loss ignores the targets marked -1. Training draws the same rows, in a shuffled order.
+        """,
+        Rows.batch,
+    )
+
+
+def tokens_tab(corpus: Corpus, row: DeltaGenerator) -> None:
+    lecture = {"data": "python-docs", "text": "hii there, tokenization isn't magic"}
+    page.hint("The larger the vocabulary, the shorter the sequence.", **lecture)
+    with row:
+        text = controls.text("Text", "text", analysis.example_text(prepare(corpus)), limit=500)
+    compare_tokenizers(corpus, text)
+    page.explain("GPT-2's ids are its own here. A run renumbers the tokens that its corpus uses.", bpe.learn)
+
+
+page.header("Data", "A model only ever sees numbers: here is what your text holds, and how it turns into them.")
+tab = page.tabs({"corpus": "Corpus", "examples": "Examples", "bigram": "Bigram", "tokens": "Tokens"})
+with controls.row():
+    corpus, row = pick_corpus(), controls.row()
+    label, preset = ("Train a bigram", "bigram") if tab == "bigram" else ("Train on this", None)
+    unsettled = tab == "corpus" and "unread" in st.session_state
+    if not url.presenting() and st.button(label, type="primary", key="train", disabled=unsettled):
+        url.go("train", data=data_key(corpus), preset=preset)
+{"corpus": corpus_tab, "examples": examples_tab, "bigram": bigram_tab, "tokens": tokens_tab}[tab](corpus, row)

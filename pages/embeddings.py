@@ -1,0 +1,103 @@
+"""Embeddings: the vectors that a model learns for its tokens and positions."""
+
+import numpy as np
+import plotly.graph_objects as go
+import streamlit as st
+
+from charlm.analysis import embeddings
+from charlm.runs.run import Run
+from viz import embeddings as figures
+from viz.ui import controls, page, runs, url
+from viz.ui.vocabulary import pick_tokens
+
+NEIGHBOURS = 8
+MOST_POSITIONS = 256
+
+
+def table(run: Run, step: int, layer: str = "embedding") -> np.ndarray:
+    return run.shared_model(step).get_parameter(f"{layer}.weight").detach().numpy()
+
+
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs={Run: hash})
+def maps(run: Run, steps: list[int], ids: list[int], one_plane: bool) -> dict[int, embeddings.Map]:
+    tables = [table(run, step)[ids].astype(float) for step in steps]
+    return dict(zip(steps, embeddings.maps(tables, one_plane), strict=True))
+
+
+def map_tab() -> None:
+    page.hint("Press play, and watch tokens that are used alike drift together. Click one for its neighbours.")
+    with controls.row():
+        run = runs.pick_run(example="names-wavenet")
+        labels, width = run.tokenizer.labels, table(run, run.result_step).shape[1]
+        ids = pick_tokens(run.tokenizer, usual=100, most=400)
+        commonest = run.tokenizer.commonest(len(labels))
+        letter = next((id for id in commonest if run.tokenizer.token_bytes(id).isalpha()), commonest[0])
+        chosen, _ = controls.choice("token", range(len(labels)), letter)
+        ids = sorted({*ids, chosen})
+        controls.select("Neighbours of", "token", {id: labels[id] for id in ids}, chosen, width=160)
+        one_plane = width > 2 and controls.toggle("Keep the last step's plane", "one_plane")
+    frames = maps(run, run.snapshots, ids, one_plane)
+
+    def draw(step: int) -> go.Figure:
+        frame = frames.get(step) or frames[max(frames)]  # a run that trains may just have gained a snapshot
+        title = f"2 of {width} dimensions, by PCA: {frame.share:.0%} of the variance"
+        nearest = embeddings.neighbours(table(run, step), chosen, NEIGHBOURS)
+        title = title if width > 2 else "The embeddings themselves"
+        return figures.token_map(frame.points, ids, labels, run.tokenizer.tokens, chosen, nearest, title)
+
+    runs.step_chart(run, draw, "map", on_click=lambda click: url.update(token=click.custom))
+    page.explain(
+        """
+        A token's embedding is its row of the model's first table; in a bigram, that row is its logits. With more than
+        two numbers in a row, the map shows the plane in which the tokens on it differ most (PCA). Each step has its own
+        plane, turned to match the next step's. Neighbours go by all the numbers, so they can lie apart on the map.
+        """,
+        embeddings.maps,
+        embeddings.principal_plane,
+        embeddings.align,
+    )
+
+
+def similarity_tab() -> None:
+    page.hint("Go back to step 0: random vectors are nearly at right angles to each other.", step=0)
+    with controls.row():
+        run = runs.pick_run(example="names-wavenet")
+        ids = sorted(pick_tokens(run.tokenizer), key=lambda id: figures.group(run.tokenizer.token_bytes(id)))
+    labels = [run.tokenizer.labels[id] for id in ids]
+
+    def draw(step: int) -> go.Figure:
+        rows = table(run, step)[ids]
+        return figures.similarity(embeddings.cosine(rows, rows), labels, "token")
+
+    runs.step_chart(run, draw, "similarity")
+    page.explain(r"$$\cos(a, b) = \frac{a \cdot b}{\lVert a \rVert \, \lVert b \rVert}$$", embeddings.cosine)
+
+
+def learns_positions(run: Run) -> bool:
+    return run.settings.applies("positions") and run.settings.positions == "learned"
+
+
+def positions_tab() -> None:
+    page.hint("Press play: nothing tells the model which positions belong together.")
+    with controls.row():
+        run = runs.pick_run(learns_positions, "a transformer with learned positions")
+    if run.settings.block_size > MOST_POSITIONS:
+        page.note(f"These are the first {MOST_POSITIONS} of {run.settings.block_size:,} positions.")
+
+    def draw(step: int) -> go.Figure:
+        rows = table(run, step, "position")[:MOST_POSITIONS]
+        return figures.similarity(embeddings.cosine(rows, rows), [str(i) for i in range(len(rows))], "position")
+
+    runs.step_chart(run, draw, "positions")
+    page.explain(
+        """
+        A transformer adds a learned vector for the position to each token's embedding. In a list, positions count from
+        the start of the item, so those past the longest item are never trained and keep their random directions.
+        """,
+        embeddings.cosine,
+    )
+
+
+page.header("Embeddings", "Each token is a learned vector, and tokens that are used alike end up close together.")
+tab = page.tabs({"map": "Map", "similarity": "Similarity", "positions": "Positions"})
+{"map": map_tab, "similarity": similarity_tab, "positions": positions_tab}[tab]()

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+
+import charlm
+from tests.pages.driving import figure, open_page, texts
+from viz.export import array
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHARLM_HOME", str(tmp_path))
+
+
+def dots(app):
+    traces = [trace for trace in figure(app, "map")["data"] if trace.get("mode") == "markers+text"]
+    return {id: point for t in traces for id, *point in zip(t["customdata"], array(t["x"]), array(t["y"]), strict=True)}
+
+
+def test_two_dimensions_are_the_models_own_numbers():
+    run = charlm.train("mlp", n_embd=2, steps=2, batch_size=8)
+    drawn = dots(open_page("embeddings", step=0))
+    np.testing.assert_allclose([drawn[id] for id in range(27)], run.model(0).embedding.weight.detach())
+
+
+def test_neighbours_agree_with_torch():
+    table = charlm.open_run("names-wavenet").model().embedding.weight.detach()
+    expected = torch.cosine_similarity(table[5], table).topk(9)
+    bars = figure(open_page("embeddings", token=5), "map")["data"][-1]
+    assert bars["customdata"] == expected.indices[1:].tolist()
+    np.testing.assert_allclose(array(bars["x"]), expected.values[1:], atol=1e-5)
+
+
+def test_a_large_vocabulary_shows_its_commonest_tokens():
+    run = charlm.train("mlp", tokenizer="bpe", steps=2, batch_size=8)
+    counts = np.bincount(run.dataset().splits["train"].ids[1:], minlength=512)
+    shown = list(dots(open_page("embeddings", tokens=20)))
+    assert sorted(counts[shown]) == sorted(counts)[-20:]
+
+
+def test_positions_need_a_transformer_that_learns_them():
+    app = open_page("embeddings", tab="positions", run="names-wavenet")
+    assert "learned positions" in texts(app, "note")[0]
+    table = charlm.open_run("names-transformer").model().position.weight.detach()
+    drawn = array(figure(app, "positions")["data"][0]["z"])
+    np.testing.assert_allclose(drawn, torch.cosine_similarity(table[:, None], table, dim=-1), atol=1e-5)
