@@ -5,7 +5,6 @@ from contextlib import suppress
 import streamlit as st
 
 from charlm import presets
-from charlm.config import ModelSettings
 from charlm.errors import CharlmError
 from charlm.runs import finder, planning, store
 from charlm.runs.worker import worker
@@ -14,6 +13,7 @@ from viz.ui import controls, live, page, runs, settings, transport, url
 from viz.ui.corpus import pick_corpus
 
 IN_SIGHT = ("steps", "lr", "block_size")
+MOST_SEED = 2**53 - 1  # what a browser can count to
 
 page.header("Train", "A real model learns to predict the next character, here and now.")
 devices = worker().devices  # None until the worker is warm; asking torch here would delay the first picture
@@ -24,7 +24,8 @@ with controls.row():
         controls.select("Preset", "preset", list(presets.PRESETS), "wavenet", width=210, on_change=settings.reset)
     ]
     changes = settings.changes(preset.settings)
-    device = controls.choice("device", ["auto", *(devices or ["cpu", "cuda", "mps"])])[0]
+    offered = ["auto", *(devices or ["cpu", "cuda", "mps"])]
+    device, seed = controls.choice("device", offered)[0], url.get("seed", 0, int)
     plan, refusal = None, ""
     try:
         plan = planning.plan(preset.name, corpus, changes, "cpu" if devices in (None, ["cpu"]) else device)
@@ -34,17 +35,17 @@ with controls.row():
     for name in IN_SIGHT:
         settings.control(current, name)
 
-    with controls.more(), st.container(key="settings"):
-        others = [name for name in settings.NAMES if name not in (*IN_SIGHT, "model") and current.applies(name)]
-        columns = st.columns(4, gap="medium")
-        for i, name in enumerate(others):
-            with columns[i % 2 + 2 * (name not in ModelSettings.model_fields)]:
-                settings.control(current, name)
-        with controls.row():
-            controls.segmented("Device", "device", ["auto", *(devices or ["cpu", "cuda", "mps"])])
-            seed = controls.number("Seed", "seed", 0, 2**53 - 1, 0, width=140)
-            if not url.presenting():
+    if url.presenting():
+        for name in settings.NAMES:
+            if name not in IN_SIGHT:
+                settings.control(current, name)  # drawn only if the slide names it
+    elif (more := st.popover("More", icon=":material/tune:", key="more", on_change="rerun")).open:
+        with more, st.container(key="settings"):
+            with controls.row():
+                controls.segmented("Device", "device", offered)
+                controls.number("Seed", "seed", 0, MOST_SEED, 0, width=140)
                 st.button("Back to the preset", on_click=settings.reset, disabled=not changes)
+            settings.panel(current, but=IN_SIGHT)
 
 
 def train() -> None:

@@ -1,6 +1,8 @@
 """`charlm app`."""
 
+import runpy
 import socket
+import sys
 import threading
 import time
 import webbrowser
@@ -25,9 +27,14 @@ def app(
     if browser:
         threading.Thread(target=_open_when_up, args=(chosen,), daemon=True).start()
 
-    from streamlit.web.cli import main as streamlit
-
-    streamlit(["run", str(paths.app_root() / "app.py"), f"--server.port={chosen}", "--server.headless=true"])
+    sys.argv = [
+        "streamlit",
+        "run",
+        str(paths.app_root() / "app.py"),
+        f"--server.port={chosen}",
+        "--server.headless=true",
+    ]
+    runpy.run_module("streamlit", run_name="__main__")
 
 
 def _free(port: int) -> bool:

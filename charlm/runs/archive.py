@@ -84,7 +84,7 @@ def import_run(file: Path | str | IO[bytes], name: str | None = None) -> Run:
         with suppress(CharlmError):
             name = store.free_name(given) if name is None else name
         with store.adding(name, given) as (draft, folder):
-            if any(run.id == record.id for run in (*store.list_runs(), *store.examples())):
+            if any(run.id == record.id for run in (*store.list_runs(cells=True), *store.examples())):
                 record = record.model_copy(update={"id": uuid.uuid4().hex[:12]})
             write_record(draft, record)
             for member in filter(_RUN_FILE.fullmatch, members):

@@ -17,12 +17,12 @@ RISING = {"schedule": "finder", "lr": 10.0, "steps": 100, "warmup": 0, "keep": "
 
 def start(plan: Plan, seed: int) -> Run:
     """A finder for the plan's settings, in place of the last one."""
-    for old in store.list_runs():
+    for old in store.list_runs(cells=True):
         if TAG in old.record.tags:
             with suppress(CharlmError):  # another tab's may be training
                 store.delete(old)
     rising = replace(plan, settings=plan.settings.changed(RISING), notes=())
-    return create(rising, seed, store.free_name(None, "lr-finder"), snapshots=1, tags={TAG: "lr"})
+    return create(rising, seed, store.free_name(None, "lr-finder"), snapshots=1, tags={TAG: "lr", store.CELL: ""})
 
 
 def rates(run: Run, steps: int) -> np.ndarray:

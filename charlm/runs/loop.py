@@ -24,7 +24,8 @@ from charlm.training.schedule import SUBSET, learning_rate, live_evaluation, sna
 from charlm.training.trainer import Trainer
 
 REPORT_SECONDS, SAVE_SECONDS = 0.1, 3.0
-SAMPLING_SHARE = 0.03  # of the training time, at most
+SAMPLING_SHARE = 0.025  # of the training time
+EARLY_SAMPLES = {0, 4, 12}  # noise turns into words before that share allows a second look
 
 # Called with the step and the latest batch loss, about ten times a second. It can end the run.
 Watcher = Callable[[int, float | None], commands.Ending | None]
@@ -77,7 +78,7 @@ class Loop:
     def train(self, steps: int | None) -> None:
         trainer, s = self.trainer, self.s
         until = min(s.steps, trainer.step + steps) if steps is not None else s.steps
-        marked = self.evaluations | self.snapshots | {until}
+        marked = self.evaluations | self.snapshots | EARLY_SAMPLES | {until}
         patience = math.inf if trainer.device == "cpu" else 32  # a GPU runs behind, so the clock says little
         ending = self.report({}) if not (self.run.folder / RESUME).exists() else self.listen(None)
         while ending is None and trainer.step < until:
@@ -124,12 +125,8 @@ class Loop:
                         state.best_loss, state.best_step, state.best = val_loss, step, weights
             if sound and step in self.snapshots:
                 save_tensors(snapshot_file(self.run.folder, step), weights)
-        if (
-            sound
-            and step < self.s.steps
-            and state.sampling_seconds <= SAMPLING_SHARE * state.seconds
-            and self.snapshots
-        ):
+        affordable = step in EARLY_SAMPLES or state.sampling_seconds <= SAMPLING_SHARE * state.seconds
+        if sound and affordable and step < self.s.steps and self.snapshots:
             began = time.perf_counter()
             line |= self.samples(text_tokens=48)
             state.sampling_seconds += time.perf_counter() - began
@@ -144,7 +141,7 @@ class Loop:
     def samples(self, text_tokens: int) -> dict[str, list[str]]:
         """Always from the same random numbers, so that what changes between steps is the model."""
         tokenizer, model = self.run.tokenizer, self.trainer.model
-        n, length = (3, text_tokens) if tokenizer.boundary is None else (12, 24)
+        n, length = (3, text_tokens) if tokenizer.boundary is None else (10, 24)
         with suppress(CharlmError), evaluating(model):  # a model that is just diverging writes nothing
             return {"samples": sample(model, self.s.block_size, tokenizer, "", n, length, Sampling(seed=self.seed))}
         return {}

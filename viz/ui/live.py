@@ -19,7 +19,7 @@ from viz.ui import page, url
 from viz.ui.chart import chart
 
 REFRESH_SECONDS = 0.2
-STRIP_STEPS, STRIP_HEIGHT = 7, 122
+EARLIER_STEPS = 6
 
 
 def following(run: Run, status: Status, draw: Callable[[], None]) -> None:
@@ -39,13 +39,12 @@ def show(run: Run, status: Status, axis: Axis) -> None:
 
     def draw() -> None:
         now = _trained(run)
-        left, right = st.columns([2.3, 1], gap="medium")
+        left, right = st.columns([2, 1], gap="medium")
         with left:
             page.stats(_figures(run, now.history))
             figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
-            chart(figure, "loss", reserve=STRIP_HEIGHT)
-        right.html(_latest(run, now.history))
-        st.html(_strip(run, now.history))
+            chart(figure, "loss")
+        right.html(f'<div class="written {run.data.kind}">{_latest(now.history)}{_earlier(now.history)}</div>')
 
     following(run, status, draw)
 
@@ -121,20 +120,19 @@ def _figures(run: Run, history: History) -> dict[str, str]:
     return figures | {"device": record.device}
 
 
-def _latest(run: Run, history: History) -> str:
+def _latest(history: History) -> str:
     if not history.samples:
-        return '<div class="written"><h2>Samples will appear here</h2></div>'
+        return "<h2>What it writes will appear here</h2>"
     step = max(history.samples)
     lines = "".join(f"<li>{html.escape(text) or '&nbsp;'}</li>" for text in history.samples[step])
-    return f'<div class="written {run.data.kind}"><h2>What it writes at step {step:,}</h2><ul>{lines}</ul></div>'
+    return f"<h2>What it writes at step {step:,}</h2><ul>{lines}</ul>"
 
 
-def _strip(run: Run, history: History) -> str:
-    """Earlier samples, each later than the one before by about the same factor."""
+def _earlier(history: History) -> str:
+    """A line from each of a few earlier steps, each later than the one before by about the same factor."""
     steps = sorted(history.samples)[:-1]
-    count = STRIP_STEPS if run.data.kind == "items" else STRIP_STEPS - 2
-    while len(steps) > count:  # drop the step whose neighbours are closest together
-        steps.pop(min(range(1, len(steps) - 1), key=lambda i: (steps[i + 1] + 8) / (steps[i - 1] + 8)))
-    shown = {step: "\n".join(history.samples[step][: 4 if run.data.kind == "items" else 1]) for step in steps}
-    cells = "".join(f"<div><h2>step {step:,}</h2><p>{html.escape(text)}</p></div>" for step, text in shown.items())
-    return f'<div class="earlier {run.data.kind}" style="--count: {count}">{cells}</div>'
+    wanted = np.geomspace(4, steps[-1] + 4, EARLIER_STEPS) - 4 if steps else ()
+    chosen = sorted({steps[np.abs(np.array(steps) - step).argmin()] for step in wanted})
+    lines = {step: " ".join(history.samples[step]).replace("\n", "↵") for step in chosen}
+    rows = "".join(f"<dt>{step:,}</dt><dd>{html.escape(line)}</dd>" for step, line in lines.items())
+    return f"<h2>At earlier steps</h2><dl>{rows}</dl>" if rows else ""

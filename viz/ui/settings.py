@@ -1,9 +1,12 @@
 """Controls for a run's settings, derived from `charlm.config`. The URL holds only what differs from the preset."""
 
+from collections.abc import Collection
 from typing import Any
 
+import streamlit as st
+
 from charlm import config, presets
-from charlm.config import Settings
+from charlm.config import ModelSettings, Settings
 from charlm.errors import CharlmError
 from charlm.runs.run import Run
 from viz.ui import controls, page, url
@@ -44,11 +47,23 @@ def control(settings: Settings, name: str, label: str | None = None, **widget: A
         widget["on_change"] = lambda: url.update(**_with_context(settings, name, url.get(name, present, int)))
     if isinstance(present, bool):
         controls.toggle(label, name, present, **widget)
+    elif isinstance(present, str) and len(config.choices(name)) > 3:
+        controls.select(label, name, valid_values(settings, name), present, **widget)
     elif isinstance(present, str):
         controls.segmented(label, name, valid_values(settings, name), present, **widget)
     else:
         stops = {value: f"{value:,.10g}" for value in valid_values(settings, name)}
         controls.select_slider(label, name, stops, present, **widget)
+
+
+def panel(settings: Settings, but: Collection[str]) -> None:
+    """All the other controls that apply: the model's in the left columns, and training's in the right ones."""
+    names = [name for name in NAMES if name not in (*but, "model") and settings.applies(name)]
+    columns = st.columns(5, gap="medium")
+    for part, of_model in ((columns[:3], True), (columns[3:], False)):
+        for i, name in enumerate(name for name in names if (name in ModelSettings.model_fields) == of_model):
+            with part[i % len(part)]:
+                control(settings, name)
 
 
 def form_of(run: Run) -> dict[str, object]:
