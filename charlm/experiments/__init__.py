@@ -1,0 +1,1 @@
+"""Did that help? Sweeps and ladders train the runs that can tell, and `comparison` sets any runs side by side."""

@@ -1,0 +1,81 @@
+"""Any runs side by side: which losses are alike, which settings differ, and which runs are worth their cost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from charlm.config import Settings
+from charlm.runs.run import Run
+
+
+@dataclass(frozen=True)
+class Group:
+    """Runs whose losses can be ranked: they share a corpus and its split, and are measured in one unit."""
+
+    name: str
+    runs: list[Run]
+    in_bits: bool  # their tokenizers differ, and a loss per token would favour short tokens
+
+    @property
+    def unit(self) -> str:
+        return "bits per character" if self.in_bits else "nats per token"
+
+    def factor(self, run: Run, split: str = "val") -> float:
+        """What turns this run's losses into the group's unit."""
+        return run.bits_per_character(1.0, split) if self.in_bits else 1.0
+
+
+def tokenizer_of(run: Run) -> tuple[str, int]:
+    return run.settings.tokenizer, run.data.vocab_size
+
+
+def groups(runs: Iterable[Run]) -> list[Group]:
+    """By the corpus's hash, which covers its split. Two files of one name are told apart by the start of it."""
+    by_corpus: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        by_corpus[run.data.hash].append(run)
+    names = Counter(alike[0].data.name for alike in by_corpus.values())
+    return [
+        Group(name if names[name] == 1 else f"{name} ({hash[:6]})", alike, len(set(map(tokenizer_of, alike))) > 1)
+        for hash, alike in by_corpus.items()
+        for name in [alike[0].data.name]
+    ]
+
+
+def differences(runs: Sequence[Run]) -> dict[str, list[Any]]:
+    """Each setting that differs between runs to which it applies: a value for each run, None where it has no effect."""
+    facts = [_relevant(run.settings) | {"seed": run.record.seed, "device": run.record.device} for run in runs]
+    columns = {name: [fact.get(name) for fact in facts] for name in (*Settings.model_fields, "seed", "device")}
+    return {name: values for name, values in columns.items() if len(set(values) - {None}) > 1}
+
+
+def seconds(run: Run) -> float:
+    """All the training behind a run's weights, its ancestors' included."""
+    record = run.record
+    return record.train_seconds + (record.parent.seconds if record.parent else 0)
+
+
+def frontier(costs: Sequence[float], losses: Sequence[float]) -> list[int]:
+    """The indices, cheapest first, of the points that nothing as cheap beats."""
+    best: list[int] = []
+    for i in sorted(range(len(costs)), key=lambda i: (costs[i], losses[i])):
+        if not best or losses[i] < losses[best[-1]]:
+            best.append(i)
+    return best
+
+
+def held_out_loss(run: Run) -> float | None:
+    """The result's loss on the whole test split. Running text has none, and it needs the corpus and a result."""
+    if run.val_loss is None or not run.data.splits.get("test") or run.corpus() is None:
+        return None
+    return _held_out_loss(run, run.result_step)
+
+
+@lru_cache(maxsize=1024)
+def _held_out_loss(run: Run, step: int) -> float:
+    return run.evaluate("test", step)[0]
+
+
+_relevant = lru_cache(maxsize=1024)(Settings.relevant)

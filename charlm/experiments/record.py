@@ -1,0 +1,85 @@
+"""An experiment is a list of points, each one choice of settings, and each trained in a cell for every seed."""
+
+import statistics
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from charlm.runs.record import ACTIVE, RESUMABLE, Status
+
+Kind = Literal["sweep", "ladder"]
+
+
+class Cell(BaseModel):
+    """One run. All but its id and seed are read from the run's folder."""
+
+    run: str
+    seed: int
+    status: Status | Literal["deleted"] = "queued"
+    loss: float | None = None  # on the whole validation split, in the experiment's unit; only once it has finished
+    seconds: float = 0.0
+
+
+class Point(BaseModel):
+    label: str
+    parameters: int = 0
+    problem: str | None = None  # why these settings cannot be trained
+    lecture_loss: float | None = None
+    cells: list[Cell] = []
+    samples: list[str] = []
+
+    @property
+    def losses(self) -> list[float]:
+        return [cell.loss for cell in self.cells if cell.loss is not None]
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.losses)
+
+    @property
+    def spread(self) -> float:
+        """From the best seed to the worst."""
+        return max(self.losses) - min(self.losses)
+
+    @property
+    def sound(self) -> bool:
+        """Whether it can be ranked. The mean of the seeds that happened not to diverge would flatter it."""
+        return bool(self.losses) and all(cell.status != "diverged" for cell in self.cells)
+
+    @property
+    def mark(self) -> str:
+        """What went wrong, in a word or three; else nothing."""
+        if self.problem:
+            return "invalid"
+        statuses = [cell.status for cell in self.cells]
+        for status in ("diverged", "failed"):
+            if count := statuses.count(status):
+                return status if count == len(statuses) else f"{count} of {len(statuses)} {status}"
+        return ""
+
+
+class Experiment(BaseModel):
+    id: str = Field(pattern="^[0-9a-z-]{1,64}$")
+    kind: Kind
+    recipe: str  # a sweep's preset, or a ladder's name
+    title: str
+    created: float  # Unix time
+    data: str  # the corpus, by its name
+    items: bool  # a list, and not running text
+    in_bits: bool = False  # the points differ in their tokenizer, so that losses are in bits per character
+    axes: dict[str, list[str]] = {}  # of a sweep; the points run through the last one fastest
+    notes: list[str] = []
+    example: bool = False  # results that ship with charlm, without their runs
+    points: list[Point]
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for point in self.points for cell in point.cells]
+
+    @property
+    def active(self) -> bool:
+        return any(cell.status in ACTIVE for cell in self.cells)
+
+    @property
+    def resumable(self) -> bool:
+        return any(cell.status in RESUMABLE for cell in self.cells)

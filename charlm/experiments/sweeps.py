@@ -1,0 +1,109 @@
+"""A sweep: one preset, with one or two settings run through their values, for several seeds."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from charlm import presets
+from charlm.config import Settings, choices, use
+from charlm.data.corpus import Corpus
+from charlm.errors import CharlmError
+from charlm.experiments.design import Design, check_size
+from charlm.experiments.record import Point
+from charlm.runs.planning import Plan, plan
+
+
+def sweep(
+    preset: str,
+    corpus: Corpus,
+    grid: Mapping[str, Sequence[object]],
+    seeds: int = 1,
+    changes: Mapping[str, Any] | None = None,
+    device: str = "auto",
+) -> Design:
+    """Plan every point of the grid. One that cannot be trained is marked, unless that goes for all of them."""
+    if not 1 <= len(grid) <= 2:
+        raise CharlmError(f"A sweep varies one or two settings, not {len(grid)}.")
+    check_size(math.prod(map(len, grid.values())), seeds)
+    axes = {name: _axis(name, values) for name, values in grid.items()}
+    shared = dict(changes or {})
+    if both := axes.keys() & shared.keys():
+        raise CharlmError(f"{both.pop()} is both set and swept: leave out one of the two.")
+    with suppress(CharlmError):  # a preset sizes itself to the data once, or the points would differ in that too
+        sized = plan(preset, corpus, shared, device).settings
+        shared = {"steps": sized.steps, "batch_size": sized.batch_size} | shared
+
+    points: list[tuple[Point, Plan | None]] = []
+    for values in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, values, strict=True))
+        label = ", ".join(f"{name}={value}" for name, value in chosen.items())
+        try:
+            planned = plan(preset, corpus, shared | chosen, device)
+            points.append((Point(label=label, parameters=planned.parameters), planned))
+        except CharlmError as error:
+            points.append((Point(label=label, problem=str(error)), None))
+    settings = [planned.settings for _, planned in points if planned]
+    if not settings:
+        raise CharlmError(points[0][0].problem)
+    for name in axes:
+        if not any(s.applies(name) for s in settings):
+            raise CharlmError(f"{name} has no effect on the preset {preset}, so there is nothing to sweep.")
+    title = f"{preset} on {corpus.name}: {' × '.join(axes)}"
+    return Design("sweep", preset, title, corpus, seeds, points, axes, _side_effects(settings, axes))
+
+
+def parse_values(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def suggest(s: Settings, name: str) -> list[str]:
+    """Values worth trying: every choice, or three stops around the present number."""
+    stops, now = choices(name), getattr(s, name)
+    if not isinstance(now, bool | str):
+        factor = 4 if name == "lr" else 2
+        near = {now, *(min(stops, key=lambda stop: abs(stop - aim)) for aim in (now / factor, now * factor))}
+        stops = sorted(near if len(near) == 3 else sorted({*stops, now}, key=lambda stop: abs(stop - now))[:3])
+    return [written(stop) for stop in stops]
+
+
+def changes_from(preset: str, s: Settings) -> dict[str, Any]:
+    """What turns the preset into exactly these settings, also after it has sized itself to the data."""
+    base = presets.find_preset(preset).settings
+    tied = presets.OPTIMIZER_DEFAULTS[s.optimizer] if s.optimizer != base.optimizer else {}
+    always = {"steps", "batch_size", *tied}
+    return {name: value for name, value in s.relevant().items() if name in always or value != getattr(base, name)}
+
+
+def written(value: object) -> str:
+    """A setting's value as one would type it."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
+
+
+def _axis(name: str, values: Sequence[object]) -> list[str]:
+    """The different values, numbers in rising order. One that does not parse stays, to be marked as invalid."""
+    use(name)
+    if not values:
+        raise CharlmError(f"{name} has no values to sweep: give some, joined by commas.")
+    adapter: TypeAdapter[Any] = TypeAdapter(Settings.model_fields[name].annotation)
+    good, bad = [], []
+    for value in values:
+        try:
+            good.append(adapter.validate_python(value))
+        except ValidationError:
+            bad.append(str(value))
+    ordered = good if good and isinstance(good[0], str) else sorted(good)
+    return list(dict.fromkeys([*map(written, ordered), *bad]))
+
+
+def _side_effects(settings: Sequence[Settings], axes: Mapping[str, object]) -> list[str]:
+    """Another optimizer brings its own rate, for one, and the reader has to know."""
+    moved = [
+        name
+        for name in Settings.model_fields
+        if name not in axes and len({getattr(s, name) for s in settings if s.applies(name)}) > 1
+    ]
+    return [f"The points also differ in {', '.join(moved)}, chosen to suit each."] if moved else []
