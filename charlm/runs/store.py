@@ -17,6 +17,7 @@ from charlm.runs.locks import locked, workspace
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 
+CELL = "cell"  # the tag of a run that is only one of the many results of a sweep or ladder
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|latest", re.IGNORECASE)  # by Windows, and by the URL
 
 
@@ -54,8 +55,8 @@ def scan() -> tuple[list[Run], list[Damaged]]:
 
 
 def list_runs(cells: bool = False) -> list[Run]:
-    """The user's runs, newest first. Tagged ones, such as a sweep's `cells`, would bury the others: ask for them."""
-    return [run for run in scan()[0] if cells or not run.tags]
+    """The user's runs, newest first. The cells of sweeps would bury the others, and come only when asked for."""
+    return [run for run in scan()[0] if cells or CELL not in run.tags]
 
 
 def examples() -> list[Run]:

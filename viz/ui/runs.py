@@ -56,7 +56,7 @@ def pick_run(
     With `unstarted`, runs with no snapshot yet are offered too.
     """
     wanted = selected_run() if key == "run" else url.get(key, LATEST)
-    own = [run for run in store.list_runs(cells=True) if not run.tags or wanted in (run.id, run.name)]
+    own = [run for run in store.list_runs(cells=True) if store.CELL not in run.tags or wanted in (run.id, run.name)]
     runs = [run for run in (*own, *store.examples()) if (unstarted or run.snapshots) and (not accepts or accepts(run))]
     if not runs:
         raise CharlmError(f"There is no run to show yet: train {needs if accepts else 'one'} on the Train page.")
