@@ -57,7 +57,7 @@ def token_map(
     spokes = np.array([[place[chosen], place[id], (np.nan, np.nan)] for id in near[:3] if id in place]).reshape(-1, 2)
     quiet = {"type": "scatter", "hoverinfo": "skip", "showlegend": False, "meta": parts.DECORATION}
     ring = {"size": 1.6 * size, "color": theme.PAPER, "line": {"color": theme.INK, "width": 2}}
-    traces = [
+    traces: list[parts.Spec] = [
         quiet | {"x": spokes[:, 0], "y": spokes[:, 1], "mode": "lines", "line": {"color": theme.FAINT, "width": 2}},
         quiet | {"x": place[chosen][:1], "y": place[chosen][1:], "mode": "markers", "marker": ring},
     ]
@@ -69,7 +69,13 @@ def token_map(
             dots |= {"marker": {"color": theme.translucent(colour, 0.45), "size": 1.3 * size, "line": {"width": 0}}}
             traces.append(dots | {"hovertemplate": "<b>%{text}</b>, id %{customdata}<extra></extra>"})
 
-    bars = {"type": "bar", "name": "neighbours", "orientation": "h", "x": similarity, "y": np.arange(len(near))}
+    bars: parts.Spec = {
+        "type": "bar",
+        "name": "neighbours",
+        "orientation": "h",
+        "x": similarity,
+        "y": np.arange(len(near)),
+    }
     bars |= {"text": [f"{value:z.2f}" for value in similarity], "constraintext": "none", "textangle": 0}
     bars |= {"customdata": near.tolist(), "marker": {"color": theme.BLUE}, "showlegend": False}
     traces.append(bars | {"hovertemplate": "%{y}: <b>%{x:.4f}</b><extra></extra>"} | parts.on_panel(1))

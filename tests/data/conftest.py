@@ -3,11 +3,20 @@ import threading
 
 import pytest
 
+from charlm import paths
+
+DOWNLOADS = paths.downloads()  # before any test has put an empty folder in its place
+
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
-    """A server on this machine for the files in `server.files`, and an empty download folder."""
-    monkeypatch.setenv("CHARLM_DOWNLOADS", str(tmp_path / "downloads"))
+def users_downloads(workspace, monkeypatch):
+    """For tests that read the real files if they are there, and are skipped if not."""
+    monkeypatch.setenv("CHARLM_DOWNLOADS", str(DOWNLOADS))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A server on this machine for the files in `server.files`."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     finished = threading.Event()
 

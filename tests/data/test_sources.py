@@ -33,7 +33,7 @@ def test_python_docs_repeat_no_paragraph():
     assert len(paragraphs) == len(set(paragraphs)) > 500
 
 
-def test_makemore_names_match_the_lecture():
+def test_makemore_names_match_the_lecture(users_downloads):
     dataset = lecture("makemore-names")
     facts = describe(dataset)
     assert facts["splits"] == {"train": 182_625, "val": 22_655, "test": 22_866}
@@ -42,7 +42,7 @@ def test_makemore_names_match_the_lecture():
     assert counted_bigram_loss(dataset, "train") == pytest.approx(2.454, abs=0.001)
 
 
-def test_shakespeare_matches_the_lecture():
+def test_shakespeare_matches_the_lecture(users_downloads):
     dataset = lecture("shakespeare")
     assert describe(dataset)["splits"] == {"train": 1_003_854, "val": 111_540, "test": 0}
     assert dataset.tokenizer.encode("sup bro") == [57, 59, 54, 1, 40, 56, 53]

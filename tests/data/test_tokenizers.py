@@ -120,7 +120,7 @@ def test_cutting_a_long_text_into_chunks_changes_no_token(monkeypatch):
     assert bpe.gpt2().ranks(text).tolist() == whole
 
 
-def test_the_real_gpt2(small_gpt2, monkeypatch):
+def test_the_real_gpt2(small_gpt2, users_downloads, monkeypatch):
     if not all(file.present for file in bpe.GPT2_FILES):
         pytest.skip("GPT-2's files have not been downloaded")
     monkeypatch.setattr(bpe, "gpt2", small_gpt2)

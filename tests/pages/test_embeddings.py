@@ -1,15 +1,9 @@
 import numpy as np
-import pytest
 import torch
 
 import charlm
 from tests.pages.driving import figure, open_page, texts
 from viz.export import array
-
-
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.setenv("CHARLM_HOME", str(tmp_path))
 
 
 def dots(app):
