@@ -118,9 +118,8 @@ def _checked_members(archive: zipfile.ZipFile, label: str) -> set[str]:
 
 
 def _as_imported(record: Record) -> Record:
-    return record.model_copy(
-        update={"owner": None, "status": "interrupted" if record.status in ACTIVE else record.status}
-    )
+    status = "interrupted" if record.status in ACTIVE else record.status
+    return record.model_copy(update={"owner": None, "status": status, "tags": {}})  # a cell would stay out of lists
 
 
 def _check_run(draft: Run, label: str) -> None:
