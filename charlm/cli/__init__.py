@@ -5,7 +5,7 @@ import sys
 import typer
 
 from charlm.cli import app as app_command
-from charlm.cli import listing, looking, training, transfer
+from charlm.cli import listing, looking, sweep, training, transfer
 from charlm.errors import CharlmError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ COMMANDS = {
     "app": app_command.app,
     "train": training.train,
     "resume": training.resume,
+    "sweep": sweep.sweep,
     "eval": looking.evaluate,
     "sample": looking.sample,
     "shapes": looking.shapes,

@@ -53,7 +53,7 @@ def sweep(
     corpus = load_corpus(find_preset(preset).data if data is None else data, kind, column, encoding)
     design = sweeps.sweep(preset, corpus, axes, seeds, pairs(changes), device)
     tell(*corpus.notes, *design.notes, *(f"{p.label} is invalid: {p.problem}" for p, plan in design.points if not plan))
-    tell(f"{len(design.plans) * seeds} runs, about {design.seconds():,.0f} s.")
+    tell(f"{len(design.plans) * seeds} runs, about {max(1, design.seconds()):,.0f} s.")
     experiment, runs = design.create()
     code = 0
     try:

@@ -1,6 +1,5 @@
 """An experiment before it starts: what it will train and cost, and the making of its runs."""
 
-import time
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -50,13 +49,12 @@ class Design:
         return self.seeds * sum(slowness[plan.settings.model] * nominal(plan) for plan in self.plans)
 
     def create(self) -> tuple[Experiment, list[Run]]:
-        """The experiment, and its queued runs in the order to train them: seed by seed, so that a picture comes early."""
+        """The experiment, and its queued runs in the order to train them: seed by seed, for an early picture."""
         experiment = Experiment(
             id=uuid.uuid4().hex[:12],
             kind=self.kind,
             recipe=self.recipe,
             title=self.title,
-            created=time.time(),
             data=self.corpus.name,
             items=self.corpus.kind == "items",
             in_bits=len({plan.dataset.tokenizer.vocab_size for plan in self.plans}) > 1,
@@ -81,7 +79,7 @@ class Design:
 
     def _create_run(self, experiment: str, point: Point, plan: Plan, seed: int) -> Run:
         """A ladder's first seeds are whole runs, to look into on other pages. All others keep only their result."""
-        name = run_store.free_name(None, f"{self.kind}-{point.label.replace('=', '').lower()}")
+        name = run_store.free_name(None, f"{self.kind}-{point.label.lower()}")
         if self.kind == "ladder" and seed == 0:
-            return create(plan, seed, name, tags={self.kind: experiment})
+            return create(plan, seed, name)
         return create(plan, seed, name, snapshots=1, tags={self.kind: experiment, run_store.CELL: point.label})

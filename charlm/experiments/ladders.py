@@ -13,7 +13,7 @@ from charlm.data.dataset import prepare
 from charlm.data.rows import count_rows
 from charlm.errors import CharlmError
 from charlm.experiments.design import Design, check_size
-from charlm.experiments.record import Point
+from charlm.experiments.record import Experiment, Point
 from charlm.presets import PRESETS
 from charlm.runs.planning import Plan, plan
 from charlm.sizes import size
@@ -126,6 +126,13 @@ def ladder(name: str, corpus: Corpus, seeds: int | None = None, device: str = "a
         tokens = planned.settings.steps * planned.tokens_per_step
         note = f"Every rung trains on {float(f'{tokens:.2g}'):,.0f} tokens, with the same optimizer and rate."
     return Design("ladder", name, f"{recipe.title}, on {corpus.name}", corpus, seeds, points, notes=[note])
+
+
+def outline(name: str) -> Experiment:
+    """A ladder that has not been run: its rungs, and what the lecture got."""
+    recipe = LADDERS[name]
+    points = [Point(label=rung.label, lecture_loss=PRESETS[rung.preset].lecture_loss) for rung in recipe.rungs]
+    return Experiment(id=name, kind="ladder", recipe=name, title=recipe.title, data=recipe.data, points=points)
 
 
 def _settings(rung: Rung, corpus: Corpus, steps: int, parameters: int | None) -> Settings:

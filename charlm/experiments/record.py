@@ -1,6 +1,7 @@
 """An experiment is a list of points, each one choice of settings, and each trained in a cell for every seed."""
 
 import statistics
+import time
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -63,9 +64,9 @@ class Experiment(BaseModel):
     kind: Kind
     recipe: str  # a sweep's preset, or a ladder's name
     title: str
-    created: float  # Unix time
+    created: float = Field(default_factory=time.time)  # Unix time
     data: str  # the corpus, by its name
-    items: bool  # a list, and not running text
+    items: bool = False  # a list, and not running text
     in_bits: bool = False  # the points differ in their tokenizer, so that losses are in bits per character
     axes: dict[str, list[str]] = {}  # of a sweep; the points run through the last one fastest
     notes: list[str] = []

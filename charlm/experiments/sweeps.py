@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from charlm import presets
 from charlm.config import Settings, choices, use
 from charlm.data.corpus import Corpus
 from charlm.errors import CharlmError
@@ -70,14 +69,6 @@ def suggest(s: Settings, name: str) -> list[str]:
     return [written(stop) for stop in stops]
 
 
-def changes_from(preset: str, s: Settings) -> dict[str, Any]:
-    """What turns the preset into exactly these settings, also after it has sized itself to the data."""
-    base = presets.find_preset(preset).settings
-    tied = presets.OPTIMIZER_DEFAULTS[s.optimizer] if s.optimizer != base.optimizer else {}
-    always = {"steps", "batch_size", *tied}
-    return {name: value for name, value in s.relevant().items() if name in always or value != getattr(base, name)}
-
-
 def written(value: object) -> str:
     """A setting's value as one would type it."""
     return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
@@ -88,7 +79,8 @@ def _axis(name: str, values: Sequence[object]) -> list[str]:
     use(name)
     if not values:
         raise CharlmError(f"{name} has no values to sweep: give some, joined by commas.")
-    adapter: TypeAdapter[Any] = TypeAdapter(Settings.model_fields[name].annotation)
+    kind: Any = Settings.model_fields[name].annotation
+    adapter = TypeAdapter(kind)
     good, bad = [], []
     for value in values:
         try:
