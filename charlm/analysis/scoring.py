@@ -1,0 +1,125 @@
+"""How surprised a model is by each token of a text, and what it expected instead."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from charlm.config import ModelSettings
+from charlm.data.tokenizers import Tokenizer
+from charlm.errors import CharlmError
+
+ALTERNATIVES = 8
+LOGITS_AT_ONCE, POSITIONS_AT_ONCE = 4_000_000, 2048  # bound the memory, whatever the text and the vocabulary
+BUDGET = 2e10  # parameters times positions: about a second's work
+
+
+@dataclass(frozen=True)
+class Score:
+    """Each array has a row for each of the N targets."""
+
+    targets: np.ndarray
+    contexts: list[list[int]]  # the tokens that each target was predicted from
+    logits: np.ndarray  # the target's own
+    normalisers: np.ndarray  # ln of the sum of exp(logit) over the vocabulary
+    ranks: np.ndarray  # 1 where the target was the likeliest token
+    top: np.ndarray  # (N, ALTERNATIVES): the likeliest tokens
+    top_logits: np.ndarray
+    characters: int  # what the targets spell; the end of an item counts as one
+
+    @property
+    def losses(self) -> np.ndarray:
+        return self.normalisers - self.logits  # -ln softmax(logits)[target]
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+    @property
+    def bits_per_character(self) -> float:
+        return float(self.losses.sum()) / self.characters / math.log(2)
+
+    def candidates(self, at: int) -> tuple[list[int], np.ndarray, np.ndarray]:
+        """The likeliest tokens at one position, always with the target: ids, logits and probabilities."""
+        ids, logits = self.top[at].tolist(), self.top_logits[at].copy()
+        if self.targets[at] not in ids:
+            ids[-1], logits[-1] = int(self.targets[at]), self.logits[at]
+        return ids, logits, np.exp(logits - self.normalisers[at])
+
+
+def reach(s: ModelSettings) -> int:
+    """How many of the latest tokens can change a prediction."""
+    if s.model == "gated-wavenet":
+        return min(s.block_size, 1 + (s.kernel_size - 1) * sum(s.dilations))
+    return 1 if s.model == "bigram" else s.block_size
+
+
+@torch.inference_mode()
+def next_logits(model: nn.Module, s: ModelSettings, ids: Sequence[int]) -> Tensor:
+    """(V,) for the token after `ids`."""
+    return _finite(model(torch.tensor([ids[-s.block_size :]]))[0, -1])
+
+
+@torch.inference_mode()
+def score(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, text: str) -> Score:
+    """Predict each token of `text` from those before it. For a list, each line is an item, and its end is a target."""
+    if tokenizer.boundary is None:
+        documents = [tokenizer.encode(text)] if text else []
+    else:
+        documents = [[*tokenizer.encode(line), tokenizer.boundary] for line in re.split("\r?\n", text) if line]
+    if not documents:
+        raise CharlmError("The text is empty: type something to score.")
+    targets = torch.tensor([id for ids in documents for id in ids])
+
+    # A window moves on by one token, as in sampling, unless a long text would keep a large model busy for long.
+    block = reach(s) if s.model == "bigram" else s.block_size
+    work = sum(weights.numel() for weights in model.parameters()) * block * len(targets)
+    stride = 1 if s.windowed else max(1, min(math.ceil(work / BUDGET), block // 2))
+    windows = [window for ids in documents for window in _windows([tokenizer.pad, *ids[:-1]], block, stride, s)]
+    if s.windowed:
+        windows = [([tokenizer.pad] * (block - len(ids)) + ids, new) for ids, new in windows]
+
+    columns, done = [], 0
+    for logits in _logits(model, windows, tokenizer, 1 if s.windowed else block):
+        own = logits.gather(1, targets[done : done + len(logits), None])
+        top = logits.topk(min(ALTERNATIVES, tokenizer.vocab_size))
+        columns.append((own[:, 0], logits.logsumexp(1), 1 + (logits > own).sum(1), top.indices, top.values))
+        done += len(logits)
+    own_logits, normalisers, ranks, top_ids, top_logits = (torch.cat(c).numpy() for c in zip(*columns, strict=True))
+    seen = reach(s)
+    contexts = [ids[:end][-seen:] for ids, new in windows for end in range(len(ids) - new + 1, len(ids) + 1)]
+    characters = len(tokenizer.decode(targets.tolist()))
+    return Score(targets.numpy(), contexts, own_logits, normalisers, ranks, top_ids, top_logits, characters)
+
+
+def _windows(ids: list[int], block: int, stride: int, s: ModelSettings) -> Iterator[tuple[list[int], int]]:
+    """Windows over `ids`, each with the number of its last positions that no earlier window has predicted from."""
+    done = 0
+    while done < len(ids):
+        end = min(len(ids), done + (stride if done or s.windowed else block))
+        yield ids[max(0, end - block) : end], end - done
+        done = end
+
+
+def _logits(
+    model: nn.Module, windows: list[tuple[list[int], int]], tokenizer: Tokenizer, outputs: int
+) -> Iterator[Tensor]:
+    """The logits of the windows' new positions, a batch at a time. A window model has one output for a window."""
+    at_once = max(1, min(POSITIONS_AT_ONCE, LOGITS_AT_ONCE // tokenizer.vocab_size) // outputs)
+    for first in range(0, len(windows), at_once):
+        batch = windows[first : first + at_once]
+        width = max(len(ids) for ids, _ in batch)
+        logits = model(torch.tensor([ids + [tokenizer.pad] * (width - len(ids)) for ids, _ in batch]))
+        ends = [min(len(ids), outputs) for ids, _ in batch]  # the padding after an end cannot reach back
+        picked = [row[end - new : end] for row, end, (_, new) in zip(logits, ends, batch, strict=True)]
+        yield _finite(torch.cat(picked).double())
+
+
+def _finite(logits: Tensor) -> Tensor:
+    if not logits.isfinite().all():
+        raise CharlmError("This model's logits are not finite: try an earlier step.")
+    return logits

@@ -1,0 +1,118 @@
+"""Figures of the Sample page: the distribution that a token is drawn from, and where a token's loss comes from."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from charlm.analysis.scoring import Score
+from viz import parts, theme
+
+MOST_BARS = 28  # the 26 letters, the boundary and one more
+CONTEXT_CHARACTERS = 48
+
+
+def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str], how: str, heading: str) -> go.Figure:
+    """The model's probabilities behind those that are drawn from, likeliest first. A click's `custom` is an id."""
+    p, q = np.asarray(before), np.asarray(after)
+    order = np.argsort(-p, kind="stable")
+    ids = order[: MOST_BARS if max(len(labels[i]) for i in order[:MOST_BARS]) <= 2 else MOST_BARS // 2]
+    names, rest = [labels[i] for i in ids], order[len(ids) :]
+    heights, custom = [p[ids], q[ids]], ids.tolist()
+    if len(rest):
+        heights = [np.append(values[ids], values[rest].sum()) for values in (p, q)]
+        names, custom = [*names, ""], [*custom, None]
+
+    shared = {"customdata": custom, "showlegend": True, "hovertemplate": "%{y:.4f}", "width": 0.42}
+    model = parts.bars(heights[0], theme.FAINT, name="the model's own", offset=-0.42, text=None, **shared)
+    drawn = parts.bars(heights[1], name=how, offset=0, textfont={"size": 15}, **shared)
+    cut = np.flatnonzero(heights[1] == 0)
+    crosses = {
+        "type": "scatter",
+        "name": "cut off",
+        "x": cut + 0.21,
+        "y": np.full(len(cut), 0.02),
+        "mode": "markers",
+        "marker": {"symbol": "x", "size": 10, "color": theme.RED},
+        "hoverinfo": "skip",
+        "meta": parts.DECORATION,
+    }
+    x = parts.token_axis(names, size=22 if max(map(len, names)) <= 2 else 16, fixedrange=True)
+    if len(rest):
+        x["ticktext"][-1] = f'<span style="font-size:14px">{len(rest):,}<br>more</span>'
+    title = f"{heading}: {np.count_nonzero(q):,} of {len(q):,} can be drawn"
+    y = parts.probability_axis(title="probability")
+    return theme.figure([model, drawn, crosses], title=title, xaxis=x, yaxis=y, hovermode="x", barmode="overlay")
+
+
+def alternatives(score: Score, at: int, labels: Sequence[str], most: int = 5) -> str:
+    """A token's tooltip, as plain text."""
+    loss = score.losses[at]
+    head = f"{labels[score.targets[at]]}  p = {math.exp(-loss):.3g}, loss {loss:.2f}, rank {score.ranks[at]:,}"
+    likeliest = zip(score.top[at, :most], np.exp(score.top_logits[at] - score.normalisers[at]), strict=False)
+    return "\n".join([head, "the model expected:", *(f"{p:7.1%}  {labels[id]}" for id, p in likeliest)])
+
+
+def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
+    """From one token's context to its loss, and on to the mean. A click on the last panel has the position as `x`."""
+    ids, logits, p = score.candidates(at)
+    target, losses = int(score.targets[at]), score.losses
+    loss, chance = float(losses[at]), math.exp(-losses[at])
+    colours = [theme.ORANGE if id == target else theme.BLUE for id in ids]
+    highest = 4 * math.ceil(max(losses.max() * 1.05, 8) / 4)
+    curve = np.linspace(0, math.sqrt(highest), 80) ** 2
+
+    def lying(values: np.ndarray, name: str, texts: list[str], panel: int) -> parts.Spec:
+        bar = {"type": "bar", "orientation": "h", "x": values, "y": np.arange(len(values)), "name": name}
+        label = {"text": texts, "textposition": "outside", "constraintext": "none", "hoverinfo": "skip"}
+        return bar | label | {"marker": {"color": colours}} | parts.on_panel(panel)
+
+    def line(x: ArrayLike, y: ArrayLike, panel: int, **style: object) -> parts.Spec:
+        plain = {"type": "scatter", "mode": "lines", "hoverinfo": "skip", "meta": parts.DECORATION}
+        return plain | {"x": x, "y": y, "line": style} | parts.on_panel(panel)
+
+    point = {"type": "scatter", "x": [chance], "y": [loss], "name": "-ln p", "hoverinfo": "skip", "cliponaxis": False}
+    each = {"type": "bar", "x": np.arange(len(losses)), "y": losses, "name": "loss"}
+    tints = {"color": (each["x"] == at).astype(np.int8), "colorscale": [[0, theme.BLUE], [1, theme.ORANGE]]}
+    traces = [
+        lying(logits, "logit", [f"{value:z.1f}" for value in logits], 0),
+        lying(p, "probability", [f"{value:.3f}" for value in p], 1),
+        line(np.exp(-curve), curve, 2, color=theme.BLUE),
+        line([chance, chance, 0], [0, loss, loss], 2, color=theme.ORANGE, dash="dot", width=2),
+        point | {"mode": "markers", "marker": {"size": 16, "color": theme.ORANGE}} | parts.on_panel(2),
+        each
+        | {"marker": tints | {"cmin": 0, "cmax": 1}, "hovertemplate": "<b>%{y:.3f}</b><extra></extra>"}
+        | parts.on_panel(3),
+        line([-0.5, len(losses) - 0.5], [score.loss] * 2, 3, color=theme.INK, dash="dash", width=2),
+    ]
+
+    name = parts.token_labels([labels[target]])[0]
+    titles = [
+        "logits",
+        f"softmax: p = <b>{chance:.3g}</b>",
+        f"−ln p = <b>{loss:.3f}</b>",
+        f"mean of {len(losses):,} = <b>{score.loss:.3f}</b>",
+    ]
+    low, high = min(logits.min(), 0), max(logits.max(), 4)
+    room = 0.3 * (high - low)  # for the bars' labels
+    few = len(losses) <= 16
+    x = [
+        {"range": [low - room * (low < 0), high + room], "showticklabels": False, "zeroline": True},
+        {"range": [0, 1.3], "tickvals": [0, 0.5, 1]},
+        {"range": [0, 1.02], "tickvals": [0, 0.5, 1], "title": "p"},
+        parts.token_axis([labels[id] for id in score.targets]) if few else {"title": "position"},
+    ]
+    rows, height = parts.token_axis([labels[id] for id in ids], reverse=True), {"range": [0, highest]}
+    layout = parts.panels(
+        titles, x, [rows, rows, height, height], columns=[1, 1, 0.9, 1.3], gap=(0.055, 0), title_size=19
+    )
+    context = "".join(labels[id] for id in score.contexts[at])
+    context = context if len(context) <= CONTEXT_CHARACTERS else "…" + context[-CONTEXT_CHARACTERS:]
+    mono = '<span style="font-family:Source Code Pro,monospace">'
+    title = (
+        f"context {mono}<b>{parts.escape(context)}</b></span>  →  "
+        f"target {mono}<b>{name}</b></span>, the model's choice number {score.ranks[at]:,} of {len(labels):,}"
+    )
+    return theme.figure(traces, title=title, showlegend=False, margin={"t": 76}, dragmode=False, **layout)

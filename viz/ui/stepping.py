@@ -1,0 +1,91 @@
+"""Sampling by hand: the distribution of the next token, and the buttons that draw, choose and undo."""
+
+from dataclasses import replace
+
+import plotly.graph_objects as go
+import streamlit as st
+import torch
+
+from charlm import sampling
+from charlm.analysis.scoring import next_logits, reach
+from charlm.runs.run import Run
+from viz import sampling as figures
+from viz.ui import page, sampling_controls, url
+from viz.ui.chart import Click, scrub
+from viz.ui.tokens import tokens
+
+MOST_DRAWN = 500  # they live in the URL
+CHARACTERS_SHOWN = 32
+CHOICES = 200
+
+
+def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
+    """The tokens drawn so far are the URL's `drawn`: their labels, which hold no spaces, with spaces between."""
+    tokenizer, labels = run.tokenizer, run.tokenizer.labels
+    drawn = url.get("drawn", [], lambda given: _parse(given, run))
+    ids = sampling.context(tokenizer, prompt) + drawn
+    ended = bool(drawn) and drawn[-1] == tokenizer.boundary
+    closed = ended or len(drawn) == MOST_DRAWN
+    logits = next_logits(run.shared_model(step), run.settings, ids[:-1] if ended else ids)
+    own = sampling.probabilities(logits, sampling.Sampling())
+
+    def keep(kept: list[int]) -> None:
+        url.update(drawn=" ".join(labels[id] for id in kept) or None)
+
+    def add(token: int | None) -> None:
+        if token is not None and not closed:
+            keep([*drawn, token])
+
+    def draw() -> None:
+        p = sampling.probabilities(logits, how)
+        add(int(sampling.draw(p[None], torch.tensor([0]), how.seed, len(drawn))))
+
+    def choose() -> None:
+        add(st.session_state["choice"])
+        st.session_state["choice"] = None
+
+    def clicked(click: Click) -> None:
+        add(click.custom)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if ended:
+            st.button("Again", type="primary", on_click=sampling_controls.next_seed, key="draw", width=90)
+        else:
+            st.button("Draw", type="primary", on_click=draw, disabled=closed, key="draw", width=90)
+        st.button("Undo", on_click=keep, args=(drawn[:-1],), disabled=not drawn, key="undo")
+        likeliest = own.argsort(descending=True, stable=True)[:CHOICES].tolist()
+        box = {"placeholder": "Choose", "label_visibility": "collapsed", "disabled": closed, "width": 130}
+        st.selectbox("Choose the next token", likeliest, None, labels.__getitem__, "choice", on_change=choose, **box)
+        _so_far([labels[id] for id in ids], reach(run.settings))
+        if ended:
+            page.text(_verdict(run, run.decode(ids[1:-1])), muted=True)
+
+    def picture(temperature: float) -> go.Figure:
+        changed = replace(how, temperature=temperature)
+        after = sampling.probabilities(logits, changed)
+        name = f"drawn from: {sampling_controls.in_words(changed)}"
+        return figures.before_and_after(own, after, labels, name, "Last token" if ended else "Next token")
+
+    scrub(picture, sampling_controls.temperatures(), "temperature", "temperature", 1.0, on_click=clicked)
+
+
+def _so_far(pieces: list[str], seen: int) -> None:
+    """The end of the text on one line, tinted as far back as the model sees."""
+    count = max([1, *(n for n in range(1, CHARACTERS_SHOWN) if sum(map(len, pieces[-n:])) <= CHARACTERS_SHOWN)])
+    shown = pieces[-count:]
+    strengths = [0.35 * (back <= seen) for back in range(len(shown), 0, -1)]
+    more = len(shown) < len(pieces)
+    tokens(["…"] * more + shown, "so-far", strengths=[0] * more + strengths, size=1.6)
+
+
+def _verdict(run: Run, item: str) -> str:
+    [split] = run.seen_in([item])
+    return "Complete." if split == "unknown" else f"Complete, and seen in {split}." if split else "Complete, and new."
+
+
+def _parse(given: str, run: Run) -> list[int]:
+    ids = {label: id for id, label in enumerate(run.tokenizer.labels)}
+    drawn = [ids[label] for label in given.split()]
+    if len(drawn) > MOST_DRAWN or run.tokenizer.boundary in drawn[:-1]:
+        raise ValueError(given)
+    return drawn

@@ -1,0 +1,118 @@
+"""Samples that appear as they are drawn, for one run or for two side by side."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import streamlit as st
+
+from charlm import sampling
+from charlm.analysis.novelty import longest_copied
+from charlm.runs.run import Run
+from viz import samples as views
+from viz.samples import Sample
+from viz.ui import page, url
+
+FRAME_SECONDS = 0.06
+REMEMBERED = 8  # finished jobs, so that another tab or the other side of a comparison does not draw them again
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    step: int
+    prompt: str
+    n: int
+    length: int | None
+    how: sampling.Sampling
+
+    def frames(self) -> Iterator[list[list[int]]]:
+        how = self.how
+        return self.run.stream(
+            self.n, self.prompt, self.length, how.temperature, how.top_k, how.top_p, how.seed, self.step
+        )
+
+    def so_far(self, drawn: list[list[int]]) -> list[Sample]:
+        prompt = self.run.decode(self.run.encode(self.prompt))
+        return [Sample(prompt, self.run.decode(ids)) for ids in drawn]
+
+    def finished(self, drawn: list[list[int]]) -> list[Sample]:
+        samples = self.so_far(drawn)
+        if self.run.data.kind == "items":
+            marks = self.run.seen_in(sample.text for sample in samples)
+            limit = self.length or sampling.ITEM_TOKENS
+            return [
+                Sample(sample.prompt, sample.written, mark or views.NEW, cut=len(ids) == limit)
+                for sample, mark, ids in zip(samples, marks, drawn, strict=True)
+            ]
+        if self.run.corpus() is None:
+            return samples
+        train_text = self.run.dataset().train_text
+        return [Sample(each.prompt, each.written, copied=longest_copied(each.written, train_text)) for each in samples]
+
+
+def show(jobs: Sequence[Job]) -> None:
+    """Stream the jobs' samples side by side, then mark them and offer them for download."""
+    done: dict[Job, list[Sample]] = st.session_state.setdefault("samples", {})
+    for job in jobs:
+        if job in done and not views.novelty(done[job]) and job.run.corpus():  # the corpus has arrived since
+            del done[job]
+    todo = [job for job in dict.fromkeys(jobs) if job not in done]
+    drawn: dict[Job, list[list[int]]] = {}
+    slot = None  # made by the first frame, so that the old samples stay until there are new ones
+
+    def paint() -> None:
+        nonlocal slot
+        sides = (_side(job, done.get(job) or job.so_far(drawn[job]), job in done) for job in jobs)
+        slot = (slot or st).html(f'<div class="samples of-{len(jobs)}">{"".join(sides)}</div>')
+
+    due = time.monotonic() + FRAME_SECONDS
+    for frames in zip_longest(*(job.frames() for job in todo)):
+        drawn |= {job: frame for job, frame in zip(todo, frames, strict=True) if frame is not None}
+        if time.monotonic() > due:
+            paint()
+            due = time.monotonic() + FRAME_SECONDS
+    if todo and (slot or any(job.run.data.characters["train"] > 2_000_000 for job in todo)):
+        paint()  # a large corpus takes a while to load
+    for job in jobs:
+        done[job] = done.pop(job, None) or job.finished(drawn[job])
+    paint()
+    while len(done) > REMEMBERED:
+        del done[next(iter(done))]
+
+    for run in dict.fromkeys(job.run for job in jobs if not views.novelty(done[job])):
+        page.note(f"The corpus {run.data.name} is not on this computer, so what is new and what is copied is unknown.")
+    if not url.presenting():
+        _downloads(jobs, [(job.run.name, job.step, done[job]) for job in jobs])
+
+
+def _side(job: Job, samples: list[Sample], finished: bool) -> str:
+    run = job.run
+    figures = _losses(run, job.step) | {"seed": str(job.how.seed)}
+    figures = (views.novelty(samples) if finished else {}) | figures
+    if run.data.kind == "items":
+        mean_length = run.data.characters["train"] / max(run.tokenizer.counts[0], 1)
+        body = views.items_html(samples, min(round(1.7 * mean_length), 80))
+    else:
+        body = views.passages_html(samples)
+    return f'<section>{page.stats_html(figures)}<div class="scroll" tabindex="0">{body}</div></section>'
+
+
+def _losses(run: Run, step: int) -> dict[str, str]:
+    """The validation loss of a snapshot, also in the unit that compares across tokenizers."""
+    whole = run.val_loss if step == run.result_step else None
+    loss = run.history().val_loss.get(step) if whole is None else whole
+    if loss is None:
+        return {}
+    name = "val loss, subset" if whole is None else "val loss"
+    return {name: f"{loss:.3f}", "bits per character": f"{run.bits_per_character(loss):.3f}"}
+
+
+def _downloads(jobs: Sequence[Job], groups: list[tuple[str, int, list[Sample]]]) -> None:
+    items = all(job.run.data.kind == "items" for job in jobs)
+    files = {"Text": ("txt", views.as_text(groups, items).encode()), "CSV": ("csv", views.as_csv(groups))}
+    with st.container(horizontal=True, horizontal_alignment="right", gap="medium", key="downloads"):
+        for label, (extension, data) in files.items():
+            name = f"charlm-samples.{extension}"
+            st.download_button(label, data, name, icon=":material/download:", type="tertiary", on_click="ignore")

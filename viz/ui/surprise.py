@@ -1,0 +1,72 @@
+"""A text coloured by how much each token surprises the model, and one token's loss taken apart."""
+
+import math
+from functools import lru_cache
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from charlm.analysis import scoring
+from charlm.runs.run import Run
+from viz import sampling as figures
+from viz import theme
+from viz.ui import controls, page, runs, url
+from viz.ui.chart import Click
+from viz.ui.tokens import tokens
+
+OPENINGS = {
+    "names": "isabella",
+    "makemore-names": "isabella",
+    "shakespeare": "To be, or not to be, that is the question",
+}
+CAPTIONED = 24  # up to so many tokens, each has its loss under it
+
+
+@lru_cache(maxsize=48)
+def scored(run: Run, step: int, text: str) -> scoring.Score:
+    return scoring.score(run.shared_model(step), run.settings, run.tokenizer, text)
+
+
+@lru_cache(maxsize=16)
+def opening(run: Run) -> str:
+    """A text that the run can read: one that suits its corpus, else one of its own samples."""
+    if run.data.source in OPENINGS:
+        return OPENINGS[run.data.source]
+    lines = "\n".join(run.sample(3, max_tokens=40, seed=0)).replace("\ufffd", "").split("\n")
+    return max(lines, key=len)[:200]
+
+
+def choose(run: Run, text: str) -> tuple[scoring.Score, int]:
+    """The figures and the control that stand beside the text: its score, and the position of the chosen token."""
+    score = scored(run, runs.current_step(run), text)
+    # The token chosen at first must not depend on the step, or a drag would jump on release.
+    later = scored(run, run.result_step, text).losses[1:]  # the first token has no context to show
+    worst = 1 + int(later.argmax()) if len(later) else 0
+    at = controls.number("Token", "token", 0, len(score.targets) - 1, worst, width=130)
+    with st.container(width="content"):
+        page.stats({"loss": f"{score.loss:.3f}", "bits per character": f"{score.bits_per_character:.3f}"})
+    return score, at
+
+
+def show(run: Run, text: str, score: scoring.Score, at: int) -> None:
+    labels, targets, losses = run.tokenizer.labels, score.targets.tolist(), score.losses
+    short = len(targets) <= CAPTIONED
+    tokens(
+        [labels[id].replace("␣", " ").replace("↵", "\n") for id in targets],
+        "scored",
+        strengths=losses / (2 * math.log(max(len(labels), 2))),  # a blind guess gets half of the full colour
+        colour=theme.ORANGE,
+        tooltips=[figures.alternatives(score, i, labels) for i in range(len(targets))],
+        captions=[f"{loss:.1f}" for loss in losses] if short else None,
+        selected=at,
+        on_click=lambda index: url.update(token=index),
+        size=1.9 if short else 1.6 if len(targets) <= 60 else 1.2,
+    )
+
+    def draw(step: int) -> go.Figure:
+        return figures.loss_chain(scored(run, step, text), at, labels)
+
+    def clicked(click: Click) -> None:
+        url.update(token=int(click.x))
+
+    runs.step_chart(run, draw, "loss", on_click=clicked)
