@@ -94,7 +94,9 @@ def _grid(
     cells |= {"colorscale": list(zip((0, 0.5, 1), _FILLS, strict=True)), "hoverinfo": "none", "meta": parts.DECORATION}
     text = {"type": "scatter", "mode": "text", "x": columns, "hoverinfo": "skip", "showlegend": False}
     flat, (B, T) = [word for row in words for word in row], fills.shape
-    font = {"family": theme.MONO, "size": _fitting(flat, T, 24 if B <= 8 else 17)}
+    font: parts.Spec = {"family": theme.MONO, "size": _fitting(flat, T, 24 if B <= 8 else 17)}
+    if ids is not None:  # what has no target is not learned from
+        font["color"] = np.where(np.isnan(fills), theme.FAINT, theme.INK).ravel().tolist()
     said = {"name": name, "y": rows if ids is None else rows - 0.14, "text": list(map(parts.escape, flat))}
     traces = [cells, text | said | {"textfont": font}]
     if ids is not None:

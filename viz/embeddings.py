@@ -76,7 +76,7 @@ def token_map(
         "x": similarity,
         "y": np.arange(len(near)),
     }
-    bars |= {"text": [f"{value:z.2f}" for value in similarity], "constraintext": "none", "textangle": 0}
+    bars |= {"text": [f"{value:z.2f}" for value in similarity], "constraintext": "none", "textposition": "outside"}
     bars |= {"customdata": near.tolist(), "marker": {"color": theme.BLUE}, "showlegend": False}
     traces.append(bars | {"hovertemplate": "%{y}: <b>%{x:.4f}</b><extra></extra>"} | parts.on_panel(1))
 

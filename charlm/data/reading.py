@@ -27,6 +27,7 @@ ENCODINGS = (
 
 _BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
+_MARKS = re.compile(r"[^\x00-\u02ff\w]{30,}")  # composing takes quadratic time on a long run of accents
 _CLAUSE_ENDS = tuple('.,;:!?)]{}"”»…。，、；：！？」』।؟')
 
 
@@ -97,6 +98,10 @@ def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str, 
         ) from None
     if "\0" in text:
         raise binary
+    if not text.isascii() and any(
+        sum(map(bool, map(unicodedata.combining, run))) > 200 for run in _MARKS.findall(text)
+    ):
+        raise CharlmError(f"{name} is not readable text: it piles more than 200 accents on top of each other.")
     text = _composed(text.replace("\ufeff", "").removesuffix("\x1a"))
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if not text or text.isspace():

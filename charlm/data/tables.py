@@ -46,6 +46,8 @@ def read_column(text: str, filename: str, wanted: str | None) -> Column:
         raise CharlmError(f"{filename} is empty: none of its cells is filled.")
 
     start, has_header = _find_top(sample, filename, wanted)
+    if has_header and len(sample) > start + 3 and _continues_header(sample, start, wanted):
+        start += 1
     top, body = sample[start], sample[start + has_header :]
     width = max(len(top), _commonest([len(row) for row in sample[start:]]))
     used = [index for index in range(width) if any(_cell(row, index) for row in sample[start:])]
@@ -133,13 +135,21 @@ def _find_top(rows: list[Row], filename: str, wanted: str | None) -> tuple[int, 
         return 0, _stands_out(max(rows[0]), [max(row) for row in rows[1:]])
     # A data frame is saved with the first cell of its header empty.
     start = next((index for index, row in enumerate(rows[:TITLE_ROWS]) if filled[index] + (not row[0]) >= usual), 0)
-    return start, not _is_data(rows[start], rows[start + 1 :])
+    return start, _over_numbers(rows, start) != {False}
 
 
-def _is_data(row: Row, below: list[Row]) -> bool:
-    """A header has words above its columns of numbers."""
-    over_numbers = [cell for index, cell in enumerate(row) if cell and not _holds_words(below, index)]
-    return bool(over_numbers) and not any(map(_is_word, over_numbers))
+def _continues_header(rows: list[Row], start: int, wanted: str | None) -> bool:
+    """Whether the real header is the next row, under one that only names groups of columns."""
+    if wanted is not None and _folded(wanted) in map(_folded, rows[start]):
+        return False
+    filled = [sum(map(bool, row)) for row in rows[start : start + 2]]
+    return filled[0] < filled[1] and _over_numbers(rows, start + 1) == {True}
+
+
+def _over_numbers(rows: list[Row], at: int) -> set[bool]:
+    """For the cells of a row that stand above columns of numbers, whether they are words, as a header's are."""
+    below = rows[at + 1 :]
+    return {_is_word(cell) for index, cell in enumerate(rows[at]) if cell and not _holds_words(below, index)}
 
 
 def _stands_out(first: str, others: list[str]) -> bool:

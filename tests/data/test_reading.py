@@ -44,6 +44,7 @@ def test_encodings_and_line_endings(encoding, ending):
         ("a.csv", table("sep=;\nno;dog\n", "{n};{item}")),
         ("a.csv", table("Dogs, by age;;\nExported:;2020;\n;;\nno;dog;born\n", "{n};{item};1 May 2020\n;;")),
         ("a.csv", table("Names\nno,dog\n", '{n}, "{item}"') + "no,dog\n"),
+        ("a.csv", table("Animal,,Size,\nno,dog,kg,cm\n", "{n},{item},1,2")),
         ("a.tsv", table("no\tdog\n", "{n}\t{item}")),
     ],
 )
@@ -111,6 +112,7 @@ def test_one_accent_at_the_end_of_a_long_western_file():
         (b"\xef\xbb\xbf \r\n", "a.txt", {}, "empty"),
         (b",,\n,,\n", "a.csv", {}, "empty"),
         (bytes(range(256)) * 4, "a.txt", {}, "binary"),
+        (("a" + "\u0301\u0316" * 500).encode(), "a.txt", {}, "accents"),
         (b"emma\n" * 50, "a.txt", {}, "too short: it has 1 of the 10"),
         (b"Only this one sentence.", "a.txt", {}, "too short"),
         (LIST.encode("cp1252"), "a.txt", {"encoding": "utf-8"}, "not valid utf-8"),
@@ -119,7 +121,7 @@ def test_one_accent_at_the_end_of_a_long_western_file():
         (table('id,dog\n1,"Rex\n', "{n},{item}").encode(), "a.csv", {}, "Line 2 .* quote"),
         (table("id,dog\n1,Rex, Jr.\n", "{n},{item}").encode(), "a.csv", {}, "Line 2 .* 3 cells"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_gets_its_cause(content, filename, options, cause):
     with pytest.raises(CharlmError, match=cause):
