@@ -35,7 +35,7 @@ def items_html(samples: Sequence[Sample], width: int) -> str:
         aside = "<i>…</i>" if sample.cut else "<i>(empty)</i>" if sample.seen_in and not sample.text else ""
         return f'<li class="{kind}"><span>{_words(sample)}{aside}</span><small>{mark}</small></li>'
 
-    return f'<ol class="items" style="--width: {width}ch">{"".join(map(cell, samples))}</ol>'
+    return f'<ol class="items{" long" * (width > 14)}" style="--width: {width}ch">{"".join(map(cell, samples))}</ol>'
 
 
 def passages_html(samples: Sequence[Sample]) -> str:

@@ -14,6 +14,11 @@ MOST_BARS = 28  # the 26 letters, the boundary and one more
 CONTEXT_CHARACTERS = 48
 
 
+def figure_of(value: float, digits: int = 3) -> str:
+    """A loss or a logit, short even for a run that diverged."""
+    return f"{value:z.{digits}f}" if abs(value) < 1e4 else f"{value:.1e}"
+
+
 def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str], how: str, heading: str) -> go.Figure:
     """The model's probabilities behind those that are drawn from, likeliest first. A click's `custom` is an id."""
     p, q = np.asarray(before), np.asarray(after)
@@ -50,7 +55,9 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
 def alternatives(score: Score, at: int, labels: Sequence[str], most: int = 5) -> str:
     """A token's tooltip, as plain text."""
     loss = score.losses[at]
-    head = f"{labels[score.targets[at]]}  p = {math.exp(-loss):.3g}, loss {loss:.2f}, rank {score.ranks[at]:,}"
+    head = (
+        f"{labels[score.targets[at]]}  p = {math.exp(-loss):.3g}, loss {figure_of(loss, 2)}, rank {score.ranks[at]:,}"
+    )
     likeliest = zip(score.top[at, :most], np.exp(score.top_logits[at] - score.normalisers[at]), strict=False)
     return "\n".join([head, "the model expected:", *(f"{p:7.1%}  {labels[id]}" for id, p in likeliest)])
 
@@ -61,7 +68,7 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     target, losses = int(score.targets[at]), score.losses
     loss, chance = float(losses[at]), math.exp(-losses[at])
     colours = [theme.ORANGE if id == target else theme.BLUE for id in ids]
-    highest = 4 * math.ceil(max(losses.max() * 1.05, 8) / 4)
+    highest = 4.0 * math.ceil(max(losses.max() * 1.05, 8) / 4)
     curve = np.linspace(0, math.sqrt(highest), 80) ** 2
 
     def lying(values: np.ndarray, name: str, texts: list[str], panel: int) -> parts.Spec:
@@ -75,9 +82,12 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
 
     point = {"type": "scatter", "x": [chance], "y": [loss], "name": "-ln p", "hoverinfo": "skip", "cliponaxis": False}
     each = {"type": "bar", "x": np.arange(len(losses)), "y": losses, "name": "loss"}
-    tints = {"color": (each["x"] == at).astype(np.int8), "colorscale": [[0, theme.BLUE], [1, theme.ORANGE]]}
+    tints = {
+        "color": np.equal(np.arange(len(losses)), at).astype(np.int8),
+        "colorscale": [[0, theme.BLUE], [1, theme.ORANGE]],
+    }
     traces = [
-        lying(logits, "logit", [f"{value:z.1f}" for value in logits], 0),
+        lying(logits, "logit", [figure_of(value, 1) for value in logits], 0),
         lying(p, "probability", [f"{value:.3f}" for value in p], 1),
         line(np.exp(-curve), curve, 2, color=theme.BLUE),
         line([chance, chance, 0], [0, loss, loss], 2, color=theme.ORANGE, dash="dot", width=2),
@@ -92,13 +102,13 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     titles = [
         "logits",
         f"softmax: p = <b>{chance:.3g}</b>",
-        f"−ln p = <b>{loss:.3f}</b>",
-        f"mean of {len(losses):,} = <b>{score.loss:.3f}</b>",
+        f"−ln p = <b>{figure_of(loss)}</b>",
+        f"mean of {len(losses):,} = <b>{figure_of(score.loss)}</b>",
     ]
     low, high = min(logits.min(), 0), max(logits.max(), 4)
     room = 0.3 * (high - low)  # for the bars' labels
     few = len(losses) <= 16
-    x = [
+    x: list[parts.Spec] = [
         {"range": [low - room * (low < 0), high + room], "showticklabels": False, "zeroline": True},
         {"range": [0, 1.3], "tickvals": [0, 0.5, 1]},
         {"range": [0, 1.02], "tickvals": [0, 0.5, 1], "title": "p"},

@@ -1,6 +1,7 @@
 """Sampling by hand: the distribution of the next token, and the buttons that draw, choose and undo."""
 
 from dataclasses import replace
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -22,7 +23,7 @@ CHOICES = 200
 def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
     """The tokens drawn so far are the URL's `drawn`: their labels, which hold no spaces, with spaces between."""
     tokenizer, labels = run.tokenizer, run.tokenizer.labels
-    drawn = url.get("drawn", [], lambda given: _parse(given, run))
+    drawn: list[int] = url.get("drawn", [], lambda given: _parse(given, run))
     ids = sampling.context(tokenizer, prompt) + drawn
     ended = bool(drawn) and drawn[-1] == tokenizer.boundary
     closed = ended or len(drawn) == MOST_DRAWN
@@ -54,7 +55,12 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
             st.button("Draw", type="primary", on_click=draw, disabled=closed, key="draw", width=90)
         st.button("Undo", on_click=keep, args=(drawn[:-1],), disabled=not drawn, key="undo")
         likeliest = own.argsort(descending=True, stable=True)[:CHOICES].tolist()
-        box = {"placeholder": "Choose", "label_visibility": "collapsed", "disabled": closed, "width": 130}
+        box: dict[str, Any] = {
+            "placeholder": "Choose",
+            "label_visibility": "collapsed",
+            "disabled": closed,
+            "width": 130,
+        }
         st.selectbox("Choose the next token", likeliest, None, labels.__getitem__, "choice", on_change=choose, **box)
         _so_far([labels[id] for id in ids], reach(run.settings))
         if ended:

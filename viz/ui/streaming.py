@@ -12,6 +12,7 @@ from charlm.analysis.novelty import longest_copied
 from charlm.runs.run import Run
 from viz import samples as views
 from viz.samples import Sample
+from viz.sampling import figure_of
 from viz.ui import page, url
 
 FRAME_SECONDS = 0.06
@@ -76,7 +77,7 @@ def show(jobs: Sequence[Job]) -> None:
     if todo and (slot or any(job.run.data.characters["train"] > 2_000_000 for job in todo)):
         paint()  # a large corpus takes a while to load
     for job in jobs:
-        done[job] = done.pop(job, None) or job.finished(drawn[job])
+        done[job] = done.pop(job) if job in done else job.finished(drawn[job])  # the newest last
     paint()
     while len(done) > REMEMBERED:
         del done[next(iter(done))]
@@ -106,7 +107,7 @@ def _losses(run: Run, step: int) -> dict[str, str]:
     if loss is None:
         return {}
     name = "val loss, subset" if whole is None else "val loss"
-    return {name: f"{loss:.3f}", "bits per character": f"{run.bits_per_character(loss):.3f}"}
+    return {name: figure_of(loss), "bits per character": figure_of(run.bits_per_character(loss))}
 
 
 def _downloads(jobs: Sequence[Job], groups: list[tuple[str, int, list[Sample]]]) -> None:

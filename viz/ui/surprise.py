@@ -10,6 +10,7 @@ from charlm.analysis import scoring
 from charlm.runs.run import Run
 from viz import sampling as figures
 from viz import theme
+from viz.sampling import figure_of
 from viz.ui import controls, page, runs, url
 from viz.ui.chart import Click
 from viz.ui.tokens import tokens
@@ -44,23 +45,23 @@ def choose(run: Run, text: str) -> tuple[scoring.Score, int]:
     worst = 1 + int(later.argmax()) if len(later) else 0
     at = controls.number("Token", "token", 0, len(score.targets) - 1, worst, width=130)
     with st.container(width="content"):
-        page.stats({"loss": f"{score.loss:.3f}", "bits per character": f"{score.bits_per_character:.3f}"})
+        page.stats({"loss": figure_of(score.loss), "bits per character": figure_of(score.bits_per_character)})
     return score, at
 
 
 def show(run: Run, text: str, score: scoring.Score, at: int) -> None:
     labels, targets, losses = run.tokenizer.labels, score.targets.tolist(), score.losses
-    short = len(targets) <= CAPTIONED
+    short = len(targets) <= CAPTIONED and "\n" not in text
     tokens(
         [labels[id].replace("␣", " ").replace("↵", "\n") for id in targets],
         "scored",
         strengths=losses / (2 * math.log(max(len(labels), 2))),  # a blind guess gets half of the full colour
         colour=theme.ORANGE,
         tooltips=[figures.alternatives(score, i, labels) for i in range(len(targets))],
-        captions=[f"{loss:.1f}" for loss in losses] if short else None,
+        captions=[figure_of(loss, 1) for loss in losses] if short else None,
         selected=at,
         on_click=lambda index: url.update(token=index),
-        size=1.9 if short else 1.6 if len(targets) <= 60 else 1.2,
+        size=1.9 if short else 1.6 if len(targets) <= 60 and "\n" not in text else 1.2,
     )
 
     def draw(step: int) -> go.Figure:
