@@ -30,6 +30,11 @@ def escape(text: str) -> str:
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
+def strong(text: str, colour: str) -> str:
+    """Bold words in a palette colour, for a title."""
+    return f'<span style="color:{colour}"><b>{text}</b></span>'
+
+
 def token_labels(tokens: Sequence[str]) -> list[str]:
     return [escape(visible(token)) for token in tokens]
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from charlm.analysis.softmax import Head
 from viz import parts, theme
+from viz.parts import strong
 
 SIDES = {"without scaling": theme.ORANGE, "with scaling": theme.BLUE}
 
@@ -50,7 +51,7 @@ def with_and_without(
         wei, now = np.asarray(weis[side]), curves[at][side]
         traces += parts.heatmap(wei, masked=future, panel=side, name=f"wei {name}")
         variances = f"var(q) {_short(now.q_variance)}, var(k) {_short(now.k_variance)}"
-        titles.append(f"{_strong(f'wei {name}', colour)}<br>{variances}")
+        titles.append(f"{strong(f'wei {name}', colour)}<br>{variances}")
         for panel, quantity in ((2, "variance"), (3, "gradient")):
             line = {
                 "type": "scatter",
@@ -65,8 +66,8 @@ def with_and_without(
             traces.append(line | parts.on_panel(panel))
 
     now_coloured = list(zip(curves[at], SIDES.values(), strict=True))
-    titles.append("variance of the scores<br>" + " and ".join(_strong(_short(h.variance), c) for h, c in now_coloured))
-    titles.append("gradient passed: " + " and ".join(_strong(f"{h.gradient:.2f}", c) for h, c in now_coloured))
+    titles.append("variance of the scores<br>" + " and ".join(strong(_short(h.variance), c) for h, c in now_coloured))
+    titles.append("gradient passed: " + " and ".join(strong(f"{h.gradient:.2f}", c) for h, c in now_coloured))
 
     every = -(-count // 5)
     along = {"tickvals": np.arange(0, count, every), "ticktext": [f"{x:,}" for x in curves][::every], "tickangle": 0}
@@ -77,10 +78,6 @@ def with_and_without(
     y = [down | {"scaleanchor": "x"}, down | {"scaleanchor": "x2"}]
     y += [{"domain": [0.62, 1], "type": "log", "dtick": 1}, {"domain": [0, 0.38], "rangemode": "tozero"}]
     return theme.figure(traces, showlegend=False, margin={"t": 62}, **parts.panels(titles, x, y, title_size=19))
-
-
-def _strong(text: str, colour: str) -> str:
-    return f'<span style="color:{colour}"><b>{text}</b></span>'
 
 
 def _short(value: float) -> str:

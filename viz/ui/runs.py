@@ -48,12 +48,14 @@ def pick_run(
     key: str = "run",
     label: str = "Run",
     unstarted: bool = False,
+    opens_on_example: bool = False,
     **widget: Any,
 ) -> Run:
     """The list of runs, and the one to show: it has a snapshot and passes `accepts`, which `needs` puts in words.
 
     Only the key "run" follows the user from page to page. Another key gives a page a second run.
-    With `unstarted`, runs with no snapshot yet are offered too.
+    With `unstarted`, runs with no snapshot yet are offered too. With `opens_on_example`, the example comes before
+    the latest run until one is chosen.
     """
     wanted = selected_run() if key == "run" else url.get(key, LATEST)
     own = [run for run in store.list_runs(cells=True) if store.CELL not in run.tags or wanted in (run.id, run.name)]
@@ -61,6 +63,8 @@ def pick_run(
     if not runs:
         raise CharlmError(f"There is no run to show yet: train {needs if accepts else 'one'} on the Train page.")
     latest = next((run for run in runs if not run.example or run.name == example), runs[0])
+    if opens_on_example and "selected-run" not in st.session_state:
+        latest = next((run for run in runs if run.id == example), latest)
     run = latest if wanted == LATEST else _find(wanted, runs, latest, needs, key)
 
     if key == "run":
