@@ -1,0 +1,104 @@
+"""Attention heads, read out of a trace: their stages, and what each does by measurement."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from charlm.analysis.softmax import entropy
+from charlm.errors import CharlmError
+
+Trace = Mapping[str, Tensor]
+
+
+def tap(layer: int, name: str) -> str:
+    return f"blocks.{layer}.attn.{name}"
+
+
+def all_wei(trace: Trace) -> Tensor:
+    """(layers, heads, T, T), for the first row of the batch."""
+    layers = [values[0] for name, values in trace.items() if name.endswith(".wei")]
+    if not layers:
+        raise CharlmError("This trace has no attention: only a transformer's has.")
+    return torch.stack(layers)
+
+
+@dataclass(frozen=True)
+class Stages:
+    """One head on one text, from q and k to its output."""
+
+    q: Tensor  # (T, head_size), as are k, v and out
+    k: Tensor
+    v: Tensor
+    scores: Tensor  # (T, T), after any scaling
+    mask: Tensor  # (T, T), true where a token may look
+    wei: Tensor
+    out: Tensor
+
+    @property
+    def dot(self) -> Tensor:
+        return self.q @ self.k.T
+
+    @property
+    def scaled(self) -> bool:
+        return not torch.allclose(self.dot, self.scores, rtol=1e-3, atol=1e-4 * self.scores.abs().nan_to_num().max())
+
+    @property
+    def masked(self) -> Tensor:
+        return self.scores.masked_fill(~self.mask, -math.inf)
+
+
+def stages(trace: Trace, layer: int, head: int) -> Stages:
+    if tap(layer, "wei") not in trace or not 0 <= head < trace[tap(layer, "wei")].shape[1]:
+        raise CharlmError(f"This trace has no attention head {head} in layer {layer}.")
+    own = {name: trace[tap(layer, name)][0, head] for name in ("q", "k", "v", "scores", "wei", "out")}
+    return Stages(mask=trace[tap(layer, "mask")][0, 0], **own)
+
+
+@dataclass(frozen=True)
+class Habit:
+    """What a head does on one text. Means leave out the first row, which has no choice."""
+
+    distance: float  # how far back the weight lies, in tokens
+    focus: float  # 1 - entropy / its largest possible value: 0 for an even spread, 1 for a single place
+    pattern: str  # in words, if one line of the matrix holds most of the weight
+
+    @property
+    def sharpness(self) -> str:
+        return "sharp" if self.focus > 0.6 else "soft" if self.focus > 0.15 else "broad"
+
+
+def habit(wei: Tensor) -> Habit | None:
+    """Measure a causal (T, T) `wei`. None if there is nothing to measure: one token, or numbers that overflowed."""
+    T, rows = len(wei), wei[1:]
+    if T < 2 or not rows.sum().isfinite():
+        return None
+    query, key = torch.arange(1, T)[:, None], torch.arange(T)
+    by_distance = torch.bincount((query - key).clamp(min=0).flatten(), rows.flatten(), T) / (T - 1)
+    focus = 1 - (entropy(rows) / torch.arange(2, T + 1).log()).mean().item()
+    crossed = torch.bincount((query + key).flatten(), (key <= query).flatten().float())  # cells of each anti-diagonal
+    mirrored = torch.bincount((query + key).flatten(), rows.flatten()) / crossed
+    lines = {
+        "itself": by_distance[0],
+        "previous token": by_distance[1],
+        "first token": rows[:, 0].mean(),
+        "mirrors": mirrored.where(crossed >= 4, 0).max(),
+    }
+    name, share = max(lines.items(), key=lambda line: float(line[1]))
+    return Habit(float(by_distance @ key.float()), max(focus, 0), name if share > 0.6 else "")
+
+
+def sharpest(wei: Tensor) -> tuple[int, int]:
+    """The layer and head, of (layers, heads, T, T), whose last rows put the most weight on one place each."""
+    peaks = wei[:, :, wei.shape[2] // 2 :].amax(-1).mean(-1).nan_to_num()
+    return divmod(int(peaks.argmax()), wei.shape[1])
+
+
+def pooled(wei: Tensor, most: int) -> Tensor:
+    """(heads, T, T) in at most `most` stretches a side: the weight that one stretch gives another. Rows sum to 1."""
+    size = -(-wei.shape[-1] // most)
+    columns = F.avg_pool2d(wei, (1, size), ceil_mode=True, divisor_override=1)
+    return F.avg_pool2d(columns, (size, 1), ceil_mode=True)

@@ -1,0 +1,167 @@
+"""Every attention head of a trace, with one enlarged; and the pieces that the other attention figures share.
+
+In a notebook: `all_heads(run.trace("emma"), run.tokenizer.labels)`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from torch import Tensor
+
+from charlm.analysis import attention
+from charlm.analysis.attention import Habit, Trace
+from viz import parts, theme
+from viz.parts import Spec
+
+MOST_LAYERS, MOST_HEADS = 6, 8  # in the grid at once
+MOST_CELLS = 32  # a side of a small heatmap
+GRID_WIDTH, GRID_HEIGHT = 560, 410  # the grid is laid out in the pixels that it gets on a 1280x720 screen
+
+
+def tokens_of(trace: Trace, labels: Sequence[str]) -> list[str]:
+    return [labels[i] for i in trace["ids"][0].tolist()]
+
+
+def quote(token: str) -> str:
+    return f"<span style='color:{theme.ORANGE}'><b>{parts.token_labels([token])[0]}</b></span>"
+
+
+def text_axis(tokens: Sequence[str], reverse: bool = False, **axis: Any) -> Spec:
+    """A token axis. One too long to label in full names each position on hover, and more of them on zooming in."""
+    if len(tokens) <= 33:
+        return parts.token_axis(tokens, reverse=reverse, **axis)
+    names = {str(i): f"{i} {label}" for i, label in enumerate(parts.token_labels(tokens))}
+    ticks = {"tickvals": None, "ticktext": None, "tickangle": None, "labelalias": names, "tickformat": "d"}
+    return parts.token_axis(tokens, reverse=reverse, size=14, **(ticks | axis))
+
+
+def outline(panel: int, x: tuple[float, float], y: tuple[float, float], width: float = 2.5) -> Spec:
+    """A frame around the cells from the first to the last of `x` and of `y`."""
+    axes = parts.on_panel(panel)
+    box = {"x0": x[0] - 0.5, "x1": x[1] + 0.5, "y0": y[0] - 0.5, "y1": y[1] + 0.5}
+    return box | {"xref": axes["xaxis"], "yref": axes["yaxis"], "line": {"color": theme.ORANGE, "width": width}}
+
+
+def place(
+    panel: int, across: Sequence[float], up: Sequence[float], x: Spec | None = None, y: Spec | None = None
+) -> Spec:
+    """The two axes of a panel at any place in the figure. An axis that is not given is hidden."""
+    axes, hidden = parts.on_panel(panel), {"visible": False, "fixedrange": True}
+    return {
+        f"xaxis{axes['xaxis'][1:]}": {"domain": across, "anchor": axes["yaxis"]} | (x or hidden),
+        f"yaxis{axes['yaxis'][1:]}": {"domain": up, "anchor": axes["xaxis"]} | (y or hidden),
+    }
+
+
+def title(panel: int, text: str, size: int = 17, **annotation: Any) -> Spec:
+    axes = parts.on_panel(panel)
+    where = {"xref": f"{axes['xaxis']} domain", "yref": f"{axes['yaxis']} domain", "x": 0.5, "y": 1}
+    return {"text": text, "font": {"size": size}, "yanchor": "bottom", "yshift": 3} | where | annotation
+
+
+def wei_cells(wei: Tensor, mask: Tensor, panel: int = 0, digits: int = 2, **trace: Any) -> list[Spec]:
+    """The traces of one `wei`. Cells that would print as zero stay blank, so that the others stand out."""
+    hover = "<b>%{y}</b> gives <b>%{x}</b> the weight <b>%{z:.4f}</b><extra></extra>"
+    options = {"name": "wei", "meta": "cell", "hovertemplate": hover} | trace
+    cells, *hatching = parts.heatmap(wei.numpy(), masked=~mask.numpy(), digits=digits, panel=panel, **options)
+    if "text" in cells:
+        cells["text"] = np.where(cells["text"] == f"{0:.{digits}f}", "", cells["text"])
+    return [cells, *hatching]
+
+
+def heads_shown(n_layer: int, n_head: int, layer: int, head: int) -> list[tuple[int, int]]:
+    """The heads in the grid, in the order of their traces: all, or of a very large model those near the chosen one."""
+    layers = range(layer - layer % MOST_LAYERS, n_layer)[:MOST_LAYERS]
+    return [(i, j) for i in layers for j in range(head - head % MOST_HEADS, n_head)[:MOST_HEADS]]
+
+
+def all_heads(
+    trace: Trace, labels: Sequence[str], layer: int = 0, head: int = 0, query: int | None = None
+) -> go.Figure:
+    """`wei` of every head, small, and of one head, large, beside the model's predictions. `labels` is the vocabulary's."""
+    tokens, chosen = tokens_of(trace, labels), attention.stages(trace, layer, head)
+    traces, frame, x, y = _grid(attention.all_wei(trace), chosen.mask, layer, head)
+    bar = {"tickvals": [0, 0.5, 1], "len": 0.9, "y": 1, "yanchor": "top", "x": 1.005}
+    traces += wei_cells(chosen.wei, chosen.mask, panel=1, showscale=True, colorbar=bar)
+    hover = "the model predicts <b>%{text}</b>, with <b>%{z:.4f}</b><extra></extra>"
+    predicted = trace["logits"][0, :, None].softmax(-1)
+    traces += guesses(predicted, labels, 2, name="prediction", meta="query", hovertemplate=hover)
+    keys = text_axis(tokens, title="key: the token that is looked at")
+    queries = text_axis(tokens, reverse=True, title="query: the token that looks")
+    return theme.figure(
+        traces,
+        **place(0, [0, 0.5], [0, 1], x, y),
+        **place(1, [0.57, 0.945], [0.13, 1], keys, queries),
+        **place(2, [0.96, 1], [0.13, 1], None, {"visible": False, "matches": "y2", "range": queries["range"]}),
+        shapes=[frame] + ([] if query is None else [outline(1, (0, len(tokens) - 1), (query, query))]),
+        annotations=[title(1, f"<b>wei</b> of layer {layer}, head {head}: each row adds up to 1"), title(2, "next")],
+        margin={"t": 30, "b": 0},
+    )
+
+
+def _grid(wei: Tensor, mask: Tensor, layer: int, head: int) -> tuple[list[Spec], Spec, Spec, Spec]:
+    """The small heatmaps with their captions, the chosen one's frame, and the one pair of axes that they share."""
+    shown = heads_shown(wei.shape[0], wei.shape[1], layer, head)
+    layers, heads = (sorted(set(numbers)) for numbers in zip(*shown, strict=True))
+    roomy = len(layers) <= 3
+    caption = 46 if roomy else 20
+    across = GRID_WIDTH / len(heads)
+    side = min(across - 12, GRID_HEIGHT / len(layers) - caption)
+    across, down = min(across, side + 90), side + caption
+    corners = np.array([(heads.index(j) * across, layers.index(i) * down) for i, j in shown])
+
+    hidden = attention.pooled(mask[None].float(), MOST_CELLS)[0].numpy() == 0
+    cell = side / len(hidden)
+    traces = []
+    for (i, j), (left, top) in zip(shown, corners.tolist(), strict=True):
+        z = np.where(hidden, np.nan, attention.pooled(wei[i, j][None], MOST_CELLS)[0].numpy())
+        spot = {"x0": left + cell / 2, "dx": cell, "y0": top + cell / 2, "dy": cell}
+        look = {"showscale": False, "hovertemplate": f"layer {i}, head {j}: click to enlarge<extra></extra>"}
+        traces.append({"type": "heatmap", "z": z, "meta": parts.DECORATION} | spot | look)
+        traces[-1] |= parts.colour_scale(z, "probability")
+
+    quiet = {"type": "scatter", "hoverinfo": "skip", "showlegend": False, "meta": parts.DECORATION}
+    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (np.nan, np.nan)]) * side
+    border_x, border_y = (corners[:, None] + square).reshape(-1, 2).T
+    traces.append(quiet | {"x": border_x, "y": border_y, "mode": "lines", "line": {"color": theme.FAINT, "width": 1}})
+    words = [_caption(attention.habit(wei[i, j]), roomy) for i, j in shown]
+    size = 15 if roomy and len(heads) <= 4 else 13 if len(heads) <= 6 else 11
+    below = {"x": corners[:, 0] + side / 2, "y": corners[:, 1] + side + caption / 2 - 1, "textfont": {"size": size}}
+    traces.append(quiet | below | {"mode": "text", "text": words, "cliponaxis": False})
+
+    left, top = corners[shown.index((layer, head))]
+    frame = outline(0, (left - 1, left + side + 1), (top - 1, top + side + 1), width=3)
+
+    def axis(name: str, numbers: list[int], pitch: float) -> Spec:
+        ticks = {"tickvals": np.arange(len(numbers)) * pitch + side / 2, "ticktext": [f"{name} {n}" for n in numbers]}
+        return ticks | {"showgrid": False, "zeroline": False, "fixedrange": True, "constrain": "domain"}
+
+    x = axis("head", heads, across) | {
+        "side": "top",
+        "range": [(side - across) / 2, (len(heads) - 0.5) * across + side / 2],
+    }
+    y = axis("layer", layers, down) | {"range": [len(layers) * down, -5], "scaleanchor": "x", "constraintoward": "top"}
+    return traces, frame, x, y
+
+
+def _caption(habit: Habit | None, roomy: bool) -> str:
+    if habit is None:
+        return ""
+    back = f"{habit.distance:.{int(habit.distance < 10)}f} back"
+    if not roomy:
+        return f"{back}, {habit.sharpness}"
+    return f"looks {back}<br>{habit.sharpness}" + (f": <b>{habit.pattern}</b>" if habit.pattern else "")
+
+
+def guesses(probabilities: Tensor, labels: Sequence[str], panel: int, **trace: Any) -> list[Spec]:
+    """(rows, columns, V) as a heatmap: each cell shows its likeliest token, in the colour of its probability."""
+    sureness, best = probabilities.max(-1)
+    words = np.array([parts.token_labels([labels[i] for i in row]) for row in best.tolist()])
+    fits = len(words) <= 33
+    size = 18 if len(words) <= (16 if words.shape[1] == 1 else 4) else 12
+    short = all(len(labels[i]) <= 2 for i in best.flatten().tolist())
+    font = {"family": theme.MONO, "size": size if short else "auto"}
+    cells = {"text": words, "texttemplate": "%{text}" if fits else None, "textfont": font}
+    return parts.heatmap(sureness.numpy(), numbers=False, panel=panel, **cells, **trace)

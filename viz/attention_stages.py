@@ -1,0 +1,204 @@
+"""One attention head, stage by stage, with the arithmetic of one cell.
+
+In a notebook: `one_head(run.trace("emma"), run.tokenizer.labels, layer=0, head=1, stage="scale")`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+import torch
+from torch import Tensor
+
+from charlm.analysis import attention
+from charlm.analysis.attention import Stages, Trace
+from charlm.errors import CharlmError
+from viz import parts, theme
+from viz.attention import outline, place, quote, text_axis, title, tokens_of, wei_cells
+from viz.parts import Spec
+
+STAGES = {"qk": "q, k", "dot": "q @ kᵀ", "scale": "scale", "mask": "mask", "softmax": "softmax", "out": "@ v"}
+Part = tuple[list[Spec], Spec, list[Spec], list[Spec]]  # traces, axes, frames and titles
+
+
+def one_head(
+    trace: Trace,
+    labels: Sequence[str],
+    layer: int = 0,
+    head: int = 0,
+    stage: str = "softmax",
+    query: int = -1,
+    key: int | None = None,
+) -> go.Figure:
+    """A head at one of `STAGES`. The cell is in row `query` and column `key`, by default that row's heaviest."""
+    if stage not in STAGES:
+        raise CharlmError(f"There is no stage {stage!r}: choose from {', '.join(STAGES)}.")
+    s, tokens = attention.stages(trace, layer, head), tokens_of(trace, labels)
+    query = range(len(tokens))[query]
+    key = int(s.wei[query].argmax()) if key is None else key
+    if stage == "out":
+        pieces = [_gathering(s, tokens, query)]
+    else:
+        main = _vectors(s, tokens, query, key) if stage == "qk" else _matrix(s, tokens, stage, query, key)
+        pieces = [main, _products(s, tokens, query, key), _journey(s, stage, query, key)]
+    return theme.figure(
+        [each for traces, *_ in pieces for each in traces],
+        **{name: axis for _, axes, *_ in pieces for name, axis in axes.items()},
+        shapes=[frame for *_, frames, _ in pieces for frame in frames],
+        annotations=[text for *_, titles in pieces for text in titles],
+        margin={"t": 32, "b": 4},
+    )
+
+
+def _channels(values: Tensor, name: str, panel: int, limit: float | None = None, meta: str = "") -> list[Spec]:
+    hover = f"<b>%{{y}}</b>, channel %{{x}}: <b>%{{z:.4f}}</b><extra>{name}</extra>"
+    options = {"name": name, "meta": meta, "hovertemplate": hover, "xgap": int(values.shape[1] <= 32)}
+    return parts.heatmap(values.numpy(), "signed", limit=limit, numbers=False, panel=panel, **options)
+
+
+def _channel_axis(size: int, **axis: object) -> Spec:
+    return {"range": [-0.5, size - 0.5], "tickvals": sorted({0, size // 2, size - 1}), "zeroline": False} | axis
+
+
+def _largest(*tensors: Tensor) -> float:
+    return max(float(values.nan_to_num(0, 0, 0).abs().max()) for values in tensors) or 1.0
+
+
+def _vectors(s: Stages, tokens: list[str], query: int, key: int) -> Part:
+    size, limit = s.q.shape[1], _largest(s.q, s.k)
+    x, y = _channel_axis(size, title="channel"), text_axis(tokens, reverse=True)
+    return (
+        _channels(s.q, "q", 0, limit, "query") + _channels(s.k, "k", 1, limit, "key"),
+        place(0, [0, 0.26], [0.11, 1], x, y) | place(1, [0.31, 0.57], [0.11, 1], x, y),
+        [outline(0, (0, size - 1), (query, query)), outline(1, (0, size - 1), (key, key))],
+        [title(0, "<b>q</b>: what each token looks for"), title(1, "<b>k</b>: what each token offers")],
+    )
+
+
+def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> Part:
+    """The (T, T) matrix, with q along its rows and k along its columns, as in a product worked by hand."""
+    (T, size), limit = s.q.shape, _largest(s.q, s.k)
+    heading = {
+        "dot": "<b>q @ kᵀ</b>: how well each query matches each key",
+        "scale": f"<b>Divided by √{size}</b>, so that softmax does not saturate"
+        if s.scaled
+        else "<b>No scaling</b>: this head leaves its scores as they are",
+        "mask": "<b>No mask</b>: an encoder sees the whole text"
+        if s.mask.all() and T > 1
+        else "<b>Masked</b>: the future gets -inf",
+        "softmax": "<b>wei</b>: softmax makes each row add up to 1",
+    }[stage]
+    if stage == "softmax":
+        cells = wei_cells(s.wei, s.mask, digits=4 if T <= 8 else 2)
+    else:  # one colour scale for these three stages, so that the scaling shows as fading
+        values, reach = {"dot": s.dot, "scale": s.scores, "mask": s.masked}[stage], _largest(s.dot)
+        hover = "<b>%{y}</b> with <b>%{x}</b>: <b>%{z:.4f}</b><extra></extra>"
+        options = {"name": STAGES[stage], "meta": "cell", "hovertemplate": hover}
+        digits = 2 if reach < 10 else 1 if reach < 100 else 0
+        cells = parts.heatmap(values.numpy(), "signed", limit=reach, digits=digits, **options)
+    keys = _channels(s.k.T, "k", 2, limit, "column")
+    keys[0] |= {"xgap": cells[0]["xgap"], "ygap": 0, "hovertemplate": "<b>%{x}</b>, channel %{y}: <b>%{z:.4f}</b>"}
+    queries = _channels(s.q, "q", 1, limit, "query")
+    queries[0] |= {"xgap": 0, "ygap": cells[0]["ygap"]}
+    x, y = text_axis(tokens, side="top"), text_axis(tokens, reverse=True)
+    upright = {"visible": False, "fixedrange": True, "range": [size - 0.5, -0.5]}
+    across, up = [0.135 + 0.007 * min(max(map(len, tokens)) - 1 + 3 * (T > 33), 8), 0.57], [0, 0.77]
+    return (
+        cells + queries + keys,
+        place(0, across, up, x, y)
+        | place(1, [0, 0.11], up, None, y | {"visible": False, "matches": "y"})
+        | place(2, across, [0.85, 1], x | {"visible": False, "matches": "x"}, upright),
+        [
+            outline(0, (key, key), (query, query), width=4),
+            outline(1, (0, size - 1), (query, query)),
+            outline(2, (key, key), (0, size - 1)),
+        ],
+        [
+            title(1, f"<b>q</b> ({T}, {size})"),
+            title(2, f"<b>kᵀ</b> ({size}, {T})", x=0, y=0.5, xanchor="right", yanchor="middle", xshift=-8),
+            title(2, heading, 18),
+        ],
+    )
+
+
+def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
+    """One query over one key, and their products channel by channel."""
+    pair, size = torch.stack([s.q[query], s.k[key]]), s.q.shape[1]
+    products = pair.prod(0).numpy()
+    strips = _channels(pair, "q and k", 3, _largest(s.q, s.k))
+    if size <= 16:
+        strips[0] |= {"texttemplate": "%{z:.1f}"}
+    bars = {
+        "type": "bar",
+        "name": "products",
+        "x": np.arange(size),
+        "y": products,
+        "marker": {"color": np.where(products < 0, theme.ORANGE, theme.BLUE).tolist()},
+        "hovertemplate": "channel %{x}: <b>%{y:.4f}</b><extra></extra>",
+        "showlegend": False,
+    }
+    if size <= 16:
+        bars |= {
+            "texttemplate": "%{y:.1f}",
+            "textposition": "outside",
+            "constraintext": "none",
+            "textfont": {"size": 13},
+        }
+    room = 0.18 * _largest(pair.prod(0))  # for the labels
+    low, high = np.nan_to_num([products.min(initial=0), products.max(initial=0)]).tolist()
+    rows = {"tickvals": [0, 1], "ticktext": ["q", "k"], "range": [1.5, -0.5], "showgrid": False, "zeroline": False}
+    heights = {"range": [low - room, high + room], "fixedrange": True, "nticks": 5}
+    across, x = [0.635, 1], _channel_axis(size, visible=False, fixedrange=True)
+    return (
+        [*strips, bars | parts.on_panel(4)],
+        place(3, across, [0.85, 1], x, rows | {"fixedrange": True}) | place(4, across, [0.22, 0.74], x, heights),
+        [],
+        [
+            title(3, f"One cell: the query of {quote(tokens[query])} and the key of {quote(tokens[key])}", 18),
+            title(4, f"Their {size} products add up to <b>{products.sum():z.2f}</b>"),
+        ],
+    )
+
+
+def _journey(s: Stages, stage: str, query: int, key: int) -> Part:
+    """The cell's number after each stage, with the open stage in front."""
+    score = f"{s.scores[query, key]:z.2f}"
+    stops = {
+        "dot": ("q · k", f"{s.dot[query, key]:z.2f}"),
+        "scale": (f"÷ √{s.q.shape[1]}" if s.scaled else "unscaled", score),
+        "mask": ("mask", score if s.mask[query, key] else "-inf"),
+        "softmax": ("softmax", f"{s.wei[query, key]:.4f}"),
+    }
+    words = []
+    for i, (name, (what, number)) in enumerate(stops.items()):
+        box = {"bgcolor": theme.PANEL, "bordercolor": theme.ORANGE if name == stage else theme.PANEL, "borderwidth": 2}
+        spot = {"y": -0.26, "xanchor": "center", "yanchor": "middle"}
+        words.append(title(4, f"{what}<br><b>{number}</b>", 17, x=0.1 + i * 0.8 / 3, borderpad=5, **box, **spot))
+        if i:
+            words.append(title(4, "→", 18, x=0.1 + (i - 0.5) * 0.8 / 3, **spot))
+    return [], {}, [], words
+
+
+def _gathering(s: Stages, tokens: list[str], query: int) -> Part:
+    """`wei @ v`, with one row worked out: every value times its weight, and their sum."""
+    (T, size), limit = s.v.shape, _largest(s.v)
+    weighted, who = s.wei[query, :, None] * s.v, quote(tokens[query])
+    x, y, up = _channel_axis(size, title="channel"), text_axis(tokens, reverse=True), [0.11, 0.93]
+    axes = place(0, [0, 0.31], up, text_axis(tokens), y)
+    for panel in (1, 2, 3):
+        axes |= place(panel, [0.125 + 0.23 * panel, 0.31 + 0.23 * panel], up, x, y)
+    headings = [
+        "<b>wei</b><br>how much to take from whom",
+        "<b>v</b><br>what each token hands over",
+        f"<b>v</b> times the weights of {who}<br>these rows add up to ...",
+        f"<b>out = wei @ v</b><br>... the row of {who} here",
+    ]
+    return (
+        wei_cells(s.wei, s.mask)
+        + _channels(s.v, "v", 1, limit)
+        + _channels(weighted, "weighted v", 2, limit)
+        + _channels(s.out, "out", 3, limit, "query"),
+        axes,
+        [outline(0, (0, T - 1), (query, query)), outline(3, (0, size - 1), (query, query))],
+        [title(panel, text) for panel, text in enumerate(headings)],
+    )

@@ -1,0 +1,108 @@
+"""A transformer beside itself after a change: attention, next token, loss and the logit lens.
+
+In a notebook: `logit_lens(run.trace("emma"), run.tokenizer.labels, run.model())`.
+"""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+import torch
+from torch import Tensor, nn
+
+from charlm.analysis import attention, what_if
+from charlm.analysis.attention import Trace
+from viz import parts, theme
+from viz.attention import guesses, outline, place, quote, text_axis, title, tokens_of, wei_cells
+from viz.parts import Spec
+
+BARS = 7
+LENS_COLUMNS = 16
+SIDES = {"as trained": theme.BLUE, "changed": theme.ORANGE}
+Losses = Sequence[tuple[float, int]] | str  # a loss and its number of targets for each side, or why there is none
+
+
+def logit_lens(trace: Trace, labels: Sequence[str], model: nn.Module, query: int = -1) -> go.Figure:
+    """The likeliest next token after each layer, for the 16 positions around `query`."""
+    traces, x, y, _ = _lens(trace, labels, model, range(trace["ids"].shape[1])[query], 0)
+    return theme.figure(traces, title="The likeliest next token after each layer", xaxis=x, yaxis=y)
+
+
+def before_and_after(
+    traces: Sequence[Trace],
+    labels: Sequence[str],
+    model: nn.Module,
+    changes: what_if.Changes,
+    losses: Losses,
+    layer: int,
+    head: int,
+    query: int,
+) -> go.Figure:
+    """`traces` holds the trace as trained and, if anything was changed, the trace with the changes."""
+    tokens, s = tokens_of(traces[-1], labels), attention.stages(traces[-1], layer, head)
+    silent = (layer, head) in changes.silenced
+    lens, lens_x, lens_y, column = _lens(traces[-1], labels, model, query, 3)
+    bars, bars_x = _next_tokens([trace["logits"][0, query].softmax(-1) for trace in traces], labels)
+    loss_bars, loss_x, loss_y, loss_words = _losses(losses)
+    heading = f"<b>Changed after training</b>: {changes.words()}" if len(traces) > 1 else "<b>As trained</b>"
+    return theme.figure(
+        [*wei_cells(s.wei, s.mask, opacity=0.25 if silent else 1), *bars, *loss_bars, *lens],
+        **place(0, [0, 0.3], [0.06, 1], text_axis(tokens), text_axis(tokens, reverse=True)),
+        **place(1, [0.36, 0.78], [0.62, 1], bars_x, parts.probability_axis(tickvals=[0, 0.5, 1], range=[0, 1.15])),
+        **place(2, [0.82, 1], [0.62, 1], loss_x, loss_y),
+        **place(3, [0.41, 1], [0.06, 0.43], lens_x, lens_y),
+        title={"text": heading, "pad": {"t": 4}},
+        shapes=[outline(0, (0, len(tokens) - 1), (query, query)), column],
+        annotations=[
+            title(0, f"wei of layer {layer}, head {head}" + " (silenced)" * silent),
+            title(1, f"The token after {quote(tokens[query])}"),
+            *loss_words,
+            title(3, "Logit lens: the likeliest next token after each layer"),
+            title(3, "text", 15, x=0, y=0, xanchor="right", yanchor="top", xshift=-4, yshift=-6),
+        ],
+        legend={"y": 1.07, "x": 0.98},
+        showlegend=len(traces) > 1,
+        margin={"t": 58, "b": 0},
+    )
+
+
+def _next_tokens(sides: Sequence[Tensor], labels: Sequence[str]) -> tuple[list[Spec], Spec]:
+    """Bars for the tokens that either side finds likeliest."""
+    ids = torch.stack(list(sides)).amax(0).topk(min(BARS, len(labels))).indices
+    ids = ids[sides[0][ids].argsort(descending=True, stable=True)]
+    bars = [
+        parts.bars(p[ids].numpy(), colour, panel=1, name=name, showlegend=True, textfont={"size": 14})
+        for p, (name, colour) in zip(sides, SIDES.items(), strict=False)
+    ]
+    return bars, parts.token_axis([labels[i] for i in ids], fixedrange=True)
+
+
+def _losses(losses: Losses) -> tuple[list[Spec], Spec | None, Spec | None, list[Spec]]:
+    if isinstance(losses, str):
+        reason = title(2, "<br>".join(textwrap.wrap(parts.escape(losses), 26)), 16, y=0.5, yanchor="middle")
+        return [{"type": "bar", "showlegend": False} | parts.on_panel(2)], None, None, [title(2, "No loss"), reason]
+    values, names = [loss for loss, _ in losses], list(SIDES)[: len(losses)]
+    text = {"text": [f"<b>{loss:.3f}</b>" for loss in values], "textfont": {"size": 18}}
+    bars = parts.bars(values, list(SIDES.values()), panel=2, name="validation loss", width=0.6, **text)
+    x = {"tickvals": np.arange(len(names)), "ticktext": names, "range": [-0.5, len(names) - 0.5], "fixedrange": True}
+    y = {"visible": False, "fixedrange": True, "range": [0, 1.25 * np.nan_to_num(values, nan=1, posinf=1).max()]}
+    return [bars], x, y, [title(2, f"Val loss, on {losses[0][1]:,} targets")]
+
+
+def _lens(
+    trace: Trace, labels: Sequence[str], model: nn.Module, query: int, panel: int
+) -> tuple[list[Spec], Spec, Spec, Spec]:
+    """The traces, the axes, and a frame around the column of `query`."""
+    tokens = tokens_of(trace, labels)
+    first = max(0, min(query - LENS_COLUMNS // 2, len(tokens) - LENS_COLUMNS))
+    shown = slice(first, first + LENS_COLUMNS)
+    lens = what_if.logit_lens(model, trace, shown)
+    hover = "%{y}: after <b>%{x}</b> comes <b>%{text}</b>, with <b>%{z:.4f}</b><extra></extra>"
+    traces = guesses(lens, labels, panel, name="lens", meta="position", hovertemplate=hover, x0=first)
+    rows = ["embedding", *(f"layer {layer}" for layer in range(len(lens) - 1))]
+    count = len(tokens[shown])
+    x = parts.token_axis(tokens[shown], tickvals=first + np.arange(count), range=[first - 0.5, first + count - 0.5])
+    y = {"tickvals": np.arange(len(rows)), "ticktext": rows, "showgrid": False, "zeroline": False}
+    fixed = {"fixedrange": True}
+    return traces, x | fixed, y | fixed, outline(panel, (query, query), (0, len(rows) - 1))
