@@ -71,7 +71,9 @@ def suggest(s: Settings, name: str) -> list[str]:
 
 def written(value: object) -> str:
     """A setting's value as one would type it."""
-    return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
+    if isinstance(value, float):
+        return f"{value:g}" if float(f"{value:g}") == value else repr(value)
+    return str(value).lower()
 
 
 def _axis(name: str, values: Sequence[object]) -> list[str]:

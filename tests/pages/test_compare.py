@@ -1,0 +1,99 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+from charlm.runs import store
+from charlm.runs.metrics import METRICS
+from charlm.talks import store as talks
+from charlm.talks.slides import Slide
+from tests.pages.driving import figure, open_page, texts
+from viz.export import array
+
+
+def table(app):
+    return app.dataframe[0].value
+
+
+def tick(app, *rows):
+    """A test has to repeat the ticks before each run, which a browser remembers."""
+    key = app.dataframe[0].proto.id.split("-", 2)[2]
+    app.session_state[key] = {"selection": {"rows": list(rows), "columns": [], "cells": []}}
+    return app
+
+
+@pytest.mark.parametrize("by", ["steps", "seconds", "tokens", "size", "time"])
+def test_an_empty_workspace_opens_on_the_examples(by):
+    app = open_page("compare", by=by)
+    assert "names-wavenet (example)" in list(table(app)["run"])
+    assert figure(app, "runs")["data"] and not texts(app, "message")
+
+
+@pytest.mark.parametrize(
+    ("params", "key"),
+    [({"tab": "ladders", "ladder": name}, "result") for name in ("wavenet", "gpt", "lecture-gpt")]
+    + [({"tab": "sweeps"}, "sweep")],
+)
+def test_experiments_open_on_a_picture_with_no_network(params, key):
+    app = open_page("compare", **params)
+    assert figure(app, key)["data"] and not texts(app, "message") and not texts(app, "note")
+    assert not app.button(key="start").disabled
+
+
+def test_unlike_losses_never_share_a_panel_a_column_or_a_unit(tiny):
+    char, bpe, other = tiny("mlp"), tiny("mlp", tokenizer="bpe"), tiny("mlp", "reverse")
+    app = open_page("compare", runs=f"{char.id},{bpe.id},{other.id}")
+    rows = table(app)
+    bits = [run.val_loss * run.data.splits["val"] / run.data.characters["val"] / math.log(2) for run in (char, bpe)]
+    np.testing.assert_allclose(rows["val bits/char, names"].astype(float), [*bits, np.nan])
+    np.testing.assert_allclose(rows["val loss, reverse"].astype(float), [np.nan, np.nan, other.val_loss])
+    dots = [trace for trace in figure(app, "runs")["data"] if trace["mode"] == "markers"]
+    assert [dot["yaxis"] for dot in dots] == ["y", "y", "y2"]
+    assert [dot["y"][0] for dot in dots] == pytest.approx([*bits, other.val_loss])
+
+
+def test_the_test_split_is_shown_only_when_asked_for(tiny):
+    run = tiny("bigram")
+    app = open_page("compare", runs=run.id)
+    assert "test loss" not in table(app)
+    app.toggle(key="url-test").set_value(True).run()
+    assert table(app)["test loss"][0] == pytest.approx(run.evaluate("test")[0])
+
+
+def test_a_long_curve_is_thinned_and_keeps_its_spike(tiny):
+    run, loss = tiny("bigram"), np.full(200_000, 2.0)
+    loss[123_456] = 9
+    lines = [{"step": 0, "seconds": 0, "loss": []}, {"step": len(loss), "seconds": 9, "loss": loss.tolist()}]
+    (run.folder / METRICS).write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+    (curve,) = figure(open_page("compare", runs=run.id, loss="batch"), "runs")["data"]
+    x, y = array(curve["x"]), array(curve["y"])
+    assert len(x) < 1000 and (x[y.argmax()], y.max()) == (123_457, 9)
+
+
+def test_damage_is_marked_and_the_others_still_show(tiny):
+    good, no_record, no_curve = (tiny("bigram", name=name) for name in ("good", "no-record", "no-curve"))
+    (no_record.folder / "run.json").write_text("{", encoding="utf-8")
+    (no_curve.folder / METRICS).write_text("nonsense\n", encoding="utf-8")
+    app = open_page("compare", runs=f"{good.id},{no_curve.id}")
+    assert "'no-curve' is damaged" in texts(app, "message")[0]
+    assert figure(app, "runs")["data"][0]["name"].startswith("good")
+    app = open_page("compare", tab="runs")
+    assert "'no-record' is damaged" in texts(app, "message")[0]
+    assert list(table(app)["run"]) == ["no-curve", "good"]
+    size = sum(file.stat().st_size for file in good.folder.rglob("*.*"))
+    assert table(app)["on disk"][1] == pytest.approx(size / 1e6)
+
+
+def test_deleting_asks_first_and_names_the_slides(tiny):
+    kept, shown, _ = (tiny("bigram", name=name) for name in ("kept", "shown", "other"))
+    talks.add_slide(talks.FIRST, Slide(title="Two curves", page="compare", params={"runs": f"{kept.id},{shown.id}"}))
+    app = tick(open_page("compare", tab="runs"), 0, 1).run()
+    tick(app, 0, 1).button(key="delete").click().run()
+    assert "slide 1: Two curves" in texts(app, "message")[0]
+    assert "other\nshown" in texts(app, "text") and len(store.list_runs()) == 3
+
+
+def test_a_sweep_that_cannot_run_says_why():
+    app = open_page("compare", tab="sweeps", values="fast")
+    assert "lr must be" in texts(app, "note")[0] and app.button(key="start").disabled

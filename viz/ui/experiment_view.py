@@ -1,0 +1,122 @@
+"""What ladders and sweeps share on the page: starting one, and watching it fill in."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from charlm.errors import CharlmError
+from charlm.experiments import store
+from charlm.experiments.design import Design
+from charlm.experiments.record import Experiment
+from charlm.runs.record import ACTIVE, RESUMABLE
+from charlm.runs.worker import worker
+from viz.ui import controls, page, url
+from viz.ui.chart import Click, chart
+from viz.ui.refresh import refreshed
+from viz.ui.run_manager import confirm_delete
+
+MOST_QUEUED_SHOWN = 8
+
+
+def start_button(design: Design | None, key: str) -> None:
+    """The button says what it will cost. `key` is the URL parameter that names the experiment on show."""
+    label = f"{len(design.plans) * design.seeds} runs, about {duration(design.seconds())}" if design else "No runs"
+    if st.button(label, type="primary", icon=":material/play_arrow:", disabled=not design, key="start") and design:
+        start(design, key)
+
+
+def start(design: Design, key: str) -> None:
+    experiment, runs = design.create()
+    for run in runs:
+        worker().submit(run, background=True)
+    url.update(**{key: experiment.id})
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
+def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experiment], go.Figure]) -> None:
+    """The chosen one of `experiments`, redrawn while it trains, above a line with its progress and its buttons."""
+    labels = {one.id: _label(one) for one in experiments}
+    chosen = controls.choice(key, labels)[0]
+    experiment = next(one for one in experiments if one.id == chosen)
+    url.update(**{key: chosen})  # so that a copy of the address, or a slide, shows the same later
+
+    def clicked(click: Click) -> None:
+        if isinstance(click.custom, int):
+            url.update(tab=None, runs=[cell.run for cell in experiment.points[click.custom].cells] or None)
+
+    def show(now: Experiment) -> None:
+        on_click = None if now.example or not now.cells else clicked
+        chart(draw(now), key, reserve=0 if url.presenting() else 50, on_click=on_click)
+        if url.presenting() or not now.cells:
+            return
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            controls.select("Showing", key, labels, label_visibility="collapsed", width=470)
+            page.text(_progress(now), muted=True)
+            if not now.example:
+                _buttons(now)
+        for point in now.points:
+            if point.problem:
+                page.text(f"{point.label} is invalid: {point.problem}", muted=True)
+
+    refreshed(lambda: store.measured(experiment), lambda now: now.active, show)
+
+
+def _label(experiment: Experiment) -> str:
+    when = "example" if experiment.example else time.strftime("%d %b %H:%M:%S", time.localtime(experiment.created))
+    return f"{experiment.title} ({when})"
+
+
+def _progress(experiment: Experiment) -> str:
+    cells = experiment.cells
+    done = [cell for cell in cells if cell.status in ("finished", "diverged")]
+    seconds = duration(sum(cell.seconds for cell in done))
+    if experiment.example:
+        return f"Measured on {len(cells)} runs that are not kept here. The blue button trains your own."
+    return f"{len(done)} of {len(cells)} runs done" + (f", in {seconds} of training" if done else "")
+
+
+def _buttons(experiment: Experiment) -> None:
+    if experiment.active:
+        _queue()
+        st.button("Cancel", icon=":material/stop:", key="cancel", on_click=_cancel, args=(experiment,))
+        return
+    if experiment.resumable:
+        st.button("Continue", icon=":material/play_arrow:", key="continue", on_click=_continue, args=(experiment,))
+    firsts = {"tab": None, "runs": [point.cells[0].run for point in experiment.points if point.cells]}
+    st.button("Curves", icon=":material/show_chart:", key="curves", on_click=url.update, kwargs=firsts)
+    if st.button("Delete", icon=":material/delete:", key="delete-experiment"):
+        confirm_delete(list(store.runs_of(experiment).values()), lambda: store.delete(experiment), experiment.id)
+
+
+def _queue() -> None:
+    with st.popover("Queue", icon=":material/list:", key="queue"):
+        queue = worker().queue()
+        for run in queue[:MOST_QUEUED_SHOWN]:
+            with suppress(CharlmError), st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                page.text(f"{run.name} ({run.status})")
+                st.button("Cancel", type="tertiary", key=f"cancel-{run.id}", on_click=worker().stop, args=(run,))
+        if len(queue) > MOST_QUEUED_SHOWN:
+            page.text(f"and {len(queue) - MOST_QUEUED_SHOWN} more", muted=True)
+        page.text("A click on Train goes ahead of these." if queue else "Another charlm is training it.", muted=True)
+
+
+def _cancel(experiment: Experiment) -> None:
+    """From the back, so that the worker starts none of them in the meantime."""
+    for run in reversed(store.runs_of(experiment).values()):
+        with suppress(CharlmError):  # it has just ended, or been deleted
+            if run.status in ACTIVE:
+                worker().stop(run)
+
+
+def _continue(experiment: Experiment) -> None:
+    for run in store.runs_of(experiment).values():
+        if run.status in RESUMABLE:
+            worker().submit(run, background=True)
