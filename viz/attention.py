@@ -25,7 +25,7 @@ def tokens_of(trace: Trace, labels: Sequence[str]) -> list[str]:
 
 
 def quote(token: str) -> str:
-    return f"<span style='color:{theme.ORANGE}'><b>{parts.token_labels([token])[0]}</b></span>"
+    return parts.strong(parts.token_labels([token])[0], theme.ORANGE)
 
 
 def text_axis(tokens: Sequence[str], reverse: bool = False, **axis: Any) -> Spec:
@@ -80,7 +80,7 @@ def heads_shown(n_layer: int, n_head: int, layer: int, head: int) -> list[tuple[
 def all_heads(
     trace: Trace, labels: Sequence[str], layer: int = 0, head: int = 0, query: int | None = None
 ) -> go.Figure:
-    """`wei` of every head, small, and of one head, large, beside the model's predictions. `labels` is the vocabulary's."""
+    """`wei` of every head, and of one enlarged, beside the model's predictions. `labels` is the vocabulary's."""
     tokens, chosen = tokens_of(trace, labels), attention.stages(trace, layer, head)
     traces, frame, x, y = _grid(attention.all_wei(trace), chosen.mask, layer, head)
     bar = {"tickvals": [0, 0.5, 1], "len": 0.9, "y": 1, "yanchor": "top", "x": 1.005}

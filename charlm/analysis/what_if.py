@@ -1,5 +1,6 @@
 """Changes to a transformer after training, and what it would predict after each layer."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -59,7 +60,7 @@ def changed_loss(model: nn.Module, s: ModelSettings, rows: Rows, changes: Change
 def logit_lens(model: nn.Module, trace: Trace, positions: slice = slice(None)) -> Tensor:
     """(1 + layers, T, V): the probabilities if the model stopped after the embedding, and after each layer."""
     embedded = trace.get("mix", trace["embedding"]) + trace.get("position", 0)
-    streams = [embedded, *(values for name, values in trace.items() if name.count(".") == 1)]  # blocks.0, blocks.1, ...
+    streams = [embedded, *(values for name, values in trace.items() if re.fullmatch(r"blocks\.\d+", name))]
     norm, output = model.get_submodule("norm"), model.get_submodule("output")
     with torch.no_grad():
         return output(norm(torch.stack([x[0, positions] for x in streams]))).softmax(-1)
