@@ -66,9 +66,11 @@ class ModelSettings(BaseModel):
     group_size: int = setting(2, "Positions that FlattenConsecutive joins", 2, 4096, (2, 3, 4, 8, 16), model=["wavenet"])
     norm: Literal["batch", "layer", "none"] = setting("batch", "Normalization of the hidden layers", model=NEURAL)
     batchnorm_bug: bool = setting(False, "Keep BatchNorm's statistics per position, as in the lecture's bug", model=["wavenet"], norm=["batch"])
+    norm_bias: float = setting(0.0, "The first beta of each norm. Off centre, tanh is curved from the first step", -10, 10, (0, 0.4, 0.8, 1.2), model=WINDOW, norm=["batch", "layer"])
     activation: Literal["tanh", "relu"] = setting("tanh", "The hidden layers' nonlinearity", model=WINDOW)
     dropout: float = setting(0.0, "Share of activations dropped in training", 0, 0.9, (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5), model=NEURAL)
     feed_forward: bool = setting(True, "A feed-forward layer after attention", model=["transformer"])
+    swiglu: bool = setting(False, "A gated feed-forward layer (SwiGLU) in place of the ReLU one", model=["transformer"], feed_forward=[True], residual=[True])
     residual: bool = setting(True, "Residual connections", model=DEEP)
     scale_scores: bool = setting(True, "Divide q @ k^T by sqrt(head_size)", model=["transformer"])
     positions: Literal["learned", "rotary", "none"] = setting("learned", "How the model knows where a token stands", model=["transformer"])
@@ -122,10 +124,10 @@ class Settings(ModelSettings):
     # fmt: off
     steps: int = setting(1000, "Optimizer steps", 1, 10_000_000, STEPS)
     batch_size: int = setting(32, "Windows or rows in a batch", 1, 1_000_000, POWERS)
-    optimizer: Literal["sgd", "adamw", "muon"] = setting("adamw", "Muon trains the hidden matrices, and leaves the rest to AdamW")
+    optimizer: Literal["sgd", "adamw", "muon", "kfac"] = setting("adamw", "Muon and K-FAC train the matrices of Linear layers, and leave the rest to AdamW")
     lr: float = setting(1e-3, "Learning rate", 1e-12, 1e12, RATES)
-    adamw_ratio: float = setting(1.0, "Rate of the AdamW part, as a multiple of lr", 0, 100, (0.1, 0.25, 0.5, 1, 2), optimizer=["muon"])
-    momentum: float = setting(0.0, "Momentum", 0, 0.999, (0, 0.5, 0.7, 0.8, 0.9, 0.95), optimizer=["sgd", "muon"])
+    adamw_ratio: float = setting(1.0, "Rate of the AdamW part, as a multiple of lr", 0, 100, (0.1, 0.25, 0.5, 1, 2), optimizer=["muon", "kfac"])
+    momentum: float = setting(0.0, "Momentum", 0, 0.999, (0, 0.5, 0.7, 0.8, 0.9, 0.95), optimizer=["sgd", "muon", "kfac"])
     weight_decay: float = setting(0.0, "Decay of the matrices, times the rate", 0, 10, (0, 0.01, 0.03, 0.1, 0.3, 1))
     schedule: Literal["constant", "step", "linear", "cosine", "finder"] = setting("constant", "How the rate falls. step divides it by 10 for the last quarter; finder raises it to lr from a 100,000th of that")
     warmup: int = setting(0, "Steps over which the rate rises at the start", 0, 1_000_000, (0, 5, 10, 30, 100, 300))
@@ -160,7 +162,8 @@ class Settings(ModelSettings):
             raise CharlmError(_sentence(error)) from None
         for name in changes if strict else ():
             for other, values in use(name).when.items():
-                if getattr(result, other) not in values and getattr(result, name) != getattr(self, name):
+                harmless = (getattr(self, name), Settings.model_fields[name].default)
+                if getattr(result, other) not in values and getattr(result, name) not in harmless:
                     raise CharlmError(f"{name} has no effect with {other}={getattr(result, other)}.")
         return result
 

@@ -35,24 +35,33 @@ _GPT_LECTURE = {
     "output_scale": 1,
 }
 _BARE = {**_GPT_LECTURE, "norm": "none", "residual": False}
-_MUON = {"optimizer": "muon", "lr": 0.04, "adamw_ratio": 0.75, "momentum": 0.8, "schedule": "linear", "warmup": 10}
-_GPT = {**_MUON, "model": "transformer", "norm": "layer", "positions": "rotary", "init": "zero-out", "token_mix": 2}
-_GPU = {**_GPT, "lr": 0.02, "momentum": 0.9, "block_size": 256, "batch_size": 64, "n_embd": 256}
+_TUNED = {"optimizer": "kfac", "lr": 0.06, "adamw_ratio": 0.5, "momentum": 0.8, "schedule": "linear", "warmup": 10}
+_WINDOW = {**_TUNED, "adamw_ratio": 0.35, "norm_bias": 0.8}
+_GPT = {
+    **_TUNED,
+    "model": "transformer",
+    "norm": "layer",
+    "positions": "rotary",
+    "init": "zero-out",
+    "token_mix": 3,
+    "swiglu": True,
+}
+_GPU = {**_GPT, "optimizer": "muon", "lr": 0.02, "momentum": 0.9, "block_size": 256, "batch_size": 64, "n_embd": 256}
 
 # fmt: off
 _ALL = [
     Preset("bigram", "A table: the next token from the last one alone",
            {"model": "bigram", "steps": 200, "batch_size": 128, "block_size": 32, "lr": 0.3, "schedule": "linear", "embedding_scale": 0.02}, max_epochs=30),
     Preset("mlp", "A window of tokens, flattened into one hidden layer",
-           {**_MUON, "model": "mlp", "n_embd": 16, "n_hidden": 200, "steps": 300, "batch_size": 1024, "weight_decay": 0.1}, max_epochs=10),
+           {**_WINDOW, "model": "mlp", "n_embd": 16, "n_hidden": 200, "lr": 0.1, "steps": 230, "batch_size": 512}, max_epochs=10),
     Preset("wavenet", "The lecture's tree, which joins two positions at a time",
-           {**_MUON, "model": "wavenet", "steps": 600, "batch_size": 1024, "weight_decay": 0.1}, max_epochs=10),
+           {**_WINDOW, "model": "wavenet", "lr": 0.07, "steps": 420, "batch_size": 1024}, max_epochs=10),
     Preset("gated-wavenet", "The paper's WaveNet: dilated causal convolutions with gates",
-           {**_MUON, "model": "gated-wavenet", "norm": "layer", "block_size": 64, "n_embd": 64, "n_hidden": 64, "n_layer": 4, "steps": 400, "batch_size": 32}, max_epochs=10),
+           {**_TUNED, "model": "gated-wavenet", "norm": "none", "block_size": 64, "n_embd": 64, "n_hidden": 64, "n_layer": 4, "steps": 350, "batch_size": 16}, max_epochs=10),
     Preset("gpt", "A small transformer that trains in seconds",
-           {**_GPT, "n_layer": 2, "n_embd": 64, "block_size": 32, "batch_size": 64, "steps": 250}, max_epochs=10),
+           {**_GPT, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "lr": 0.07, "steps": 220, "batch_size": 16}, max_epochs=10),
     Preset("gpt-medium", "A larger transformer, for a minute or two on a CPU",
-           {**_GPT, "n_layer": 3, "n_embd": 96, "block_size": 64, "batch_size": 64, "steps": 1200, "weight_decay": 0.1}, max_epochs=12),
+           {**_GPT, "n_layer": 3, "n_embd": 96, "n_head": 3, "block_size": 128, "lr": 0.04, "steps": 1100, "batch_size": 16, "weight_decay": 0.08}, max_epochs=12),
     Preset("gpt-gpu", "A transformer for a few seconds on a GPU",
            {**_GPU, "n_layer": 4, "steps": 1000, "dropout": 0.15, "weight_decay": 0.1}, max_epochs=20),
     Preset("gpt-gpu-long", "A transformer for up to a minute on a GPU",
@@ -86,6 +95,7 @@ OPTIMIZER_DEFAULTS: dict[str, dict[str, float]] = {
     "sgd": {"lr": 0.1, "momentum": 0.0, "weight_decay": 0.0},
     "adamw": {"lr": 0.003},
     "muon": {"lr": 0.02, "momentum": 0.9},
+    "kfac": {"lr": 0.05, "momentum": 0.8, "adamw_ratio": 0.5},
 }
 
 
@@ -133,8 +143,8 @@ def departures(settings: Settings) -> list[str]:
     """Where a model's architecture is not the lectures'."""
     found = {
         "rotary positions": settings.applies("positions") and settings.positions == "rotary",
-        f"{settings.token_mix} earlier tokens mixed into each embedding": settings.applies("token_mix")
-        and settings.token_mix > 0,
+        f"{settings.token_mix} earlier tokens mixed in": settings.applies("token_mix") and settings.token_mix > 0,
+        "SwiGLU": settings.applies("swiglu") and settings.swiglu,
         "ReLU for tanh": settings.applies("activation") and settings.activation == "relu",
     }
     return [what for what, differs in found.items() if differs]

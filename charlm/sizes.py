@@ -50,7 +50,10 @@ def size(s: ModelSettings, vocab_size: int) -> Size:
         total.linear(T, C, s.n_hidden)
         C = s.n_hidden
     elif s.model == "transformer":
-        total.add((s.token_mix + T * (s.positions == "learned")) * C, T, C)
+        if s.token_mix:
+            total.linear(T, (s.token_mix + 1) * C, C, bias=False)
+        if s.positions == "learned":
+            total.add(T * C, T, C)
         for _ in range(s.n_layer):
             _block(total, s)
         total.norm(s.norm, T, C)
@@ -68,12 +71,12 @@ def _block(total: Size, s: ModelSettings) -> None:
     if s.residual:
         total.linear(T, C, C)
     if s.feed_forward:
-        width = 4 * C if s.residual else C
+        width, swiglu = 4 * C if s.residual else C, s.swiglu and s.residual
         total.norm(s.norm, T, C)
-        total.linear(T, C, width)
+        total.linear(T, C, width, bias=not swiglu)
         total.add(0, T, width)
         if s.residual:
-            total.linear(T, width, C)
+            total.linear(T, width // 2 if swiglu else width, C, bias=not swiglu)
 
 
 def memory_bytes(s: Settings, vocab_size: int) -> tuple[int, int]:
@@ -88,6 +91,8 @@ def nominal_seconds(s: Settings, vocab_size: int, device: str = "cpu") -> float:
     work = s.batch_size * (model.products / 25e9 + model.activations / 1e9)
     if s.optimizer == "muon":
         work += model.parameters * 15e-9
+    elif s.optimizer == "kfac":
+        work += model.parameters * 8e-9
     if device == "cpu":
         return s.steps * (work + model.layers * 40e-6)
     return s.steps * (work / 400 + model.layers * 30e-6)

@@ -16,7 +16,15 @@ from charlm.runs.planning import create, plan
 from charlm.runs.record import update_record
 
 SNAPSHOTS = 10
-TRANSFORMER = {"positions": "learned", "token_mix": 0, "init": "normal", "optimizer": "muon", "lr": 0.03, "n_layer": 2}
+TRANSFORMER = {
+    "positions": "learned",
+    "token_mix": 0,
+    "swiglu": False,
+    "init": "normal",
+    "optimizer": "muon",
+    "lr": 0.03,
+    "n_layer": 2,
+}
 WIDE_HEAD = {**TRANSFORMER, "n_embd": 64, "n_head": 1, "n_layer": 1, "feed_forward": False, "block_size": 16}
 WIDE_HEAD |= {"optimizer": "adamw", "lr": 0.003, "steps": 600, "batch_size": 32}
 PLAIN_SGD = {"batch_size": 64, "steps": 3000, "schedule": "linear"}

@@ -36,8 +36,6 @@ class Made:
         s = ModelSettings(**{"n_embd": 8, "n_hidden": 8, "output_scale": 1.5} | FAMILIES[family])
         self.block_size = s.block_size
         self.model = build(s, self.tokenizer.vocab_size, self.tokenizer.boundary, self.tokenizer.pad).eval()
-        if getattr(self.model, "mix", None):
-            self.model.mix.linear.weight.data.normal_(generator=torch.Generator().manual_seed(0))
 
     def sample(self, prompt="", n=4, length=14, **how):
         return sampling.sample(self.model, self.block_size, self.tokenizer, prompt, n, length, Sampling(**how))

@@ -62,6 +62,8 @@ def loss_chart(
     shown = np.concatenate(
         [[*levels.values()], *(each.smoothed[1] for each in drawn), *(each.val[1] for each in drawn)]
     )
+    if previous:
+        shown = np.append(shown, min(previous.history.val_loss.values(), default=shown.min()))
     uniform = levels["uniform guess"]
     low, high = math.floor(shown.min() * 5 - 0.3) / 5, min(shown.max(), 3 * uniform) + 0.08
     shapes = [_rule(y0=y, y1=y, x0=0, x1=1, xref="paper") for y in levels.values()]

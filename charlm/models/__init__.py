@@ -6,7 +6,7 @@ from torch import nn
 from charlm.config import ModelSettings
 from charlm.models.bigram import Bigram
 from charlm.models.gated import GatedWaveNet
-from charlm.models.layers import Projection
+from charlm.models.layers import BatchNorm, Projection
 from charlm.models.transformer import Transformer
 from charlm.models.window import WindowModel
 
@@ -46,3 +46,7 @@ def initialise(model: nn.Module, s: ModelSettings, generator: torch.Generator) -
                 layer.weight.normal_(0, scale, generator=generator)
             if layer.bias is not None:
                 layer.bias.zero_()
+            if name == "mix.linear":  # each token further back starts with half the say
+                layer.weight *= (0.5 ** torch.arange(s.token_mix + 1)).repeat_interleave(s.n_embd)
+        elif s.windowed and isinstance(layer, BatchNorm | nn.LayerNorm):
+            layer.bias.fill_(s.norm_bias)

@@ -24,14 +24,22 @@ class Past:
         return k, v
 
 
-def rotate(x: Tensor, turns: Tensor) -> Tensor:
+def rotary_table(s: ModelSettings) -> Tensor:
+    """(block_size, 3 * n_embd / 2, 2): for each position, the cosine and sine that turn each pair of channels of q, k and v."""
+    pairs = s.n_embd // s.n_head // 2
+    speed = (100 ** -(torch.arange(pairs) / pairs)).repeat(s.n_head)
+    angles = torch.arange(s.block_size)[:, None] * torch.cat((speed, speed, 0 * speed))  # v stays as it is
+    return torch.stack((angles.cos(), angles.sin()), dim=-1)
+
+
+def rotate(qkv: Tensor, turns: Tensor) -> Tensor:
     """Rotary positions: turn each pair of channels, as a complex number, by an angle that grows with the position."""
-    pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
-    return torch.view_as_real(pairs * turns).flatten(-2).type_as(x)
+    pairs = torch.view_as_complex(qkv.to(turns.dtype).unflatten(-1, (-1, 2)))
+    return torch.view_as_real(pairs * torch.view_as_complex(turns)).flatten(-2)
 
 
 def fused_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, dropout_p: float, scale: float) -> Tensor:
-    if q.is_cpu and q.dtype == torch.bfloat16:  # the CPU's bf16 kernel is several times slower than its fp32 one
+    if q.is_cpu and torch.is_autocast_enabled("cpu"):  # the CPU's bf16 kernel is several times slower than its fp32 one
         with torch.autocast("cpu", enabled=False):
             return fused_attention(q.float(), k.float(), v.float(), mask, dropout_p, scale)
     if (
@@ -57,9 +65,8 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor, turns: Tensor | None, past: Past | None = None) -> Tensor:
         B, T, C = x.shape
-        q, k, v = (part.transpose(1, 2) for part in self.qkv(x).view(B, T, 3, self.n_head, self.head_size).unbind(2))
-        if turns is not None:
-            q, k = rotate(q, turns), rotate(k, turns)
+        qkv = self.qkv(x) if turns is None else rotate(self.qkv(x), turns)
+        q, k, v = (part.transpose(1, 2) for part in qkv.view(B, T, 3, self.n_head, self.head_size).unbind(2))
         if past is not None:
             k, v = past.extend(k, v)
         p = self.wei_dropout if self.training else 0.0

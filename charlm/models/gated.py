@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from charlm.config import ModelSettings
-from charlm.models.layers import Embedding, Linear, Projection, Tap, dropout, layer_norm, places, shift
+from charlm.models.layers import Embedding, Linear, Projection, Tanh, Tap, dropout, layer_norm, places, shift
 
 
 class GatedLayer(nn.Module):
@@ -15,7 +15,7 @@ class GatedLayer(nn.Module):
         self.lags = [dilation * k for k in range(s.kernel_size - 1, 0, -1)]
         self.norm = layer_norm(s.norm, s.n_embd)
         self.filter = Linear(s.kernel_size * s.n_embd, s.n_hidden)
-        self.tanh = nn.Tanh()
+        self.tanh = Tanh()
         self.gate = Linear(s.kernel_size * s.n_embd, s.n_hidden) if s.gated else None
         self.unit = Tap()
         self.proj = (Projection if s.residual else Linear)(s.n_hidden, s.n_embd)

@@ -1,5 +1,7 @@
 """The small parts that the models share. Tensors are (B, T, C): batch, time, channels."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -26,6 +28,25 @@ class Linear(nn.Linear):
 
 class Projection(Linear):
     """A Linear whose output is added to the residual stream."""
+
+
+class Tanh(nn.Tanh):
+    def forward(self, x: Tensor) -> Tensor:
+        return _TanhBySigmoid.apply(x) if self.training and x.is_cpu and x.numel() > 30_000 else torch.tanh(x)
+
+
+class _TanhBySigmoid(torch.autograd.Function):
+    """tanh(x) = 2 sigmoid(2x) - 1, which a CPU computes three times as fast on a large batch."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        y = (2 * x).sigmoid_().mul_(2).sub_(1)
+        ctx.save_for_backward(y)
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        return torch.ops.aten.tanh_backward(*gradients, *ctx.saved_tensors)
 
 
 class FlattenConsecutive(nn.Module):

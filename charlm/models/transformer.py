@@ -3,11 +3,12 @@
 from collections import OrderedDict
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from charlm.config import ModelSettings
-from charlm.models.attention import Past, SelfAttention
-from charlm.models.layers import Embedding, Linear, Projection, dropout, layer_norm, places, shift
+from charlm.models.attention import Past, SelfAttention, rotary_table
+from charlm.models.layers import Embedding, Linear, Projection, Tap, dropout, layer_norm, places, shift
 
 
 class FeedForward(nn.Sequential):
@@ -21,6 +22,21 @@ class FeedForward(nn.Sequential):
         )
 
 
+class SwiGLU(nn.Module):
+    """A feed-forward layer in which one half of the neurons gates the other half."""
+
+    def __init__(self, s: ModelSettings) -> None:
+        super().__init__()
+        self.linear = Linear(s.n_embd, 4 * s.n_embd, bias=False)
+        self.gated = Tap()
+        self.proj = Projection(2 * s.n_embd, s.n_embd, bias=False)
+        self.dropout = dropout(s.dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate, value = self.linear(x).chunk(2, dim=-1)  # (B, T, 2 * n_embd) each
+        return self.dropout(self.proj(self.gated(F.silu(gate) * value)))
+
+
 class Block(nn.Module):
     """Communication, then computation."""
 
@@ -30,7 +46,7 @@ class Block(nn.Module):
         self.norm1 = layer_norm(s.norm, s.n_embd)
         self.attn = SelfAttention(s)
         self.norm2 = layer_norm(s.norm if s.feed_forward else "none", s.n_embd)
-        self.ffwd = FeedForward(s) if s.feed_forward else None
+        self.ffwd = (SwiGLU if s.swiglu and s.residual else FeedForward)(s) if s.feed_forward else None
 
     def forward(self, x: Tensor, mask: Tensor, turns: Tensor | None, past: Past | None = None) -> Tensor:
         out = self.attn(self.norm1(x), mask, turns, past)
@@ -42,18 +58,20 @@ class Block(nn.Module):
 
 
 class TokenMix(nn.Module):
-    """Add to each embedding those of the few tokens before it, with a learned weight for each channel."""
+    """Each embedding and those of the `n` tokens before it, side by side into a Linear."""
 
     def __init__(self, n: int, channels: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.zeros(n, channels))
+        self.n = n
+        self.linear = Linear((n + 1) * channels, channels, bias=False)
 
     def forward(self, x: Tensor, place: Tensor) -> Tensor:
-        return sum((weight * shift(x, lag, place) for lag, weight in enumerate(self.weight, start=1)), x)
+        earlier = (shift(x, lag, place) for lag in range(1, self.n + 1))
+        return self.linear(torch.cat((x, *earlier), dim=-1)).type_as(x)
 
 
 class Transformer(nn.Module):
-    angles: Tensor | None
+    turns: Tensor | None
 
     def __init__(self, s: ModelSettings, vocab_size: int, boundary: int | None) -> None:
         super().__init__()
@@ -65,9 +83,7 @@ class Transformer(nn.Module):
         self.blocks = nn.ModuleList(Block(s) for _ in range(s.n_layer))
         self.norm = layer_norm(s.norm, s.n_embd)
         self.output = Linear(s.n_embd, vocab_size)
-        head_size = s.n_embd // s.n_head
-        angles = 10_000 ** -(torch.arange(0, head_size, 2) / head_size)  # per position, for each pair of channels
-        self.register_buffer("angles", angles if s.positions == "rotary" else None, persistent=False)
+        self.register_buffer("turns", rotary_table(s) if s.positions == "rotary" else None, persistent=False)
 
     def forward(self, ids: Tensor, cache: list[Past] | None = None) -> Tensor:
         """Logits for every position of `ids`, or for those that `cache` (one Past a block) has not read yet."""
@@ -83,7 +99,7 @@ class Transformer(nn.Module):
         mask = (back >= 0) & (back <= place[:, None, :, None])  # not the future, and not another item
         if self.position is not None:
             x = x + self.position(place)
-        turns = None if self.angles is None else torch.exp(1j * place[:, None, :, None] * self.angles)
+        turns = None if self.turns is None else F.embedding(place, self.turns.flatten(1)).unflatten(-1, (-1, 2))
         x = self.dropout(x)
         for i, block in enumerate(self.blocks):
             x = block(x, mask, turns, cache[i] if cache else None)

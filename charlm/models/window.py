@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from charlm.config import ModelSettings
-from charlm.models.layers import BatchNorm, Embedding, FlattenConsecutive, Linear
+from charlm.models.layers import BatchNorm, Embedding, FlattenConsecutive, Linear, Tanh
 
 
 class WindowModel(nn.Module):
@@ -28,7 +28,7 @@ class WindowModel(nn.Module):
                 self.add_module(f"norm{i}", BatchNorm((1, C) if T == 1 else (1, T if s.batchnorm_bug else 1, C)))
             elif s.norm == "layer":
                 self.add_module(f"norm{i}", nn.LayerNorm(C))
-            self.add_module(f"{s.activation}{i}", nn.Tanh() if s.activation == "tanh" else nn.ReLU())
+            self.add_module(f"{s.activation}{i}", Tanh() if s.activation == "tanh" else nn.ReLU())
             if s.dropout:
                 self.add_module(f"dropout{i}", nn.Dropout(s.dropout))
         self.output = Linear(C, vocab_size)  # (B, V)

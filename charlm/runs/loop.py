@@ -19,6 +19,7 @@ from charlm.runs.record import RESUMABLE, Status, update_record
 from charlm.runs.run import Run
 from charlm.runs.snapshots import RESUME, save_tensors, snapshot_file
 from charlm.sampling import Sampling, sample
+from charlm.training.devices import cpu_threads
 from charlm.training.evaluation import evaluate, evaluating
 from charlm.training.schedule import SUBSET, learning_rate, live_evaluation, snapshot_steps
 from charlm.training.trainer import Trainer
@@ -40,7 +41,7 @@ def execute(run: Run, watcher: Watcher | None = None, steps: int | None = None) 
             update_record(
                 run.folder, status="running", owner=None, message=None, result_step=None, train_loss=None, val_loss=None
             )
-            with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            with torch.random.fork_rng(devices=[]), torch.enable_grad(), cpu_threads(run.settings, run.data.vocab_size):
                 Loop(run, watcher).train(steps)
         except Exception as error:
             message = _explain(error, run.record.device)

@@ -1,6 +1,8 @@
 """Where a run trains, in which precision, and whether it fits. Only what needs torch imports it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, get_args
 
 from charlm.config import Settings
@@ -47,6 +49,19 @@ def uses_bf16(s: Settings, vocab_size: int, device: str) -> bool:
     allowed = limit in ("ALL", "DEFAULT") or "BF16" in limit or "AMX" in limit or "FP16" in limit
     native = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
     return allowed and native and size(s, vocab_size).products * s.batch_size > 20e6
+
+
+@contextmanager
+def cpu_threads(s: Settings, vocab_size: int) -> Iterator[None]:
+    """No more threads than a step can keep busy: handing out tiny pieces of work costs more than it saves."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(before, max(1, int((size(s, vocab_size).products * s.batch_size / 4e6) ** 0.5))))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def check_memory(s: Settings, vocab_size: int, device: str) -> None:

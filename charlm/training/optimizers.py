@@ -4,13 +4,10 @@
 All state is made up front and changed in place, and the rate can be a tensor, so that a CUDA graph can hold a step.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
-
-from charlm.config import Settings
+from torch import Tensor
 
 Rate = float | Tensor
 
@@ -102,28 +99,3 @@ class Muon(Optimizer):
         self.velocity.lerp_(gradient, 1 - self.momentum)
         update = orthogonalise(gradient.lerp_(self.velocity, self.momentum).to(self.dtype)).float().contiguous()
         descend(self.parameters, update.unbind(), lr * self.gain, self.weight_decay / self.gain)
-
-
-def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer]:
-    """One optimizer for each group of parameters. Only matrices decay."""
-    hidden = [
-        layer.weight for name, layer in model.named_modules() if isinstance(layer, nn.Linear) and name != "output"
-    ]
-    shaped: dict[torch.Size, list[Tensor]] = defaultdict(list)
-    by_decay: dict[float, list[Tensor]] = defaultdict(list)
-    for parameter in model.parameters():
-        if s.optimizer == "muon" and any(parameter is matrix for matrix in hidden):
-            shaped[parameter.shape].append(parameter)
-        else:
-            by_decay[s.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
-    if s.optimizer == "sgd":
-        return [SGD(group, s.momentum, decay) for decay, group in by_decay.items()]
-    if s.optimizer == "adamw":
-        return [AdamW(group, decay, (0.9, 0.999)) for decay, group in by_decay.items()]
-    return [
-        *(
-            Muon(group, s.momentum, s.weight_decay, torch.bfloat16 if bf16 else torch.float32)
-            for group in shaped.values()
-        ),
-        *(AdamW(group, decay, (0.8, 0.95), s.adamw_ratio) for decay, group in by_decay.items()),
-    ]

@@ -11,7 +11,35 @@ from charlm.data.dataset import Dataset
 from charlm.training.devices import uses_bf16
 from charlm.training.evaluation import cross_entropy
 from charlm.training.graphs import Update, graphed
-from charlm.training.optimizers import Rate, make_optimizers
+from charlm.training.kfac import KFAC, WIDEST, measures_at
+from charlm.training.optimizers import SGD, AdamW, Muon, Optimizer, Rate
+
+
+def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer]:
+    """One optimizer for each group of parameters. Only matrices decay."""
+    linears = {name: layer for name, layer in model.named_modules() if isinstance(layer, nn.Linear)}
+    optimizers: list[Optimizer] = []
+    if s.optimizer == "muon":
+        hidden = [layer.weight for name, layer in linears.items() if name != "output"]
+        for shape in dict.fromkeys(matrix.shape for matrix in hidden):
+            alike = [matrix for matrix in hidden if matrix.shape == shape]
+            optimizers.append(Muon(alike, s.momentum, s.weight_decay, torch.bfloat16 if bf16 else torch.float32))
+    elif s.optimizer == "kfac" and linears:  # a large vocabulary's output layer does better with AdamW
+        layers = [layer for name, layer in linears.items() if name != "output" or layer.out_features <= WIDEST]
+        optimizers.append(KFAC(layers, s.momentum, s.weight_decay))
+    taken = {parameter for optimizer in optimizers for parameter in optimizer.parameters}
+    groups: dict[float, list[Tensor]] = {}
+    for parameter in model.parameters():
+        if parameter not in taken:
+            groups.setdefault(s.weight_decay if parameter.ndim > 1 else 0.0, []).append(parameter)
+    for decay, group in groups.items():
+        if s.optimizer == "sgd":
+            optimizers.append(SGD(group, s.momentum, decay))
+        elif s.optimizer == "adamw":
+            optimizers.append(AdamW(group, decay, (0.9, 0.999)))
+        else:
+            optimizers.append(AdamW(group, decay, (0.8, 0.99), s.adamw_ratio))
+    return optimizers
 
 
 class Trainer:
@@ -51,9 +79,12 @@ class Trainer:
     def advance(self, lr: float) -> Tensor:
         """Take one step, and return its batch's loss as a tensor: reading the number would make a GPU wait."""
         picks = self.order(self.step)
+        step, self.step = self.step, self.step + 1
+        if isinstance(first := self.optimizers[0], KFAC) and measures_at(step):
+            with first.measuring():
+                return self.update(picks, lr)
         if self._update is None:
             self._update = graphed(self.update, picks, list(self._tensors().values()))
-        self.step += 1
         return self._update(picks, lr)
 
     def advance_watched(self, lr: float) -> tuple[Tensor, dict[str, float]]:

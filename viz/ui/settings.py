@@ -47,7 +47,7 @@ def control(settings: Settings, name: str, label: str | None = None, **widget: A
         widget["on_change"] = lambda: url.update(**_with_context(settings, name, url.get(name, present, int)))
     if isinstance(present, bool):
         controls.toggle(label, name, present, **widget)
-    elif isinstance(present, str) and len(config.choices(name)) > 3:
+    elif isinstance(present, str) and len("".join(config.choices(name))) > 15:
         controls.select(label, name, valid_values(settings, name), present, **widget)
     elif isinstance(present, str):
         controls.segmented(label, name, valid_values(settings, name), present, **widget)
