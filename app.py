@@ -14,14 +14,12 @@ from viz import parts
 from viz.ui import shell
 from viz.ui.routes import ROUTES
 
-LOGO = paths.app_root() / ".streamlit" / "logo.svg"
+ROOT = paths.app_root()
+LOGO = ROOT / ".streamlit" / "logo.svg"
 
 
 def main() -> None:
-    files = {name: paths.app_root() / "pages" / f"{name}.py" for name in (*PAGES, "talk")}
-    pages = [st.Page(file, title=name.title(), url_path=name) for name, file in files.items() if file.exists()]
-    if not files["train"].exists():
-        pages.insert(0, st.Page(lambda: None, title="Train", url_path="train"))
+    pages = [st.Page(ROOT / "pages" / f"{name}.py", title=name.title(), url_path=name) for name in (*PAGES, "talk")]
     current = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{current.title} · charlm", page_icon=str(LOGO), layout="wide")
     st.logo(str(LOGO))

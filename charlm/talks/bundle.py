@@ -20,7 +20,7 @@ _RUN = re.compile(r"runs/([0-9a-z-]{1,64})\.zip")
 
 
 def needed_runs(talk: Talk) -> list[Run]:
-    return [run for run in runs.list_runs() if any(slide.mentions(run.id) for slide in talk.slides)]
+    return [run for run in runs.list_runs(cells=True) if any(slide.mentions(run.id) for slide in talk.slides)]
 
 
 def has_own_corpus(run: Run) -> bool:
@@ -57,7 +57,7 @@ def pack(talk: Talk, corpora: bool = False) -> bytes:
 def unpack(file: IO[bytes], name: str) -> str:
     """Add the talk, and those of its runs that are not here yet: all of it or nothing. Returns the talk's id."""
     talk, archives = _read(file, name)
-    here = {run.id for run in runs.list_runs()}
+    here = {run.id for run in runs.list_runs(cells=True)}
     added: dict[str, Run] = {}
     try:
         for run_id, content in archives.items():

@@ -73,6 +73,9 @@ def pick_run(
         st.session_state["implied-run"] = None if chosen else (url.view().page, run.id)
         url.update(run=chosen or run.id)
 
+    if not url.offer(key, label):  # a slide without the list still says what it shows
+        with page.slots().actions, st.container(width="content"):
+            page.text(run_label(run), muted=True)
     names = {run.id: run_label(run) for run in runs}
     on_change = (lambda: select_run(st.session_state["url-run"])) if key == "run" else None
     listing = controls.listing(names) | {"index": list(names).index(run.id), "width": 270}
