@@ -123,16 +123,17 @@ def _late_range(lines: Sequence[Line]) -> Spec:
 
 
 def _named(dots: Sequence[Dot], best: Sequence[Dot]) -> tuple[list[Dot], list[str]]:
-    """The frontier's runs and the chosen ones, each with a place for its name, for as long as there is room."""
+    """The frontier's runs, and the chosen ones if they are few, each with a place for its name, for as long as there is room."""
     spots = np.array([(np.log10(dot.cost), dot.loss) for dot in dots]).reshape(-1, 2)
     spots /= np.maximum(np.ptp(spots, axis=0), 1e-9)
     taken: list[np.ndarray] = []
     named, places = [], []
+    few = sum(dot.chosen for dot in dots) <= 8
     for i in sorted(range(len(dots)), key=lambda i: (dots[i] not in best, dots[i].loss)):
-        sides = {"bottom center": -0.09, "top center": 0.09}
-        for place in [*sides] if dots[i] in best else [*sides][::-1] if dots[i].chosen else []:
+        sides = {"bottom center": -0.07, "top center": 0.07}
+        for place in [*sides] if dots[i] in best else [*sides][::-1] if dots[i].chosen and few else []:
             spot = spots[i] + (0, sides[place])
-            if not any((abs(spot - other) < (0.16, 0.08)).all() for other in taken):
+            if not any((abs(spot - other) < (0.17, 0.09)).all() for other in taken):
                 taken.append(spot)
                 named.append(dots[i])
                 places.append(place)

@@ -16,13 +16,15 @@ def typical_spread(points: Sequence[Point]) -> float | None:
 def tied(a: Point, b: Point, among: Sequence[Point]) -> bool | None:
     """Whether two points differ by no more than seeds do; None with one seed each, which cannot tell.
 
-    A few seeds can agree by chance, so the spread is never taken to be less than the experiment's typical one.
+    A few seeds can agree by chance, so the spread is never taken to be less than the experiment's typical one;
+    with only two seeds, which show about half of the range that there is, twice that.
     """
     typical = typical_spread(among)
     if typical is None:
         return None
     overlap = min(a.losses) <= max(b.losses) and min(b.losses) <= max(a.losses)
-    return overlap or abs(a.mean - b.mean) <= max(a.spread, b.spread, typical)
+    least = typical if min(len(a.losses), len(b.losses)) > 2 else 2 * typical
+    return overlap or abs(a.mean - b.mean) <= max(a.spread, b.spread, least)
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def verdict(points: Sequence[Point]) -> Verdict:
         headline, detail = "No winner: every difference is noise", f"Seeds alone typically differ by {spread:.3f}."
     elif ties:
         rivals = points[ties[0]].label if len(ties) == 1 else f"{len(ties)} others"
-        detail = f"A tie with {rivals}: the difference is within the spread over seeds, so it is noise."
+        detail = f"A tie with {rivals}: seeds alone can differ by as much, so the lead is noise."
     else:
         detail = f"It leads by {others[0].mean - best.mean:.3f}, and seeds alone typically differ by {spread:.3f}."
     return Verdict(ranked[0], ties, headline, detail)

@@ -13,6 +13,7 @@ from charlm.data.corpus import Corpus
 from charlm.errors import CharlmError
 from charlm.experiments.design import Design, check_size
 from charlm.experiments.record import Point
+from charlm.presets import find_preset
 from charlm.runs.planning import Plan, plan
 
 
@@ -29,7 +30,7 @@ def sweep(
         raise CharlmError(f"A sweep varies one or two settings, not {len(grid)}.")
     check_size(math.prod(map(len, grid.values())), seeds)
     axes = {name: _axis(name, values) for name, values in grid.items()}
-    shared = dict(changes or {})
+    base, shared = find_preset(preset).settings, dict(changes or {})
     if both := axes.keys() & shared.keys():
         raise CharlmError(f"{both.pop()} is both set and swept: leave out one of the two.")
     with suppress(CharlmError):  # a preset sizes itself to the data once, or the points would differ in that too
@@ -41,16 +42,17 @@ def sweep(
         chosen = dict(zip(axes, values, strict=True))
         label = ", ".join(f"{name}={value}" for name, value in chosen.items())
         try:
-            planned = plan(preset, corpus, shared | chosen, device)
+            s = base.changed(shared | chosen, strict=False)  # a momentum that is set does not rule out AdamW
+            planned = plan(preset, corpus, {k: v for k, v in shared.items() if s.applies(k)} | chosen, device)
             points.append((Point(label=label, parameters=planned.parameters), planned))
         except CharlmError as error:
             points.append((Point(label=label, problem=str(error)), None))
     settings = [planned.settings for _, planned in points if planned]
     if not settings:
         raise CharlmError(points[0][0].problem)
-    for name in axes:
+    for name in (*axes, *shared):
         if not any(s.applies(name) for s in settings):
-            raise CharlmError(f"{name} has no effect on the preset {preset}, so there is nothing to sweep.")
+            raise CharlmError(f"{name} has no effect on {preset} anywhere in this sweep.")
     title = f"{preset} on {corpus.name}: {' × '.join(axes)}"
     return Design("sweep", preset, title, corpus, seeds, points, axes, _side_effects(settings, axes))
 

@@ -1,3 +1,7 @@
+import random
+
+import pytest
+
 from charlm.experiments import noise
 from charlm.experiments.record import Cell, Point
 
@@ -25,6 +29,15 @@ def test_a_lead_within_the_spread_is_called_noise():
 def test_seeds_that_agree_by_chance_do_not_make_a_winner():
     points = [point("a", 2.1, 2.1001), point("b", 2.105, 2.1051), *(point("c", x, x + 0.02) for x in (3, 4, 5))]
     assert noise.verdict(points).ties == [1]
+
+
+@pytest.mark.parametrize("seeds", [2, 3])
+def test_pure_noise_is_seldom_called_a_difference(seeds):
+    draw, calls = random.Random(0), []
+    for _ in range(200):
+        points = [point("same", *(draw.gauss(2, 0.01) for _ in range(seeds))) for _ in range(7)]
+        calls += [tie for _, tie in noise.climbs(points)[1:]]
+    assert calls.count(False) < 0.08 * len(calls)
 
 
 def test_one_seed_claims_nothing():

@@ -52,6 +52,11 @@ def test_all_points_train_equally_long_on_a_corpus_that_shortens_the_preset():
     assert len({(plan.settings.steps, plan.settings.batch_size) for plan in planned.plans}) == 1
 
 
+def test_a_shared_setting_goes_to_the_points_that_it_applies_to():
+    sgd, adamw = sweep({"optimizer": ["sgd", "adamw"]}, changes={"momentum": 0.55}).plans
+    assert (sgd.settings.momentum, adamw.settings.optimizer) == (0.55, "adamw")
+
+
 def test_tokenizers_are_compared_in_bits_per_character():
     experiment, (char, bpe) = trained(sweep({"tokenizer": ["char", "bpe"]}))
     assert experiment.in_bits

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import cast
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -46,11 +47,11 @@ def show() -> None:
         url.update(runs=[id for id in ids if id != click.custom] if click.custom in ids else [*ids, click.custom])
 
     def picture(_training: bool) -> None:
-        reserve = 0 if url.presenting() else 46 + ROW * min(len(runs), 4)
         if view in COSTS:
-            chart(_frontiers(runs, others, view), "runs", reserve=reserve, on_click=toggle)
+            chart(_frontiers(runs, others, view), "runs", on_click=toggle)
         else:
-            chart(_curves(runs, view, loss, log_x, whole), "runs", reserve=reserve)  # type: ignore[arg-type]
+            reserve = 46 + ROW * len(runs) if len(runs) <= 4 and not url.presenting() else 0  # a short table fits too
+            chart(_curves(runs, cast(curves.Axis, view), loss, log_x, whole), "runs", reserve=reserve)
 
     refreshed(lambda: any(run.status in ACTIVE for run in runs), bool, picture)
     if not url.presenting():
