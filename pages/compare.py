@@ -7,7 +7,7 @@ from viz.ui import experiment_forms, experiment_view, page, run_curves, run_mana
 NOISE = """
 Two results are **a tie** when their seeds overlap, or when their means differ by no more than the **spread**: the
 distance from the best seed to the worst. A few seeds can agree by chance, so the spread is never taken to be less
-than the median one of the whole experiment; with only two seeds, twice that.
+than the median one of the whole experiment; with only two seeds, 2.5 times that.
 Losses are those of the whole validation split.
 """
 

@@ -123,7 +123,7 @@ def _late_range(lines: Sequence[Line]) -> Spec:
 
 
 def _named(dots: Sequence[Dot], best: Sequence[Dot]) -> tuple[list[Dot], list[str]]:
-    """The frontier's runs, and the chosen ones if they are few, each with a place for its name, for as long as there is room."""
+    """The frontier's runs, and the chosen ones if they are few, with a place for each name that has room."""
     spots = np.array([(np.log10(dot.cost), dot.loss) for dot in dots]).reshape(-1, 2)
     spots /= np.maximum(np.ptp(spots, axis=0), 1e-9)
     taken: list[np.ndarray] = []

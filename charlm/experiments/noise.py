@@ -17,13 +17,13 @@ def tied(a: Point, b: Point, among: Sequence[Point]) -> bool | None:
     """Whether two points differ by no more than seeds do; None with one seed each, which cannot tell.
 
     A few seeds can agree by chance, so the spread is never taken to be less than the experiment's typical one;
-    with only two seeds, which show about half of the range that there is, twice that.
+    with only two seeds, 2.5 times that. Pure noise then passes for a difference about one time in twenty.
     """
     typical = typical_spread(among)
     if typical is None:
         return None
     overlap = min(a.losses) <= max(b.losses) and min(b.losses) <= max(a.losses)
-    least = typical if min(len(a.losses), len(b.losses)) > 2 else 2 * typical
+    least = typical if min(len(a.losses), len(b.losses)) > 2 else 2.5 * typical
     return overlap or abs(a.mean - b.mean) <= max(a.spread, b.spread, least)
 
 
