@@ -84,7 +84,7 @@ class Loop:
         ending = self.report({}) if not (self.run.folder / RESUME).exists() else self.listen(None)
         while ending is None and trainer.step < until:
             lr = learning_rate(s, trainer.step, self.progress.rate_changes)
-            if trainer.step + 1 in self.evaluations:
+            if trainer.step + 1 in self.evaluations or trainer.step + 1 in self.snapshots:
                 loss, updates = trainer.advance_watched(lr)
             else:
                 loss, updates = trainer.advance(lr), {}
@@ -117,13 +117,11 @@ class Loop:
                 val_loss, targets = evaluate(model, self.val, self.val_targets)
                 if sound := math.isfinite(val_loss):
                     line["val_loss"] = round(val_loss, 4)
-                    line |= (
-                        {"updates": {name: float(f"{r:.3g}") for name, r in updates.items()}}
-                        if step
-                        else {"val_targets": targets}
-                    )
+                    line |= {} if step else {"val_targets": targets}
                     if val_loss < state.best_loss:
                         state.best_loss, state.best_step, state.best = val_loss, step, weights
+            if sound and updates:
+                line["updates"] = {name: float(f"{r:.3g}") for name, r in updates.items()}
             if sound and step in self.snapshots:
                 save_tensors(snapshot_file(self.run.folder, step), weights)
         affordable = step in EARLY_SAMPLES or state.sampling_seconds <= SAMPLING_SHARE * state.seconds
