@@ -76,7 +76,7 @@ def generate(
     stop: int | None,
     how: Sampling,
 ) -> Iterator[tuple[list[int], list[int]]]:
-    """For each new position: the samples that are still going, and the tokens that they drew. `model` is in eval mode."""
+    """For each new position: the samples still going, and the tokens that they drew. `model` is in eval mode."""
     device = next(model.parameters()).device
     going = torch.tensor(samples)
     window = torch.tensor(start[-block_size:], device=device).expand(len(samples), -1)

@@ -84,7 +84,8 @@ def sample(
             tell(f"{seen.count(None):,} of {n:,} are new.")
     if not items and opened.corpus():
         longest = max(
-            end - start for start, end in (longest_copied(text, opened.dataset().train_text) for text in texts)
+            end - start
+            for start, end in (longest_copied(text[len(prompt) :], opened.dataset().train_text) for text in texts)
         )
         tell(f"The longest passage copied from the training text has {longest:,} characters.")
 

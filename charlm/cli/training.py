@@ -53,7 +53,9 @@ def resume(run: RunName, json: Json = False) -> None:
     """Continue a paused, stopped or interrupted run."""
     from charlm.runs.store import open_run
 
-    _train(open_run(run), json)
+    opened = open_run(run)
+    opened.check_resumable()
+    _train(opened, json)
 
 
 @contextmanager
@@ -84,12 +86,10 @@ def _train(run: "Run", json: bool) -> None:
     if json:
         print_json(summary)
     else:
-        print(
-            f"{run.name}: {summary['status']} after {summary['steps']:,} steps and {record.train_seconds:.1f} s, {record.parameters:,} parameters"
-        )
+        took = f"{summary['steps']:,} steps and {record.train_seconds:.1f} s"
+        print(f"{run.name}: {summary['status']} after {took}, {record.parameters:,} parameters")
         if record.val_loss is not None and record.train_loss is not None:
+            losses = f"train loss {record.train_loss:.4f}, val loss {record.val_loss:.4f}"
             bits = f"{run.bits_per_character(record.val_loss):.3f} bits per character"
-            print(
-                f"At step {record.result_step:,}: train loss {record.train_loss:.4f}, val loss {record.val_loss:.4f} ({bits})"
-            )
+            print(f"At step {record.result_step:,}: {losses} ({bits})")
     raise typer.Exit(1 if record.status == "diverged" else code)

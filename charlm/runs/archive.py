@@ -123,7 +123,7 @@ def _as_imported(record: Record) -> Record:
 
 
 def _check_run(draft: Run, label: str) -> None:
-    """The settings must fit the stored weights before any model is built from them, or they could ask for any memory."""
+    """The settings must fit the stored weights before a model is built, or they could ask for any memory."""
     try:
         parameters = size(draft.settings, draft.tokenizer.vocab_size).parameters
         sizes = [snapshot_file(draft.folder, step).stat().st_size for step in draft.snapshots]

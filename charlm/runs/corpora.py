@@ -1,9 +1,7 @@
 """From what a run recorded of its corpus back to the corpus."""
 
 from functools import lru_cache
-from pathlib import Path
 
-from charlm import paths
 from charlm.config import Settings
 from charlm.data import store
 from charlm.data.corpus import Corpus
@@ -13,22 +11,18 @@ from charlm.data.tokenizers import Tokenizer
 from charlm.errors import CharlmError
 from charlm.runs.record import Data
 
-
-@lru_cache(maxsize=3)
-def _kept(_home: Path, hash: str) -> Corpus:
-    if (corpus := store.kept(hash)) is None:
-        raise LookupError(hash)  # an error is not cached, and the corpus may yet arrive
-    return corpus
+_kept = lru_cache(maxsize=3)(store.kept)
 
 
 def find_corpus(data: Data) -> Corpus | None:
-    try:
-        return _kept(paths.home(), data.hash)
-    except LookupError:
-        if data.source in SOURCES and SOURCES[data.source].available:
-            corpus = load_corpus(data.source)
-            return corpus if corpus.hash == data.hash else None
-        return None
+    if data.hash in store.hashes():
+        if corpus := _kept(data.hash):
+            return corpus
+        _kept.cache_clear()  # the next training on it will mend the file
+    if data.source in SOURCES and SOURCES[data.source].available:
+        corpus = load_corpus(data.source)
+        return corpus if corpus.hash == data.hash else None
+    return None
 
 
 def dataset_of(name: str, data: Data, s: Settings, tokenizer: Tokenizer) -> Dataset:

@@ -32,7 +32,7 @@ def train(
 
 
 def resume(run: Run | str, show: Callable[[int, float | None], None] | None = None) -> Run:
-    """Train a run to its end from where it stands. `show` gets the step and the batch loss, about ten times a second."""
+    """Train a run to its end. `show` gets the step and the batch loss, about ten times a second."""
     run = store.open_run(run) if isinstance(run, str) else run
     with _ctrl_c() as pressed:
         from charlm.runs.loop import execute

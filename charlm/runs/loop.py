@@ -16,12 +16,13 @@ from charlm.models import build
 from charlm.runs import commands, metrics, progress
 from charlm.runs.locks import locked
 from charlm.runs.record import RESUMABLE, Status, update_record
+from charlm.runs.result import Judge, Weights
 from charlm.runs.run import Run
 from charlm.runs.snapshots import RESUME, save_tensors, snapshot_file
 from charlm.sampling import Sampling, sample
 from charlm.training.devices import cpu_threads
 from charlm.training.evaluation import evaluate, evaluating
-from charlm.training.schedule import SUBSET, learning_rate, live_evaluation, snapshot_steps
+from charlm.training.schedule import learning_rate, live_evaluation, snapshot_steps
 from charlm.training.trainer import Trainer
 
 REPORT_SECONDS, SAVE_SECONDS = 0.1, 3.0
@@ -35,8 +36,7 @@ Watcher = Callable[[int, float | None], commands.Ending | None]
 def execute(run: Run, watcher: Watcher | None = None, steps: int | None = None) -> None:
     """Train from where the run stands until it ends, or is asked to. After `steps` more steps it pauses."""
     with locked(run.id, f"The run {run.name!r} is already training."):
-        if run.record.status not in ("queued", "running", *RESUMABLE):
-            raise CharlmError(f"The run {run.name!r} has {run.record.status}, so there is nothing to resume.")
+        run.check_resumable()
         try:
             update_record(
                 run.folder, status="running", owner=None, message=None, result_step=None, train_loss=None, val_loss=None
@@ -104,53 +104,63 @@ class Loop:
         return round(self.progress.seconds, 4)
 
     def report(self, updates: dict[str, float]) -> Status | None:
-        """Write the latest losses and whatever is due at this step. Weights that are not finite are never stored."""
-        step, model, state = self.trainer.step, self.trainer.model, self.progress
+        """Write the latest losses and whatever is due at this step. Returns why the run ends, if it does."""
+        step, state = self.trainer.step, self.progress
         losses = metrics.rounded(torch.stack(self.losses).tolist()) if self.losses else []
-        sound = len(losses) == len(self.losses)
+        finite = len(losses) == len(self.losses)
         self.losses, self.reported_step = [], self.reported_step + len(losses)
         line: dict[str, Any] = {"step": self.reported_step, "seconds": self.tick() if step else 0, "loss": losses}
-        if sound and (step in self.evaluations or step in self.snapshots):
-            weights = self.trainer.weights()
-            sound = all(math.isfinite(tensor.sum()) for tensor in weights.values())
-            if sound and step in self.evaluations:
-                val_loss, targets = evaluate(model, self.val, self.val_targets)
-                if sound := math.isfinite(val_loss):
-                    line["val_loss"] = round(val_loss, 4)
-                    line |= {} if step else {"val_targets": targets}
-                    if val_loss < state.best_loss:
-                        state.best_loss, state.best_step, state.best = val_loss, step, weights
-            if sound and updates:
-                line["updates"] = {name: float(f"{r:.3g}") for name, r in updates.items()}
-            if sound and step in self.snapshots:
-                save_tensors(snapshot_file(self.run.folder, step), weights)
+        measured = self.measure(updates) if finite else None
         affordable = step in EARLY_SAMPLES or state.sampling_seconds <= SAMPLING_SHARE * state.seconds
-        if sound and affordable and step < self.s.steps and self.snapshots:
+        if measured is not None and affordable and step < self.s.steps:
             began = time.perf_counter()
             line |= self.samples(text_tokens=48)
             state.sampling_seconds += time.perf_counter() - began
-        metrics.append(self.run.folder, line)
+        metrics.append(self.run.folder, line | (measured or {}))
         self.reported = time.perf_counter()
-        if not sound:
+        if measured is None:
             return "diverged"
         if self.reported > self.saved + SAVE_SECONDS and step < self.s.steps:
             self.save()
         return self.listen(losses[-1] if losses else None)
 
+    def measure(self, updates: dict[str, float]) -> dict[str, Any] | None:
+        """Evaluate and take a snapshot, where they are due. None if the model is no longer finite."""
+        step, state, found = self.trainer.step, self.progress, {}
+        if step not in self.evaluations and step not in self.snapshots:
+            return {}
+        weights = self.trainer.weights()
+        if not _finite(weights):
+            return None
+        if step in self.evaluations:
+            loss, targets = evaluate(self.trainer.model, self.val, self.val_targets)
+            if not math.isfinite(loss):
+                return None
+            if loss < state.best_loss:
+                state.best_loss, state.best_step, state.best = loss, step, weights
+            ratios = {name: float(f"{ratio:.3g}") for name, ratio in updates.items()}
+            found = {"val_loss": round(loss, 4), **({"updates": ratios} if step else {"val_targets": targets})}
+        if step in self.snapshots:
+            save_tensors(snapshot_file(self.run.folder, step), weights)
+        return found
+
     def samples(self, text_tokens: int) -> dict[str, list[str]]:
         """Always from the same random numbers, so that what changes between steps is the model."""
         tokenizer, model = self.run.tokenizer, self.trainer.model
         n, length = (3, text_tokens) if tokenizer.boundary is None else (10, 24)
+        if not self.snapshots:  # a sweep's cell, which nobody watches
+            return {}
         with suppress(CharlmError), evaluating(model):  # a model that is just diverging writes nothing
             return {"samples": sample(model, self.s.block_size, tokenizer, "", n, length, Sampling(seed=self.seed))}
         return {}
 
+    @property
+    def lr(self) -> float:
+        return self.progress.rate_changes[-1][1] if self.progress.rate_changes else self.s.lr
+
     def listen(self, loss: float | None) -> commands.Ending | None:
         changes, folder = self.progress.rate_changes, self.run.folder
-        if (lr := commands.rate_asked(folder)) not in (
-            None,
-            changes[-1][1] if changes else self.s.lr,
-        ) and lr is not None:
+        if (lr := commands.rate_asked(folder)) and lr != self.lr:
             changes.append((self.trainer.step, lr))
             self.save()
             update_record(folder, rate_changes=tuple(map(tuple, changes)))
@@ -162,46 +172,34 @@ class Loop:
         self.saved = time.perf_counter() + 30 * (self.tick() - began)  # a large model saves less often
 
     def end(self, status: Status) -> None:
-        run, step, state = self.run, self.trainer.step, self.progress
+        run, step, state, last = self.run, self.trainer.step, self.progress, self.trainer.weights()
+        status = status if _finite(last) else "diverged"
+        judge = Judge(self.trainer.model, self.trainer.rows, self.val)
         if status in RESUMABLE:
             self.save()
-        candidates = {} if status == "diverged" else {step: self.trainer.weights()}
-        if status == "diverged" and run.snapshots and (self.s.keep == "last" or not state.best):
-            candidates[run.snapshots[-1]] = run.model(run.snapshots[-1]).state_dict()
-        elif state.best and (status == "diverged" or (status != "paused" and self.s.keep == "best")):
+        candidates = judge.last_good(run) if status == "diverged" else {step: last}
+        if state.best and status != "paused" and (self.s.keep == "best" or not candidates):
             candidates.setdefault(state.best_step, state.best)
         for at, weights in candidates.items():
             save_tensors(snapshot_file(run.folder, at), weights, durable=True)
         facts: dict[str, Any] = {"status": status, "step": self.reported_step, "train_seconds": self.tick()}
-        if candidates:
-            facts |= self.result(candidates) if status != "paused" else {"result_step": step}
-            progress.drop_snapshots(
-                run, set(run.snapshots) - self.snapshots - {facts["result_step"], *([step] if self.snapshots else [])}
-            )
-        if status != "diverged" and self.snapshots:
-            self.trainer.model.load_state_dict(candidates[step])
-            metrics.append(
-                run.folder, {"step": step, "seconds": facts["train_seconds"], "loss": [], **self.samples(160)}
-            )
+
         if status == "diverged":
-            lr = state.rate_changes[-1][1] if state.rate_changes else self.s.lr
-            lower = min(lr / 10, 0.1 if self.s.optimizer == "sgd" else 0.01)
-            facts["message"] = (
-                f"The loss was no longer finite after step {self.reported_step:,}: try a lower lr than {lr:g}, such as {lower:g}."
-            )
+            lower = min(self.lr / 10, 0.1 if self.s.optimizer == "sgd" else 0.01)
+            advice = f"try a lower lr than {self.lr:g}, such as {lower:g}"
+            facts["message"] = f"The loss was no longer finite after step {self.reported_step:,}: {advice}."
+        else:
+            metrics.append(run.folder, {"step": step, "seconds": self.tick(), "loss": [], **self.samples(160)})
+        if candidates:
+            facts |= {"result_step": step} if status == "paused" else judge.result(candidates)
+            kept = {facts["result_step"], *self.snapshots, *([step] if self.snapshots else [])}
+            progress.drop_snapshots(run, set(run.snapshots) - kept)
         commands.forget_ending(run.folder)
         update_record(run.folder, **facts)
         if status not in RESUMABLE:
             with writing(run.folder):
                 patiently(lambda: (run.folder / RESUME).unlink(missing_ok=True))
 
-    def result(self, candidates: dict[int, dict[str, Tensor]]) -> dict[str, Any]:
-        """The whole validation split decides between the last step and the one that was best on the live subset."""
-        model, losses = self.trainer.model, {}
-        for step, weights in candidates.items():
-            model.load_state_dict(weights)
-            losses[step] = evaluate(model, self.val)[0]
-        step = min(losses, key=lambda at: losses[at] if math.isfinite(losses[at]) else math.inf)
-        model.load_state_dict(candidates[step])
-        found = {"val_loss": losses[step], "train_loss": evaluate(model, self.trainer.rows, SUBSET)[0]}
-        return {"result_step": step, **{name: loss for name, loss in found.items() if math.isfinite(loss)}}
+
+def _finite(weights: Weights) -> bool:
+    return all(math.isfinite(tensor.sum()) for tensor in weights.values())

@@ -48,7 +48,7 @@ class Plan:
         return self.settings.batch_size * self.dataset.splits["train"].targets / count_rows(self.dataset, self.settings)
 
     def seconds(self) -> float:
-        """A rough duration: the nominal one, corrected by how the last runs on this device went, those of this family first."""
+        """A rough duration: the nominal one, corrected by the last runs on this device, best of this family."""
         records = [run.record for run in store.list_runs(cells=True)[:30]]
         records = [r for r in records if r.status == "finished" and r.device == self.device and r.train_seconds > 0.5]
         records = [r for r in records if r.settings.model == self.settings.model] or records

@@ -37,7 +37,7 @@ def save(run: Run, trainer: Trainer, progress: Progress) -> None:
 
 
 def restore(run: Run, trainer: Trainer) -> Progress:
-    """Put the trainer and the folder back to the last saved state, or to the start: what came later is trained again."""
+    """Put trainer and folder back to the last saved state, or to the start: what came later is trained again."""
     progress, length = Progress(), 0
     if (run.folder / RESUME).exists():
         what = f"The resume state of the run {run.name!r}"

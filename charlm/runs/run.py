@@ -92,12 +92,16 @@ class Run:
     def val_loss(self) -> float | None:
         return self.record.val_loss
 
+    def check_resumable(self) -> None:
+        if (status := self.record.status) in ("finished", "diverged"):
+            raise CharlmError(f"The run {self.name!r} has {status}, so there is nothing to resume.")
+
     def summary(self) -> dict[str, Any]:
         record, status = self.record, self.status
         return {
             "run": self.name,
             "status": status,
-            "steps": self.history().step if status in ("running", "interrupted") else record.step,
+            "steps": self.history().step if status in ("running", "interrupted", "failed") else record.step,
             **record.model_dump(include={"parameters", "train_loss", "val_loss", "train_seconds", "result_step"}),
             **record.model_dump(include={"id", "preset", "seed", "device", "message"}),
             "data": self.data.name,
@@ -130,7 +134,7 @@ class Run:
         return read_history(self.folder)
 
     def metrics(self) -> "pd.DataFrame":
-        """A row for each step. `loss` is the batch's; `val_loss`, on a fixed subset, is NaN where it was not measured."""
+        """A row for each step. `loss` is the batch's; `val_loss`, on a fixed subset, is NaN where not measured."""
         import pandas as pd
 
         from charlm.training.schedule import learning_rate
@@ -165,7 +169,7 @@ class Run:
         return (_small_models if self.record.parameters < 1e6 else _large_models)(self, step)
 
     def window(self, text: str) -> list[int]:
-        """The ids that the model sees of a text: at most the last `block_size`, and for a window model exactly so many."""
+        """The ids that the model sees of a text: at most the last `block_size`; for a window model, just so many."""
         from charlm.sampling import context
 
         padding = [self.tokenizer.pad] * self.settings.block_size if self.settings.windowed else []
@@ -180,7 +184,7 @@ class Run:
         return trace(self.shared_model(step), torch.tensor([self.window(text)]), edits)
 
     def evaluate(self, split: str = "val", step: int | None = None, targets: int | None = None) -> tuple[float, int]:
-        """The loss in nats and the number of targets: every one of the split, or a fixed subset of at most `targets`."""
+        """The loss in nats and the number of targets: all of the split's, or a fixed subset of at most `targets`."""
         from charlm.data.batches import Rows
         from charlm.training.evaluation import evaluate
 
@@ -204,7 +208,7 @@ class Run:
         seed: int | None = None,
         step: int | None = None,
     ) -> Iterator[list[list[int]]]:
-        """The ids that each of `n` samples has drawn so far, after every position. Without a seed, each call differs."""
+        """The ids that each of `n` samples has drawn so far, after every position. No seed means a new one."""
         from charlm.sampling import Sampling, stream
 
         how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)

@@ -146,7 +146,7 @@ def delete(*runs: Run | Damaged) -> None:
 
 
 def drop_unused_corpora() -> None:
-    """The caller holds the workspace. A run that does not open, such as a newer charlm's, keeps any corpus that it names."""
+    """The caller holds the workspace. A run that does not open, such as a newer charlm's, keeps its corpus."""
     from charlm.data import store
 
     runs, damaged = scan()

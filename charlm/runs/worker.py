@@ -15,7 +15,7 @@ from charlm import paths
 from charlm.errors import CharlmError
 from charlm.runs import commands
 from charlm.runs.locks import locked
-from charlm.runs.record import RESUMABLE, Status, update_record
+from charlm.runs.record import Status, update_record
 from charlm.runs.run import Run
 
 
@@ -84,8 +84,7 @@ class Worker:
         self._thread.join()
 
     def _enqueue(self, job: Job, stop: bool = False) -> None:
-        if job.run.status not in ("queued", *RESUMABLE):
-            raise CharlmError(f"The run {job.run.name!r} has {job.run.status}, so there is nothing to resume.")
+        job.run.check_resumable()
         _mark(job.run, "queued")
         commands.forget_ending(job.run.folder)
         if stop:

@@ -1,4 +1,4 @@
-"""The warm worker: it reads a job a line, trains it, and answers with a line. When its input closes, it saves and exits."""
+"""The warm worker: it reads a job a line, trains it and answers. When its input closes, it saves and exits."""
 
 import gc
 import json

@@ -10,7 +10,7 @@ SUBSET = 20_000  # the most targets that a live, training or what-if loss takes
 
 
 def learning_rate(s: Settings, step: int, changes: Sequence[tuple[int, float]] = ()) -> float:
-    """The rate of the update that starts from `step`. A change replaces `lr` from its step on; the schedule still applies."""
+    """The rate of the update that starts from `step`. A change replaces `lr`; the schedule still applies."""
     lr = next((lr for since, lr in reversed(changes) if step >= since), s.lr)
     if step < s.warmup:
         lr *= (step + 1) / s.warmup
@@ -40,7 +40,7 @@ def snapshot_steps(steps: int, count: int) -> set[int]:
 def live_evaluation(s: Settings, vocab_size: int, tokens_per_step: float, device: str) -> tuple[set[int], int]:
     """The steps at which the validation loss is measured, about four a second, and on how many targets.
 
-    A forward pass costs a third of a step or less, so that a tenth of the training tokens costs a few percent of the time.
+    A forward pass costs about a third of a step, so a tenth of the training tokens costs a few percent of the time.
     """
     count = min(400, max(10, round(4 * nominal_seconds(s, vocab_size, device))))
     steps = {0} | {math.ceil(s.steps * part / count) for part in (0.25, 0.5, *range(1, count + 1))}

@@ -1,0 +1,30 @@
+from playwright.sync_api import expect
+
+from tests.browser.driving import plotted
+
+LONG = {"timeout": 90_000}
+
+
+def test_a_run_survives_a_reload_and_the_buttons_steer_it(visit):
+    page = visit("/?preset=lecture-mlp&steps=12000")
+    page.locator(".st-key-train button").click()
+    expect(page.get_by_text("step (running)")).to_be_visible(**LONG)
+    page.reload()
+    expect(page.get_by_text("step (running)")).to_be_visible(**LONG)
+    page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_text("step (paused)")).to_be_visible(**LONG)
+
+    step = int(page.locator(".stats dd").first.inner_text().split()[0].replace(",", ""))
+    page.get_by_role("button", name="One step").click()
+    expect(page.get_by_text(f"{step + 1:,} / 12,000")).to_be_visible(**LONG)
+    page.get_by_role("button", name="Change lr").click()
+    page.get_by_role("slider", name="lr from the next step on").press("ArrowLeft")
+    page.wait_for_timeout(500)
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Continue").click()
+
+    expect(page.get_by_text("step (finished)")).to_be_visible(**LONG)
+    expect(page.locator(".annotation-text", has_text="lr 0.08")).to_be_visible(**LONG)
+    val = plotted(page, "loss", "[...plot._fullData.findLast(trace => trace.name.startsWith('validation')).y]")
+    assert val[0] > 3.2 and val[-1] < 2.4
+    assert page.locator(".written li").count() == 10

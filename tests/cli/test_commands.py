@@ -1,0 +1,81 @@
+import json
+import shlex
+import sys
+
+import pytest
+
+import charlm
+from charlm.cli import main
+from charlm.runs import reproduce
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def call(line, code=0):
+        monkeypatch.setattr(sys, "argv", ["charlm", *shlex.split(line)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        assert ended.value.code == code, err
+        return err if code == 2 else json.loads(out) if "--json" in line else out
+
+    return call
+
+
+def test_train_then_look(cli, tmp_path):
+    trained = cli("train wavenet --set steps=8 --set batch_size=16 --seed 3 --device cpu --name w --json")
+    assert (trained["run"], trained["status"], trained["steps"], trained["parameters"]) == ("w", "finished", 8, 76_579)
+    evaluated = cli("eval w --json")
+    assert evaluated["loss"] == pytest.approx(trained["val_loss"])
+    assert evaluated["tokens"] == cli("data names --json")["splits"]["val"]
+    samples = cli("sample w -n 4 --prompt em --seed 1 --top-k 5 --json")["samples"]
+    assert [each["text"] for each in samples] == charlm.open_run("w").sample(4, "em", top_k=5, seed=1)
+    assert cli(reproduce.command(charlm.open_run("w"))[7:] + " --json")["val_loss"] == trained["val_loss"]
+    assert "snapshots" in cli(f"export w '{tmp_path}/w.zip'")
+    cli(f"import '{tmp_path}/w.zip' --name copy")
+    cli("delete w")
+    assert {row["run"] for row in cli("runs --json")} == {"copy", "wavenet-names-1"}
+
+
+def test_seen_items_are_marked(cli):
+    samples = cli("sample names-wavenet -n 200 --seed 0 --temperature 0.6 --json")["samples"]
+    train = set(charlm.open_run("names-wavenet").dataset().train_text.splitlines())
+    assert all((each["seen_in"] == "train") == (each["text"] in train) for each in samples)
+    assert {"train", None} <= {each["seen_in"] for each in samples}
+
+
+def test_a_streamed_text_is_the_sampled_one(cli):
+    line = "sample shakespeare-transformer --prompt ROMEO: --max-tokens 40 --seed 2"
+    assert cli(line) == cli(f"{line} --json")["samples"][0]["text"] + "\n"
+
+
+def test_shapes(cli):
+    found = cli("shapes lecture-wavenet-small --data names --batch 5 --json")
+    assert found["parameters"] == sum(layer["parameters"] for layer in found["layers"]) == 22_397
+    assert [layer["shape"] for layer in found["layers"][:2]] == [[5, 8, 10], [5, 4, 20]]
+
+
+def test_a_diverged_run_exits_with_1(cli):
+    line = "train lecture-gpt --data names --set optimizer=sgd --set lr=1e6 --set steps=50 --json"
+    assert cli(line, code=1)["status"] == "diverged"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train gpt --set n_head=5", "n_head 5"),
+        ("train gpt --set steps", "KEY=VALUE"),
+        ("train gpt --data nowhere.txt", "nowhere.txt"),
+        ("eval nothing", "no run 'nothing'"),
+        ("eval names-wavenet --split dev", "no split 'dev'"),
+        ("eval shakespeare-transformer", "needs the corpus"),
+        ("sample names-wavenet --prompt 'É'", "É"),
+        ("sample names-wavenet --step 123456", "no snapshot at step 123456"),
+        ("sample names-wavenet -n 0", "number of samples"),
+        ("resume names-wavenet", "nothing to resume"),
+        ("import nowhere.zip", "nowhere.zip"),
+    ],
+)
+def test_bad_input_is_one_sentence(cli, line, cause):
+    said = cli(line, code=2)
+    assert cause in said and said.count("\n") == 1

@@ -1,0 +1,172 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch import nn
+
+from charlm.analysis.shapes import count_parameters, shapes
+from charlm.analysis.trace import private_copy, trace
+from charlm.config import ModelSettings
+from charlm.models import build
+from charlm.models.layers import BatchNorm, FlattenConsecutive, Tanh
+from charlm.presets import PRESETS
+from charlm.sizes import size
+
+SMALL = {"n_embd": 8, "n_hidden": 8, "n_layer": 2, "n_head": 2, "block_size": 12, "norm": "layer", "output_scale": 1}
+SEQUENCE = {
+    "bigram": {"model": "bigram"},
+    "learned": {"model": "transformer"},
+    "tuned": {"model": "transformer", "positions": "rotary", "token_mix": 3, "swiglu": True},
+    "bare": {"model": "transformer", "positions": "none", "residual": False, "norm": "none", "scale_scores": False},
+    "dropout": {"model": "transformer", "dropout": 0.3},
+    "gated": {"model": "gated-wavenet", "kernel_size": 3, "n_stack": 2, "dropout": 0.3},
+    "ungated": {"model": "gated-wavenet", "gated": False, "skip": False, "residual": False},
+}
+
+
+def small(name, boundary=None):
+    return build(ModelSettings(**SMALL | SEQUENCE[name]), 9, boundary)
+
+
+def tokens(*shape, low=0):
+    return torch.randint(low, 9, shape, generator=torch.Generator().manual_seed(0))
+
+
+@pytest.mark.parametrize(
+    ("preset", "parameters"),
+    [
+        ("lecture-mlp", 12_097),
+        ("lecture-mlp-8", 22_097),
+        ("lecture-wavenet-bug", 22_397),
+        ("lecture-wavenet-small", 22_397),
+        ("lecture-wavenet", 76_579),
+        ("wavenet", 76_579),
+    ],
+)
+def test_parameter_counts_are_the_lectures(preset, parameters):
+    assert count_parameters(build(PRESETS[preset].settings, 27)) == parameters
+
+
+def test_layer_shapes_are_the_lectures():
+    def of(preset):
+        return [layer.shape for layer in shapes(build(PRESETS[preset].settings, 27), 5, 8)]
+
+    tree = [(5, 8, 10), (5, 4, 20), *[(5, 4, 68)] * 3, (5, 2, 136), *[(5, 2, 68)] * 3, (5, 136), *[(5, 68)] * 3]
+    assert of("lecture-wavenet-small") == [*tree, (5, 27)]
+    assert of("lecture-mlp-8") == [(5, 8, 10), (5, 80), *[(5, 200)] * 3, (5, 27)]
+
+
+@settings(derandomize=True, max_examples=80, deadline=None)
+@given(
+    st.fixed_dictionaries(
+        {
+            "model": st.sampled_from(["bigram", "mlp", "wavenet", "gated-wavenet", "transformer"]),
+            "norm": st.sampled_from(["layer", "none"]),
+            "positions": st.sampled_from(["learned", "rotary", "none"]),
+            "group_size": st.sampled_from([2, 4, 16]),
+            **dict.fromkeys(["feed_forward", "residual", "swiglu", "gated", "skip"], st.booleans()),
+            **dict.fromkeys(["n_layer", "n_stack"], st.integers(1, 3)),
+            "token_mix": st.integers(0, 2),
+            "kernel_size": st.integers(2, 3),
+        }
+    )
+)
+def test_the_arithmetic_counts_what_is_built_and_every_parameter_learns(values):
+    s = ModelSettings(block_size=16, n_embd=8, n_hidden=6, **values)
+    model = build(s, 9)
+    assert size(s, 9).parameters == count_parameters(model)
+    logits = model(tokens(3, 16))
+    assert logits.shape == (3, 1 if s.windowed else 16, 9)
+    logits.sum().backward()
+    assert all(parameter.grad is not None for parameter in model.parameters())
+
+
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("boundary", [None, 0])
+@pytest.mark.parametrize("name", SEQUENCE)
+def test_no_sequence_model_sees_the_future(name, boundary, training):
+    model, ids = small(name, boundary).train(training), tokens(4, 12)
+    for at in (1, 5, 11):
+        other = ids.clone()
+        other[:, at] = (other[:, at] + 1) % 9
+        logits = []
+        for each in (ids, other):
+            torch.manual_seed(0)  # the same dropout
+            logits.append(model(each))
+        assert torch.equal(logits[0][:, :at], logits[1][:, :at])
+        assert not torch.allclose(logits[0][:, at], logits[1][:, at])
+
+
+@pytest.mark.parametrize("name", SEQUENCE)
+def test_items_that_share_a_row_are_read_as_if_alone(name):
+    model, ids = small(name, boundary=0).eval(), tokens(3, 12, low=1)
+    ids[:, [0, 5]] = 0
+    torch.testing.assert_close(model(ids), torch.cat((model(ids[:, :5]), model(ids[:, 5:])), dim=1))
+
+
+@pytest.mark.parametrize("name", SEQUENCE)
+def test_a_row_is_read_the_same_alone_and_in_a_batch(name):
+    model, ids = small(name).eval(), tokens(3, 12)
+    torch.testing.assert_close(model(ids)[1:2], model(ids[1:2]))
+
+
+@pytest.mark.parametrize("boundary", [None, 0])
+@pytest.mark.parametrize("name", ["learned", "tuned", "bare"])
+def test_fused_and_written_out_attention_agree(name, boundary):
+    fused, ids = small(name, boundary), tokens(4, 12)
+    written = private_copy(fused)
+    assert fused.blocks[0].attn.fused and not written.blocks[0].attn.fused
+    torch.testing.assert_close(fused(ids), written(ids))
+    gradients = [torch.autograd.grad(m(ids).square().mean(), list(fused.parameters())) for m in (fused, written)]
+    torch.testing.assert_close(*gradients)
+
+
+def test_rotary_scores_depend_only_on_the_distance():
+    model = build(ModelSettings(**SMALL, model="transformer", positions="rotary"), 9)
+    values = trace(model, torch.full((1, 12), 3))
+    scores, v = values["blocks.0.attn.scores"][0], values["blocks.0.attn.v"][0]
+    torch.testing.assert_close(scores[:, 1:, 1:], scores[:, :-1, :-1])
+    assert not torch.allclose(scores[:, 5, 5], scores[:, 5, 3])
+    torch.testing.assert_close(v[:, 0], v[:, 7])
+
+
+def test_flatten_consecutive_joins_even_and_odd_positions():
+    x = torch.randn(2, 8, 3)
+    assert torch.equal(FlattenConsecutive(2)(x), torch.cat((x[:, ::2], x[:, 1::2]), dim=2))
+    assert FlattenConsecutive(8)(x).shape == (2, 24)
+
+
+@pytest.mark.parametrize("shape", [(32, 68), (32, 4, 68)])
+def test_batchnorm_agrees_with_torch(shape):
+    ours, theirs = BatchNorm((1,) * (len(shape) - 1) + (68,)), nn.BatchNorm1d(68)
+    for training in (True, True, False):
+        x = 3 * torch.randn(shape) + 1
+        torch.testing.assert_close(ours.train(training)(x), theirs.train(training)(x.transpose(1, -1)).transpose(1, -1))
+    torch.testing.assert_close(ours.running_var.flatten(), theirs.running_var)
+
+
+def test_the_batchnorm_bug_keeps_statistics_per_position():
+    buggy, fixed = (build(PRESETS[f"lecture-wavenet-{name}"].settings, 27).norm1 for name in ("bug", "small"))
+    assert (buggy.running_mean.shape, fixed.running_mean.shape) == ((1, 4, 68), (1, 1, 68))
+    x = torch.randn(32, 4, 68)
+    torch.testing.assert_close(buggy(x), (x - x.mean(0)) / (x.var(0, correction=0) + 1e-5).sqrt())
+    torch.testing.assert_close(buggy.running_mean, 0.1 * x.mean(0, keepdim=True))
+
+
+def test_layernorm_is_over_the_channels():
+    values = trace(build(ModelSettings(norm="layer"), 9), tokens(5, 8))
+    torch.testing.assert_close(values["norm1"], F.layer_norm(values["linear1"], (128,)))
+
+
+def test_the_fast_tanh_is_tanh():
+    x = (3 * torch.randn(256, 256)).requires_grad_()
+    fast, plain = Tanh()(x), torch.tanh(x)
+    assert type(fast.grad_fn) is not type(plain.grad_fn)
+    torch.testing.assert_close(fast, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), x) for y in (fast, plain)))
+
+
+def test_the_first_loss_is_that_of_a_uniform_guess():
+    logits = build(PRESETS["lecture-wavenet"].settings, 27)(tokens(512, 8))
+    assert F.cross_entropy(logits[:, 0], torch.arange(512) % 27).item() == pytest.approx(3.296, abs=0.02)

@@ -1,0 +1,60 @@
+import math
+
+import pytest
+
+import charlm
+from charlm.runs import store, worker
+from tests.pages.driving import figure, open_page, texts
+from tests.waiting import until
+from viz.export import array
+
+
+@pytest.fixture(autouse=True)
+def own_worker():
+    with worker.serving():
+        yield
+
+
+def lines(app):
+    return {trace["name"]: trace for trace in figure(app, "loss")["data"]}
+
+
+def labels(app):
+    return [label["text"] for label in figure(app, "loss")["layout"]["annotations"]]
+
+
+def test_it_opens_on_an_example_with_the_plan():
+    app, run = open_page("train"), charlm.open_run("names-wavenet")
+    assert "76,579 parameters · about " in " ".join(texts(app, "text"))
+    assert f"{run.val_loss:.3f}" in texts(app, "stats")[0]
+    assert labels(app) == [f"uniform guess {math.log(27):.3f}", f"counted bigram {run.data.bigram_loss:.3f}"]
+    assert array(lines(app)["each batch"]["y"]).max() == pytest.approx(run.history().loss.max())
+
+
+def test_train_then_train_more():
+    app = open_page("train", preset="mlp", steps=12, batch_size=16, seed=5)
+    app.button(key="train").click().run()
+    (run,) = store.list_runs()
+    assert (run.settings.model, run.settings.steps, run.record.seed) == ("mlp", 12, 5)
+    until(lambda: run.status == "finished")
+    app.run().button(key="do-fast_forward").click().run()
+    child = store.list_runs()[0]
+    until(lambda: child.status == "finished")
+    assert child.record.parent.id == run.id and "trained on" in labels(app.run())
+    drawn = [array(trace["x"]).tolist() for trace in figure(app, "loss")["data"] if trace["name"] == "each batch"]
+    assert drawn[1] + drawn[0] == list(range(1, run.result_step + 13))
+
+
+def test_the_previous_run_on_the_same_data_stays(tiny):
+    tiny("bigram", name="$a$ & b"), tiny("bigram", "reverse"), tiny("mlp")
+    assert "previous: &#36;a&#36; &amp; b" in lines(open_page("train", axis="seconds"))
+
+
+def test_sliders_offer_only_valid_values():
+    assert open_page("train").select_slider(key="url-block_size").options == [str(2**n) for n in range(1, 9)]
+
+
+def test_an_impossible_link_falls_back_and_a_huge_batch_is_refused():
+    assert "n_head 5 does not divide" in texts(open_page("train", preset="gpt", n_head=5), "note")[0]
+    app = open_page("train", preset="gpt", batch_size=1_000_000, block_size=1024)
+    assert "batch_size 1,000,000" in texts(app, "note")[0] and app.button(key="train").disabled

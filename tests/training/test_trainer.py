@@ -1,0 +1,115 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+import charlm
+from charlm.data.batches import Rows
+from charlm.data.dataset import prepare
+from charlm.data.sources import load_corpus
+from charlm.errors import CharlmError
+from charlm.models import build
+from charlm.presets import PRESETS, resolve
+from charlm.runs import commands
+from charlm.runs.loop import execute
+from charlm.runs.planning import create, plan
+from charlm.training import devices
+from charlm.training.evaluation import evaluate
+from charlm.training.trainer import Trainer
+
+gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+def trainer(preset, device="cpu", graph=True, **changes):
+    s = resolve(PRESETS[preset], {"batch_size": 16, **changes})
+    return Trainer(build(s, 27, 0), s, prepare(load_corpus("names")), 0, device, graph)
+
+
+@pytest.mark.parametrize("preset", ["wavenet", "gpt"])
+def test_evaluation_is_the_mean_over_every_target_and_changes_nothing(preset):
+    s, dataset, t = PRESETS[preset].settings, prepare(load_corpus("names")), trainer(preset)
+    for _ in range(3):
+        t.advance(0.05)
+    before, random = t.weights(), torch.get_rng_state()
+    val = Rows(dataset, "val", s)
+    loss, count = evaluate(t.model, val)
+    assert t.model.training and torch.equal(random, torch.get_rng_state())
+    torch.testing.assert_close(t.weights(), before, atol=0, rtol=0)
+
+    ids, targets = val.batch(val.subset())
+    whole = F.cross_entropy(t.model.eval()(ids).transpose(1, 2), targets, ignore_index=-1)
+    assert (loss, count) == (pytest.approx(whole.item(), abs=1e-5), dataset.splits["val"].targets)
+    assert 1500 < evaluate(t.model, val, 2000)[1] <= 2000
+
+
+def test_update_ratios_are_measured_on_the_real_step():
+    t = trainer("lecture-mlp")
+    before = t.weights()["linear1.weight"]
+    _, ratios = t.advance_watched(0.1)
+    after = t.weights()["linear1.weight"]
+    assert ratios["linear1"] == pytest.approx(((after - before).std() / after.std()).item(), rel=1e-4)
+
+
+@pytest.mark.parametrize("preset", ["wavenet", "gpt", "gated-wavenet"])
+def test_bf16_follows_fp32(monkeypatch, preset):
+    losses = []
+    for bf16 in (False, True):
+        monkeypatch.setattr("charlm.training.trainer.uses_bf16", lambda *_, bf16=bf16: bf16)
+        t = trainer(preset)
+        losses.append(torch.stack([t.advance(0.01) for _ in range(5)]))
+    assert not torch.equal(*losses)
+    torch.testing.assert_close(*losses, atol=0.05, rtol=0)
+
+
+def test_bf16_is_off_where_it_would_be_emulated(monkeypatch):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    assert not devices.uses_bf16(PRESETS["wavenet"].settings, 27, "cpu")
+
+
+def test_auto_takes_cuda_but_never_mps(monkeypatch):
+    monkeypatch.setattr(devices, "available", lambda: ["cpu", "mps"])
+    assert (devices.resolve("auto"), devices.resolve("mps")) == ("cpu", "mps")
+    with pytest.raises(CharlmError, match="cuda is not available"):
+        devices.resolve("cuda")
+    monkeypatch.setattr(devices, "available", lambda: ["cpu", "cuda"])
+    assert devices.resolve("auto") == "cuda"
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon", "kfac"])
+@pytest.mark.parametrize("preset", ["wavenet", "gpt", "gated-wavenet", "bigram"])
+def test_a_step_never_reads_a_number_back(preset, optimizer):
+    """A CUDA graph cannot hold a step that waits for a value, or whose shapes depend on one."""
+    t = trainer(preset, optimizer=optimizer)
+    called = set()
+
+    class Spy(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            called.add(function.__name__)
+            return function(*args, **kwargs or {})
+
+    picks, rate = t.order(0), torch.tensor(0.01)
+    with Spy():
+        t.update(picks, rate)
+    assert "backward" in called
+    assert not called & {"item", "tolist", "numpy", "cpu", "nonzero", "tensor", "__bool__", "__int__", "__float__"}
+
+
+@gpu
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon", "kfac"])
+@pytest.mark.parametrize("preset", ["wavenet", "gpt", "gated-wavenet"])
+def test_a_cuda_graph_takes_the_same_steps_as_eager(preset, optimizer):
+    losses = []
+    for graph in (True, False):
+        t = trainer(preset, "cuda", graph, optimizer=optimizer, precision="fp32")
+        losses.append(torch.stack([t.advance(0.01 / (step + 1)) for step in range(12)]))
+    torch.testing.assert_close(*losses, atol=2e-3, rtol=0)
+
+
+@gpu
+def test_a_gpu_run_pauses_takes_a_new_rate_and_opens_on_the_cpu():
+    run = create(plan("gpt", load_corpus("names"), {"steps": 60, "dropout": 0.1}, "cuda"))
+    execute(run, steps=20)
+    assert (run.status, run.snapshots[-1]) == ("paused", 20)
+    commands.ask_for_rate(run.folder, 1e-12)
+    charlm.resume(run)
+    torch.testing.assert_close(run.model(60).output.weight, run.model(run.snapshots[-2]).output.weight)
+    assert run.evaluate()[0] == pytest.approx(run.val_loss, abs=1e-3)
