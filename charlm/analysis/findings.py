@@ -1,0 +1,95 @@
+"""From a run's measurements to one short sentence each. The limits are rules of thumb, and are all named here."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from charlm.analysis.health import Activations, Gradient
+
+MOST_SATURATED = 0.4
+MOST_DEAD = 0.1
+LEAST_STD = 0.05
+MOST_GRADIENT_RATIO = 5  # between the first layer and the last
+UPDATE_RATIOS = (1e-4, 1e-1)
+MOST_FIRST_LOSS_EXCESS = 0.3  # nats above ln(vocabulary)
+MOST_GAP = 0.15
+
+
+class Finding(NamedTuple):
+    sentence: str
+    healthy: bool
+
+
+def of_activations(layers: Sequence[Activations]) -> Finding:
+    numbered = list(enumerate(layers, start=1))
+    n, worst = max(numbered, key=lambda pair: pair[1].flat * (pair[1].kind == "tanh"))
+    saturated = f"Layer {n}: {worst.flat:.0%} saturated"
+    if worst.kind == "tanh" and worst.flat > MOST_SATURATED:
+        return Finding(f"{saturated}. There tanh is flat, and passes almost no gradient.", False)
+    n, deadest = max(numbered, key=lambda pair: pair[1].dead / pair[1].units)
+    dead = f"Layer {n}: {deadest.dead:,} of {deadest.units:,} units dead"
+    if deadest.dead > MOST_DEAD * deadest.units:
+        return Finding(f"{dead}. None of {deadest.examples:,} examples teaches them anything.", False)
+    n, faintest = min(numbered, key=lambda pair: pair[1].std)
+    if faintest.std < LEAST_STD:
+        return Finding(f"Layer {n}: std {faintest.std:.2g}. The signal has almost faded away.", False)
+    if worst.kind == "tanh":
+        return Finding(f"{saturated}, and no layer more. Gradients can get through.", True)
+    return Finding(
+        f"{dead}, and no layer more." if deadest.dead else "No unit is dead: each fires on some example.", True
+    )
+
+
+def of_gradients(layers: Sequence[Gradient]) -> Finding:
+    first, last = layers[0].std, layers[-1].std
+    if silent := [n for n, layer in enumerate(layers, start=1) if not layer.std]:
+        return Finding(f"No gradient reaches layer {silent[-1]} at this step: what follows it passes none back.", False)
+    if len(layers) == 1:
+        return Finding(f"The gradient reaches the one hidden layer with a std of {first:.1e}.", True)
+    ratio = max(first / last, last / first)
+    times = f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.1f}"
+    sentence = (
+        f"From layer {len(layers)} back to layer 1 the gradient {'grows' if first > last else 'shrinks'} {times} times"
+    )
+    if ratio <= MOST_GRADIENT_RATIO:
+        return Finding(f"{sentence}: all layers get about the same.", True)
+    return Finding(f"{sentence}: it {'explodes' if first > last else 'vanishes'}.", False)
+
+
+def of_updates(updates: Mapping[int, Mapping[str, float]]) -> Finding:
+    """Judged on each matrix's median, since a falling rate makes the last updates small on purpose."""
+    usual = {name: median(ratios[name] for ratios in updates.values()) for name in next(iter(updates.values()))}
+    slowest, fastest = min(usual, key=usual.__getitem__), max(usual, key=usual.__getitem__)
+    if usual[fastest] > UPDATE_RATIOS[1]:
+        return Finding(f"A typical step changes {fastest} by {percent(usual[fastest])}: too much to settle.", False)
+    if usual[slowest] < UPDATE_RATIOS[0]:
+        return Finding(f"A typical step changes {slowest} by only {percent(usual[slowest])}: it barely learns.", False)
+    if slowest == fastest:
+        return Finding(f"A typical step changes {fastest} by {percent(usual[fastest])}.", True)
+    span = f"{percent(usual[slowest])} ({slowest}) to {percent(usual[fastest])} ({fastest})"
+    return Finding(f"A typical step changes a matrix by {span}.", True)
+
+
+def of_first_loss(first: float, vocab_size: int) -> Finding:
+    excess = first - math.log(vocab_size)
+    if excess > MOST_FIRST_LOSS_EXCESS:
+        return Finding(f"The first loss is {excess:.2f} above ln {vocab_size:,}: it starts confidently wrong.", False)
+    if excess < -MOST_FIRST_LOSS_EXCESS:
+        return Finding(f"The first loss is {-excess:.2f} below ln {vocab_size:,}: it starts with a head start.", True)
+    return Finding(f"The first loss is {abs(excess):.2f} from ln {vocab_size:,}: it starts by guessing evenly.", True)
+
+
+def of_gap(train: float, val: float, bigram: float) -> Finding:
+    gap = f"Validation is {abs(val - train):.2f} {'above' if val >= train else 'below'} training"
+    if val - train > MOST_GAP:
+        return Finding(f"{gap}: it fits the training text far better than new text.", False)
+    if val > bigram + MOST_GAP:
+        return Finding(f"{gap}, but {val - bigram:.2f} worse than counting pairs.", False)
+    return Finding(f"{gap}: little is memorised.", True)
+
+
+def percent(ratio: float) -> str:
+    """Two significant digits, and never an exponent."""
+    digits = max(0, 1 - math.floor(math.log10(100 * ratio))) if ratio > 0 else 0
+    return f"{ratio:.{min(digits, 8)}%}"

@@ -1,0 +1,133 @@
+"""What a model's hidden layers do with one batch: their activations, and the gradients that come back through them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from charlm.analysis.probes import probe
+from charlm.analysis.trace import record
+from charlm.config import ModelSettings
+from charlm.data.batches import IGNORE
+from charlm.errors import CharlmError
+from charlm.models.transformer import SwiGLU
+from charlm.training.evaluation import cross_entropy
+
+SATURATED = 0.97  # beyond it, tanh passes on less than 6% of a gradient
+TANH_EDGES = np.array([-1, *np.linspace(-SATURATED, SATURATED, 26), 1])  # the outer bins are the saturated values
+NEAR_ZERO = 0.01  # of the std: where a SwiGLU unit counts as shut
+DECADES = (-16, 8)  # the sizes of gradient that are told apart
+PER_DECADE = 6
+PICTURE = (40, 64)  # examples and units, at most
+
+Kind = Literal["tanh", "relu", "swiglu"]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    edges: np.ndarray
+    shares: np.ndarray  # of all values, in each bin
+
+
+@dataclass(frozen=True)
+class Activations:
+    """One nonlinearity's outputs. A value is `flat` where tanh is saturated, ReLU is 0, or SwiGLU is nearly 0."""
+
+    name: str
+    kind: Kind
+    std: float
+    histogram: Histogram  # for ReLU, of the values above 0; for SwiGLU, of those within 3 std
+    flat: float  # the share of all values
+    dead: int  # units that are flat on every example
+    units: int
+    examples: int
+    picture: np.ndarray  # (some examples, some units): 0 active, 1 flat, 2 dead
+
+
+@dataclass(frozen=True)
+class Gradient:
+    std: float
+    histogram: Histogram  # of log10 |gradient|, which leaves out the zeros
+
+
+def has_hidden_units(s: ModelSettings) -> bool:
+    return s.model != "bigram" and (s.model != "transformer" or s.feed_forward)
+
+
+def hidden_layers(model: nn.Module) -> dict[str, tuple[Kind, str]]:
+    """Each nonlinearity's kind, and the Linear that feeds it."""
+    found: dict[str, tuple[Kind, str]] = {}
+    linear = ""
+    for name, layer in model.named_modules():
+        if isinstance(layer, nn.Linear):
+            linear = name
+        elif isinstance(layer, nn.Tanh | nn.ReLU):
+            found[name] = "tanh" if isinstance(layer, nn.Tanh) else "relu", linear
+        elif isinstance(layer, SwiGLU):
+            found[f"{name}.gated"] = "swiglu", f"{name}.linear"
+    return found
+
+
+def activations(model: nn.Module, ids: Tensor, targets: Tensor) -> list[Activations]:
+    twin = probe(model, logits=False)
+    values = record(twin)
+    with torch.no_grad():
+        twin(ids)
+    return [measure(name, _examples(values[name], targets), kind) for name, (kind, _) in hidden_layers(model).items()]
+
+
+def measure(name: str, x: np.ndarray, kind: Kind) -> Activations:
+    """`x` is (examples, units)."""
+    std = float(x.std(dtype=float))
+    match kind:
+        case "tanh":
+            flat, edges = np.abs(x) > SATURATED, TANH_EDGES
+            between = np.histogram(x[~flat], len(edges) - 3, (-SATURATED, SATURATED))[0]
+            counts = np.array([(x < -SATURATED).sum(), *between, (x > SATURATED).sum()])
+        case "relu":
+            flat = x <= 0
+            counts, edges = np.histogram(x[~flat], 27, (0, float(x.max()) or 1))
+        case "swiglu":
+            flat = np.abs(x) <= NEAR_ZERO * std
+            counts, edges = np.histogram(x, 27, (-3 * std, 3 * std))
+    dead = flat.all(axis=0)
+    rows, columns = (_evenly(count, most) for count, most in zip(x.shape, PICTURE, strict=True))
+    picture = flat[np.ix_(rows, columns)].astype(np.uint8) + dead[columns]
+    histogram = Histogram(edges, counts / x.size)
+    return Activations(name, kind, std, histogram, float(flat.mean()), int(dead.sum()), x.shape[1], len(x), picture)
+
+
+def gradients(model: nn.Module, ids: Tensor, targets: Tensor) -> list[tuple[Gradient, Gradient]]:
+    """For each hidden layer, the gradient of the batch's mean loss at its activations and at its weights."""
+    twin, layers = probe(model), hidden_layers(model)
+    values = record(twin)
+    with torch.enable_grad():
+        loss = cross_entropy(twin(ids), targets)
+    at = [values[name] for name in layers] + [twin.get_parameter(f"{linear}.weight") for _, linear in layers.values()]
+    found = torch.autograd.grad(loss, at)  # unlike `backward`, it leaves no `.grad` on the shared parameters
+    pairs = zip(found[: len(layers)], found[len(layers) :], strict=True)
+    return [(_gradient(_examples(outputs, targets)), _gradient(_finite(weights))) for outputs, weights in pairs]
+
+
+def _gradient(g: np.ndarray) -> Gradient:
+    sizes = np.log10(np.abs(g[g != 0])).clip(*DECADES)
+    counts, edges = np.histogram(sizes, (DECADES[1] - DECADES[0]) * PER_DECADE, DECADES)
+    return Gradient(float(g.std(dtype=float)), Histogram(edges, counts / g.size))
+
+
+def _examples(x: Tensor, targets: Tensor) -> np.ndarray:
+    """(examples, units): every position of every window, or every token that has a target."""
+    return _finite(x.flatten(0, -2) if targets.shape[1] == 1 else x[targets != IGNORE])
+
+
+def _finite(x: Tensor) -> np.ndarray:
+    values = x.numpy()
+    if not np.isfinite(values).all():
+        raise CharlmError("At this step the model's numbers are no longer finite: choose an earlier one.")
+    return values
+
+
+def _evenly(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

@@ -1,0 +1,139 @@
+"""BatchNorm and LayerNorm are one formula over different axes. These are the experiments that tell them apart."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from charlm.analysis.probes import probe
+from charlm.data.batches import IGNORE
+from charlm.models.layers import BatchNorm
+
+EPS = 1e-5
+AXES = {"BatchNorm": 0, "LayerNorm": 1}  # of an (examples, features) matrix
+DRAWS = 100  # batches behind a measure of noise
+
+
+def normalise(x: Tensor, axes: int | tuple[int, ...], unbiased: bool = True) -> Tensor:
+    """`xhat`. The lecture divides by the unbiased variance, and PyTorch's layers by the biased one."""
+    mean = x.mean(axes, keepdim=True)
+    var = x.var(axes, keepdim=True, correction=int(unbiased and x.numel() > mean.numel()))
+    return (x - mean) / torch.sqrt(var + EPS)
+
+
+@dataclass(frozen=True)
+class Normed:
+    """One (examples, features) matrix, and its `xhat` under each norm."""
+
+    x: Tensor
+    xhat: dict[str, Tensor]
+    gamma: Tensor | float = 1.0
+    beta: Tensor | float = 0.0
+
+    @property
+    def out(self) -> dict[str, Tensor]:
+        return {name: self.gamma * xhat + self.beta for name, xhat in self.xhat.items()}
+
+
+def both(x: Tensor, gamma: float = 1.0, beta: float = 0.0) -> Normed:
+    return Normed(x, {name: normalise(x, axis) for name, axis in AXES.items()}, gamma, beta)
+
+
+def random_matrix(
+    batch: int, features: int, shift: float = 0, spread: float = 1, bands: bool = False, seed: int = 1337
+) -> Tensor:
+    """`randn * spread + shift`: everywhere, or only in one band of examples and one band of features."""
+    x = torch.randn(batch, features, generator=torch.Generator().manual_seed(seed))
+    if not bands:
+        return x * spread + shift
+    rows, columns = ((torch.arange(n) >= n // 2) & (torch.arange(n) < n // 2 + max(1, n // 5)) for n in x.shape)
+    times = rows[:, None].float() + columns  # 2 where the bands cross
+    return x * spread**times + shift * times
+
+
+def norm_layers(model: nn.Module) -> list[str]:
+    return [name for name, layer in model.named_modules() if isinstance(layer, BatchNorm | nn.LayerNorm)]
+
+
+def layer_input(model: nn.Module, name: str, ids: Tensor, training: bool = True) -> Tensor:
+    """What one layer is given."""
+    twin, given = probe(model, training, logits=False), []
+    twin.get_submodule(name).register_forward_pre_hook(lambda _layer, inputs: given.append(inputs[0]))
+    with torch.no_grad():
+        twin(ids)
+    return given[0]
+
+
+def real_layer(model: nn.Module, name: str, ids: Tensor, targets: Tensor, batch: int, training: bool = True) -> Normed:
+    """A norm layer on `batch` examples, as it computes and as the other norm would. Each position becomes a row."""
+    layer = model.get_submodule(name)
+    if targets.shape[1] == 1:  # an example is a window
+        x = layer_input(model, name, ids[:batch], training)
+    else:  # an example is a token
+        x = layer_input(model, name, ids, training)[targets != IGNORE][:batch]
+    if isinstance(layer, BatchNorm) and not training:
+        by_batch = (x - layer.running_mean) / torch.sqrt(layer.running_var + EPS)
+    else:
+        per_position = isinstance(layer, BatchNorm) and layer.running_mean.numel() > x.shape[-1]  # the bug
+        by_batch = normalise(x, 0 if per_position else tuple(range(x.ndim - 1)), unbiased=False)
+    xhat = {"BatchNorm": by_batch.flatten(0, -2), "LayerNorm": normalise(x, -1, unbiased=False).flatten(0, -2)}
+    return Normed(x.flatten(0, -2), xhat, layer.get_parameter("weight").detach(), layer.get_parameter("bias").detach())
+
+
+def with_outlier(x: Tensor, size: float) -> tuple[Normed, dict[str, Tensor]]:
+    """Push example 0 away by `size` in every feature. Also: how far each example's `xhat` moves, as a mean."""
+    pushed = x.clone()
+    pushed[0] += size * (-1) ** torch.arange(x.shape[1])  # up and down in turn: LayerNorm would undo an even shift
+    before, after = both(x), both(pushed)
+    return after, {name: (after.xhat[name] - before.xhat[name]).abs().mean(1) for name in AXES}
+
+
+def among_strangers(batch: int, features: int, seed: int) -> dict[str, Tensor]:
+    """(DRAWS, features): the `xhat` of one and the same example, each time in a batch of new random others."""
+    generator = torch.Generator().manual_seed(seed)
+    example = normalise(torch.randn(features, generator=generator), 0)  # a typical one
+    x = torch.randn(DRAWS, batch, features, generator=generator)
+    x[:, 0] = example
+    return {"BatchNorm": normalise(x, 1)[:, 0], "LayerNorm": normalise(x[:, 0], 1)}
+
+
+def noise(draws: Tensor) -> float:
+    """The standard deviation from batch to batch, as a mean over the features."""
+    return draws.double().std(0).mean().item()
+
+
+class Course(NamedTuple):
+    """One number through training: as each batch has it, as the running statistics have it, and in truth."""
+
+    batch: Tensor
+    running: Tensor
+    true: float
+
+
+@torch.no_grad()
+def running_statistics(momentum: float, batch: int, mean: float, std: float, steps: int, seed: int) -> list[Course]:
+    """Train a BatchNorm on one feature. Follow its mean, its variance, and the `xhat` of `x = mean + std`."""
+    batches = torch.randn(steps, batch, 1, generator=torch.Generator().manual_seed(seed)) * std + mean
+    layer, history = BatchNorm((1, 1), EPS, momentum), []
+    running_mean, running_var = layer.running_mean, layer.running_var
+    for x in batches:
+        history.append((running_mean.item(), running_var.item()))
+        layer(x)  # running = (1 - momentum) * running + momentum * this batch's
+    means, variances = torch.tensor(history).T
+    joined = batches[..., 0].index_fill(1, torch.tensor(0), mean + std)  # x takes the place of one example
+    return [
+        Course(batches.mean((1, 2)), means, mean),
+        Course(batches.var((1, 2)), variances, std**2),
+        Course(normalise(joined, 1, unbiased=False)[:, 0], (mean + std - means) / torch.sqrt(variances + EPS), 1.0),
+    ]
+
+
+@torch.no_grad()
+def bug_and_fix(x: Tensor) -> list[Tensor]:
+    """The means that BatchNorm keeps of a (B, T, C) input: over axis 0 alone, and over axes 0 and 1."""
+    _, T, C = x.shape
+    layers = [BatchNorm((1, T, C), momentum=1.0), BatchNorm((1, 1, C), momentum=1.0)]  # they keep just this batch's
+    for layer in layers:
+        layer(x)
+    return [layer.running_mean for layer in layers]

@@ -1,0 +1,102 @@
+"""Health: whether signals and gradients get through every layer, and whether every matrix learns."""
+
+import math
+
+import plotly.graph_objects as go
+
+from charlm.analysis import findings, health
+from charlm.errors import CharlmError
+from charlm.training.schedule import learning_rate
+from viz import health as figures
+from viz.ui import page, probes, runs
+from viz.ui.chart import chart
+from viz.ui.health_run import choose
+
+ACTIVATIONS = rf"""
+$$\tanh'(x) = 1 - \tanh^2(x)$$
+
+Orange marks a tanh beyond ±{health.SATURATED} (saturated), a ReLU at 0, or a SwiGLU within {health.NEAR_ZERO} std of 0.
+A unit that is so on every example is dead, and is drawn as a solid stripe. ReLU's histograms leave out the zeros.
+The lower pictures are an even sample of the examples and units, while the figures cover all.
+"""
+BATCH = """
+All is measured on one fixed batch of the training split, as in training (BatchNorm takes the batch's statistics),
+but without dropout.
+"""
+
+
+def activations_tab() -> None:
+    page.hint("Break the initial scale, watch tanh saturate, then repair it with BatchNorm.")
+    run, shown = choose(hidden_units=True)
+    probes.explain_batch(run)
+
+    def draw(step: int) -> go.Figure:
+        layers = probes.activations(run, step)
+        return figures.activations({n: layers[n - 1] for n in shown}, findings.of_activations(layers))
+
+    runs.step_chart(run, draw, "activations")
+    page.explain(ACTIVATIONS + BATCH, health.measure)
+
+
+def gradients_tab() -> None:
+    page.hint("Break the scale: on its way back, the gradient grows with each layer.", run="deep-tanh-broken", step=0)
+    run, shown = choose(hidden_units=True)
+    run.dataset()  # says so if the corpus is missing
+
+    def draw(step: int) -> go.Figure:
+        layers = probes.gradients(run, step)
+        finding = findings.of_gradients([at_activations for at_activations, _ in layers])
+        return figures.gradients({n: layers[n - 1] for n in shown}, finding)
+
+    runs.step_chart(run, draw, "gradients")
+    page.explain(
+        "Each ridge is a histogram of |gradient| without its zeros, scaled to its peak." + BATCH, health.gradients
+    )
+
+
+def updates_tab() -> None:
+    page.hint("Rule of thumb for SGD: a matrix should change by about 0.1% a step.")
+    run, _ = choose(hidden_units=False)
+    if not (ratios := run.history().updates):
+        raise CharlmError(f"The run {run.name!r} has recorded no updates yet.")
+    finding = findings.of_updates(ratios)
+
+    def draw(step: int) -> go.Figure:
+        nearest = min(ratios, key=lambda recorded: abs(recorded - step))  # step 0 has no update
+        rate = learning_rate(run.settings, nearest - 1, run.record.rate_changes) / run.settings.lr
+        return figures.updates(ratios, nearest, rate, finding)
+
+    runs.step_chart(run, draw, "updates")
+    page.explain(
+        r"""
+        $$\text{ratio} = \mathrm{std}(W_\text{after} - W_\text{before}) \,/\, \mathrm{std}(W_\text{after})$$
+
+        These are real steps, recorded while training. Near 0.1% suits long runs of plain SGD; the other optimizers set
+        the size of their updates themselves, and take larger ones. A typical step is the median of those recorded.
+        """
+    )
+
+
+def loss_tab() -> None:
+    page.hint("A sound model starts at ln(vocabulary), the loss of guessing evenly.")
+    run, _ = choose(hidden_units=False)
+    history, record, size = run.history(), run.record, run.data.vocab_size
+    if 0 not in history.val_loss:
+        raise CharlmError(f"The run {run.name!r} has recorded no loss yet.")
+    start = {f"ln {size:,}": math.log(size), "first loss": history.val_loss[0]}
+    found, end, curve = [findings.of_first_loss(history.val_loss[0], size)], {}, figures.loss_curve(history.loss)
+    if record.train_loss is not None and record.val_loss is not None:
+        end = {"training": record.train_loss, "validation": record.val_loss}
+        found.append(findings.of_gap(record.train_loss, record.val_loss, run.data.bigram_loss))
+    else:
+        page.note(f"The gap between training and validation is measured when a run ends. This one is {run.status}.")
+    chart(figures.losses(curve, history.val_loss, start, end, found), "loss")
+    page.explain(
+        f"The first loss and the validation curve are measured on {history.val_targets:,} fixed targets. The last two "
+        "bars are the result step in eval mode: on at most 20,000 training targets, and on the whole validation split."
+    )
+
+
+page.header("Health", "A deep net learns only if signals and gradients get through every one of its layers.")
+tab = page.tabs({"activations": "Activations", "gradients": "Gradients", "updates": "Updates", "loss": "Loss"})
+{"activations": activations_tab, "gradients": gradients_tab, "updates": updates_tab, "loss": loss_tab}[tab]()

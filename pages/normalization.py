@@ -1,0 +1,68 @@
+"""Normalization: BatchNorm and LayerNorm, which differ only in the numbers that each mean is taken over."""
+
+import plotly.graph_objects as go
+
+from charlm.analysis import health, normalization
+from charlm.models.layers import BatchNorm
+from viz import norm_effects
+from viz import normalization as figures
+from viz.health import loss_curve
+from viz.ui import controls, norm_batch, norm_matrix, page, probes, runs, url
+from viz.ui.chart import Click
+
+TRAINED = {"BatchNorm": "norm-batch", "LayerNorm": "norm-layer", "no norm": "norm-none"}
+
+
+def bug_tab() -> None:
+    page.hint("Click any number to light up all that share its mean.")
+    run, batch = runs.example_run("norm-batch"), 32
+    s = run.settings
+    with controls.row():
+        position = controls.segmented("Position", "position", range(s.block_size // s.group_size), 1)
+        channel = controls.slider("Channel", "channel", 0, s.n_hidden - 1, 20, width=360)
+        page.text(f"What the first BatchNorm of {runs.run_label(run)} is given, for {batch} windows.", muted=True)
+
+    def draw(step: int) -> go.Figure:
+        x = normalization.layer_input(run.shared_model(step), "norm1", probes.batch(run)[0][:batch])
+        return figures.bug_and_fix(x, normalization.bug_and_fix(x), position, channel)
+
+    def light(click: Click) -> None:
+        url.update(channel=click.x, position={"input": click.y // batch, "mean": click.y}.get(click.meta, position))
+
+    runs.step_chart(run, draw, "bug", on_click=light)
+    page.explain(
+        """
+        Both run without an error, because both shapes broadcast. But the bug gives each position statistics of its own,
+        from a quarter of the numbers. PyTorch's `BatchNorm1d` wants `(N, C, L)`, while these models are `(N, L, C)`.
+        """,
+        BatchNorm,
+    )
+
+
+def trained_tab() -> None:
+    page.hint("Press play: without a norm, most of the tanh units start saturated.", step=0)
+    three = {name: runs.example_run(example) for name, example in TRAINED.items()}
+    first, s = three["BatchNorm"], three["BatchNorm"].settings
+    recipe = f"plain SGD at lr {s.lr:g}, and first weights {s.init_scale:g} times as large as usual"
+    page.text(f"One WaveNet, trained three times on the same batches: {recipe}.", muted=True)
+    curves = {name: loss_curve(run.history().loss) for name, run in three.items()}
+    losses = {name: run.val_loss or float("nan") for name, run in three.items()}
+
+    def draw(step: int) -> go.Figure:
+        layers = {name: probes.activations(run, step) for name, run in three.items()}
+        return norm_effects.trained(curves, losses, layers, step)
+
+    runs.step_chart(first, draw, "trained")
+    page.explain(
+        f"""
+        Solid bars hold the saturated values, beyond ±{health.SATURATED}. The first weights are too large on purpose,
+        since a norm makes their scale matter little. With a well-chosen `init_scale`, a model this shallow does nearly
+        as well without one.
+        """,
+        health.measure,
+    )
+
+
+page.header("Normalization", "BatchNorm standardises each feature across the batch; LayerNorm each example on its own.")
+tab = page.tabs({"matrix": "One matrix", "batch": "Batch effects", "bug": "The 3-D bug", "trained": "In training"})
+{"matrix": norm_matrix.show, "batch": norm_batch.show, "bug": bug_tab, "trained": trained_tab}[tab]()

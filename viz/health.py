@@ -1,0 +1,197 @@
+"""Figures of the Health page. Each is headed by its finding, so that the sentence follows the step slider."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from charlm.analysis import findings
+from charlm.analysis.findings import Finding
+from charlm.analysis.health import PER_DECADE, Activations, Gradient
+from viz import curves, parts, theme
+from viz.normalization import BARE
+from viz.parts import Spec
+
+TANH_AXIS = {"range": [-1.07, 1.07], "tickvals": [-1, 0, 1], "zeroline": False, "fixedrange": True, "showline": True}
+FLAT = {"tanh": "saturated", "relu": "zero", "swiglu": "near zero"}
+STATES = [[0, theme.PANEL], [0.5, theme.ORANGE], [1, theme.INK]]  # active, flat, dead
+
+
+def activations(layers: Mapping[int, Activations], finding: Finding) -> go.Figure:
+    """For each numbered layer: its histogram, and below it which units are flat on which examples."""
+    count, traces, titles, captions = len(layers), [], [], []
+    for i, (n, layer) in enumerate(layers.items()):
+        traces.append(histogram(layer, theme.BLUE, theme.ORANGE, name=f"layer {n}") | parts.on_panel(i))
+        picture = {
+            "type": "heatmap",
+            "z": layer.picture,
+            "colorscale": STATES,
+            "zmin": 0,
+            "zmax": 2,
+            "showscale": False,
+        }
+        picture |= {"name": f"layer {n}: 0 active, 1 flat, 2 dead", "hoverinfo": "skip"}
+        traces.append(picture | parts.on_panel(count + i))
+        share = parts.strong(f"{layer.flat:.0%} {FLAT[layer.kind]}", theme.ORANGE)
+        titles.append(f"<b>layer {n}</b>, std {layer.std:.2g}<br>{share}")
+        captions.append(f"units: <b>{layer.dead:,}</b> of {layer.units:,} dead")
+    x = [
+        TANH_AXIS if layer.kind == "tanh" else {"nticks": 4, "showline": True, "tickangle": 0}
+        for layer in layers.values()
+    ]
+    x += [BARE | {"title": caption} for caption in captions]
+    upper, lower = BARE | {"domain": [0.53, 1]}, BARE | {"domain": [0, 0.43], "autorange": "reversed"}
+    y = [
+        upper | {"title": "share of values"},
+        *[upper] * (count - 1),
+        lower | {"title": "examples"},
+        *[lower] * (count - 1),
+    ]
+    layout = parts.panels(titles + [""] * count, x, y, columns=count, gap=(0.02, 0), title_size=18)
+    return theme.figure(traces, title=headline(finding), margin={"t": 98}, **layout)
+
+
+def histogram(layer: Activations, active: str, saturated: str, **trace: Any) -> Spec:
+    """The bars of one layer. The two that hold tanh's saturated values are narrower bins, drawn as wide as the rest."""
+    edges, shares = layer.histogram.edges, layer.histogram.shares
+    width = edges[2] - edges[1]
+    middles = edges[1] + width * (np.arange(len(shares)) - 0.5)
+    ends = np.isin(np.arange(len(shares)), (0, len(shares) - 1)) & (layer.kind == "tanh")
+    marker = {"color": ends.astype(np.uint8), "colorscale": [[0, active], [1, saturated]], "cmin": 0, "cmax": 1}
+    bars = {"type": "bar", "x": middles, "y": shares, "width": width * 0.9, "marker": marker | {"cornerradius": 0}}
+    return bars | {"showlegend": False, "hovertemplate": "near %{x:.2f}: <b>%{y:.1%}</b><extra></extra>"} | trace
+
+
+def gradients(layers: Mapping[int, Sequence[Gradient]], finding: Finding) -> go.Figure:
+    """A ridge for each numbered layer: the sizes of the gradient at its activations, and at its weights."""
+    traces, seen = [], [math.log10(gradient.std) for pair in layers.values() for gradient in pair if gradient.std]
+    low, high = min([-8, *(math.floor(s) - 1 for s in seen)]), max([0, *(math.ceil(s) + 1 for s in seen)])
+    for panel, (what, colour) in enumerate((("activations", theme.BLUE), ("weights", theme.GREEN))):
+        for row, (n, pair) in enumerate(layers.items()):
+            edges, shares = pair[panel].histogram.edges, pair[panel].histogram.shares
+            shown = (edges[:-1] >= low) & (edges[1:] <= high)
+            bars = {"type": "bar", "x": edges[:-1][shown] + 0.5 / PER_DECADE, "base": -row}
+            bars |= {"width": 0.9 / PER_DECADE, "marker": {"color": colour, "cornerradius": 0}}
+            bars |= {"y": 0.9 * shares[shown] / (shares.max() or 1), "customdata": shares[shown].astype(np.float32)}
+            bars |= {"name": f"layer {n}: {what}", "hovertemplate": "<b>%{customdata:.1%}</b> of all<extra></extra>"}
+            traces.append(bars | parts.on_panel(panel))
+        stds = np.array([pair[panel].std for pair in layers.values()])
+        rows = -np.arange(len(layers)) + 0.3
+        line = {"x": np.log10(np.where(stds > 0, stds, np.nan)), "y": rows, "name": f"log10 std at the {what}"}
+        line |= {"mode": "lines+markers", "line": {"color": theme.INK, "width": 2}, "marker": {"size": 10}}
+        words = {"x": np.full(len(rows), high), "y": rows, "mode": "text", "textposition": "middle left"}
+        words |= {"text": [f"std <b>{std:.1e}</b>" if std else "all zero" for std in stds], "meta": parts.DECORATION}
+        traces += [{"type": "scatter", "hoverinfo": "skip"} | part | parts.on_panel(panel) for part in (line, words)]
+    powers = range(int(low), int(high) + 1, 1 + int(high - low) // 13)
+    x = {"range": [low, high], "tickvals": list(powers), "ticktext": [f"10<sup>{p}</sup>" for p in powers]}
+    x |= {"title": "size of the gradient", "showgrid": True, "zeroline": False, "tickangle": 0}
+    y = BARE | {"range": [1 - len(layers), 1]}
+    names = {"tickvals": rows, "ticktext": [f"<b>layer {n}</b>" for n in layers], "showticklabels": True}
+    names |= {"tickfont": {"size": 17, "color": theme.INK}}
+    titles = ["at the activations", "at the weights that feed them"]
+    layout = parts.panels(titles, x, [y | names, y], gap=(0.05, 0), title_size=18)
+    return theme.figure(
+        traces, title=headline(finding), margin={"t": 76}, showlegend=False, barmode="overlay", **layout
+    )
+
+
+def updates(ratios: Mapping[int, Mapping[str, float]], step: int, rate: float, finding: Finding) -> go.Figure:
+    """Each matrix's update-to-weight ratio over training, and in one `step`, taken at `rate` times the full rate."""
+    steps, names = np.array(list(ratios)), list(ratios[step])
+    table = np.array([[row[name] or np.nan for name in names] for row in ratios.values()], dtype=np.float32)
+    now, roomy = table[list(ratios).index(step)], len(names) <= 16
+    colours = [theme.PALETTE[i % len(theme.PALETTE)] for i in range(len(names))]
+    traces = []
+    for name, colour, column in zip(names, colours, table.T, strict=True):
+        hover = f"{name}, step %{{x:,}}: <b>%{{y:.2p}}</b><extra></extra>"
+        line = {"x": steps, "y": column, "name": name, "line": {"color": colour, "width": 2.5}, "hovertemplate": hover}
+        traces.append({"type": "scatter", "mode": "lines" if len(steps) > 1 else "markers"} | line)
+    dots = {"x": now, "y": np.arange(len(names)), "name": f"step {step}", "mode": "markers+text", "cliponaxis": False}
+    dots |= {"marker": {"color": colours, "size": 16 if roomy else 9}, "textposition": "middle right"}
+    dots |= {"text": [findings.percent(ratio) if ratio > 0 and roomy else "" for ratio in now]}
+    traces.append({"type": "scatter", "hovertemplate": "%{x:.2p}<extra></extra>"} | dots | parts.on_panel(1))
+
+    sizes = np.log10([*table[np.isfinite(table)], *findings.UPDATE_RATIOS])
+    scale = {"type": "log", "range": [sizes.min() - 0.3, sizes.max() + 0.3], "showgrid": True, "tickformat": ".1p"}
+    x = [
+        step_axis(),
+        scale | {"title": "std(update) / std(weights)", "tickangle": 0, "dtick": 1 + np.ptp(sizes) // 4.5},
+    ]
+    listed = {"tickvals": np.arange(len(names)), "ticktext": names, "range": [len(names) - 0.5, -0.5]}
+    listed |= {"zeroline": False, "tickfont": {"size": 16 if roomy else 11, "color": theme.INK}}
+    slowed = f", at {findings.percent(rate)} of the full lr" if rate < 0.95 else ""
+    titles = ["how much one step changes each matrix; dashed: 0.1%", f"in step <b>{step:,}</b>{slowed}"]
+    gap = 0.03 + 0.006 * max(map(len, names))
+    layout = parts.panels(titles, x, [scale | {"dtick": 1}, listed], columns=(3, 2), gap=(gap, 0), title_size=18)
+    rule = {"type": "line", "line": {"color": theme.INK, "dash": "dash"}}
+    layout["shapes"] = [
+        step_mark(step),
+        rule | {"xref": "x domain", "x0": 0, "x1": 1, "y0": 1e-3, "y1": 1e-3},
+        rule | {"xref": "x2", "yref": "y2 domain", "x0": 1e-3, "x1": 1e-3, "y0": 0, "y1": 1},
+    ]
+    return theme.figure(traces, title=headline(finding), margin={"t": 76, "r": 40}, showlegend=False, **layout)
+
+
+def losses(
+    train: tuple[ArrayLike, ArrayLike],
+    val: Mapping[int, float],
+    start: Mapping[str, float],
+    end: Mapping[str, float],
+    found: Sequence[Finding],
+) -> go.Figure:
+    """The loss curves between two pairs of bars: the first loss and ln(vocabulary), then training and validation."""
+    later = {step: loss for step, loss in val.items() if step}  # a log axis has no step 0
+    curve = {"type": "scatter", "hovertemplate": "step %{x:,.0f}: <b>%{y:.3f}</b><extra></extra>"} | parts.on_panel(1)
+    traces = [
+        curve | {"name": "training batches", "x": np.asarray(train[0]), "y": np.asarray(train[1]), "mode": "lines"},
+        curve | {"name": "validation, a sample", "x": np.array(list(later)), "y": np.array(list(later.values()))},
+    ]
+    traces[0]["line"], traces[1]["line"] = {"color": theme.BLUE}, {"color": theme.ORANGE}
+    for panel, pair, colours in ((0, start, [theme.FAINT, theme.ORANGE]), (2, end, [theme.BLUE, theme.ORANGE])):
+        text = {"text": [f"<b>{loss:#.4g}</b>" for loss in pair.values()], "textfont": {"size": 19}}
+        traces.append(parts.bars(list(pair.values()), colours, panel=panel, name=" and ".join(pair), **text))
+    x = [
+        {"tickvals": [0, 1], "ticktext": list(pair), "tickangle": 0, "tickfont": {"size": 16}} for pair in (start, end)
+    ]
+    tall = BARE | {"range": [0, 1.12 * max(*start.values(), *end.values())]}
+    exploded = max(np.max(train[1], initial=0), *val.values()) > 10 * min(start.values())
+    y = [tall, {"type": "log", "exponentformat": "power"} if exploded else {}, tall]
+    titles = ["at the start", "loss, in nats", "at the end"]
+    layout = parts.panels(titles, [x[0], step_axis(), x[1]], y, columns=(1, 3, 1), gap=(0.06, 0), title_size=18)
+    even = next(iter(start.values()))
+    rule = {"type": "line", "xref": "x2 domain", "yref": "y2", "x0": 0, "x1": 1, "y0": even, "y1": even}
+    legend = {"orientation": "v", "x": 0.76, "y": 0.85, "yanchor": "top"}
+    options = {"shapes": [rule | {"line": {"dash": "dash"}}], "legend": legend, "margin": {"t": 106}}
+    return theme.figure(traces, title=headline(*found), **options, **layout)
+
+
+def headline(*found: Finding) -> Spec:
+    marks = {True: parts.strong("Fine", theme.GREEN), False: parts.strong("Trouble", theme.RED)}
+    text = "<br>".join(f"{marks[finding.healthy]}  {finding.sentence}" for finding in found)
+    return {"text": text, "font": {"size": 21}, "pad": {"t": 10 if len(found) == 1 else 26}}
+
+
+def loss_curve(losses: np.ndarray) -> curves.Points:
+    """Smoothed batch losses, at steps that are evenly spaced on a `step_axis`."""
+    steps = np.unique(np.geomspace(1, max(len(losses), 1), 150).round().astype(int))[: len(losses)]
+    return steps, curves.smooth(losses, len(losses) // 8)[steps - 1]
+
+
+def step_axis(**axis: Any) -> Spec:
+    return {"title": "step", "type": "log", "dtick": 1, "tickformat": ",", "zeroline": False} | axis
+
+
+def step_mark(step: int) -> Spec:
+    """An upright line on the first panel's `step_axis`."""
+    at = max(step, 1)
+    return {"type": "line", "yref": "y domain", "x0": at, "x1": at, "y0": 0, "y1": 1}
+
+
+def marked_line(colour: str, marked: np.ndarray) -> Spec:
+    """The style of a line with a dot where `marked` is true."""
+    marker = {"size": 14 * marked, "opacity": 1, "line": {"width": 0}}
+    style = {"type": "scatter", "mode": "lines+markers", "line": {"color": colour}, "marker": marker}
+    return style | {"hovertemplate": "%{y:.3g}<extra></extra>"}

@@ -1,0 +1,37 @@
+"""The Health page's controls: the run, the three examples that tell its story, and which layers to draw."""
+
+import streamlit as st
+
+from charlm.analysis import health
+from charlm.runs.run import Run
+from viz.ui import controls, page, runs, url
+
+STORY = {
+    "deep-tanh": "Healthy",
+    "deep-tanh-broken": "Break the initial scale",
+    "deep-tanh-repaired": "Repair with BatchNorm",
+}
+LAYERS_AT_ONCE = 8
+
+
+def choose(hidden_units: bool) -> tuple[Run, range]:
+    """The run, and the numbers of the layers to draw."""
+
+    def tell() -> None:  # the three share their snapshot steps, so the step stays
+        step = url.get("step", "")
+        runs.select_run(st.session_state["url-story"])
+        url.update(story=None, step=step or None)
+
+    with controls.row():
+        accepts = (lambda run: health.has_hidden_units(run.settings)) if hidden_units else None
+        run = runs.pick_run(accepts, "a model with a nonlinear hidden layer", "deep-tanh", opens_on_example=True)
+        told = run.id if run.id in STORY else None
+        options = controls.listing(STORY) | {"default": told, "required": True, "on_change": tell}
+        controls.bind(st.segmented_control, "A deep tanh MLP, trained with plain SGD", "story", told, **options)
+        count = len(health.hidden_layers(run.shared_model())) if hidden_units else 0
+        groups = {n: f"{n} to {min(n + LAYERS_AT_ONCE - 1, count)}" for n in range(1, count + 1, LAYERS_AT_ONCE)}
+        first = controls.select("Layers", "layers", groups, width=130) if len(groups) > 1 else 1
+        s = run.settings
+        facts = {name: url.encode(getattr(s, name)) for name in ("init_scale", "norm") if s.applies(name)}
+        page.stats(facts | ({"final val loss": f"{run.val_loss:#.4g}"} if run.val_loss is not None else {}))
+    return run, range(first, min(first + LAYERS_AT_ONCE, count + 1))
