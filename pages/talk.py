@@ -66,7 +66,7 @@ talks = store.readable_talks() | {store.BUILT_IN: store.load(store.BUILT_IN)}
 rehearsal = stage.rehearsed()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    talk_id = controls.select("Talk", "talk", titles(talks), width=300)
+    talk_id = controls.select("Talk", "talk", titles(talks), width=340)
     url.update(talk=talk_id)  # the list is in the order of editing, which another tab can change
     talk = talks[talk_id]
     if st.button("Present", type="primary", icon=":material/play_arrow:", disabled=not talk.slides):

@@ -30,7 +30,7 @@ function loadPlotly(version) {
 function restyle(node, colours, zoom, key = "", parent = "") {
   if (typeof node === "string") return (/color/.test(key) && colours[node]) || node;
   if (typeof node === "number") {
-    return (key === "size" && /font$/.test(parent)) || parent === "margin" ? node * zoom : node;
+    return /font\.size$|^line\.width$|^margin\./.test(`${parent}.${key}`) ? node * zoom : node;
   }
   if (Array.isArray(node)) return node.map(item => restyle(item, colours, zoom, key, parent));
   if (!node || typeof node !== "object") return node;
