@@ -2,6 +2,7 @@
 
 import importlib
 import threading
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -17,6 +18,8 @@ from viz.ui.routes import ROUTES
 ROOT = paths.app_root()
 LOGO = ROOT / ".streamlit" / "logo.svg"
 
+first_page_done = threading.Event()
+
 
 def main() -> None:
     pages = [st.Page(ROOT / "pages" / f"{name}.py", title=name.title(), url_path=name) for name in (*PAGES, "talk")]
@@ -24,11 +27,15 @@ def main() -> None:
     st.set_page_config(page_title=f"{current.title} · charlm", page_icon=str(LOGO), layout="wide")
     st.logo(str(LOGO))
     shell.run(current)
+    first_page_done.set()
 
 
 def warm_up() -> None:
-    """Pay for the slow imports while the browser is still opening."""
+    """Pay for the slow imports before a click needs them."""
     parts.token_heatmap([[1.0]], ["a"], ["a"]).to_json()
+    # Importing torch holds the GIL for seconds, which would slow down every file that the first picture needs.
+    first_page_done.wait(timeout=5)
+    time.sleep(0.5)
     importlib.import_module("torch").set_num_threads(1)  # more would starve the training worker
     importlib.import_module("charlm.analysis.trace")
 

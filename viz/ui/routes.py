@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from charlm.errors import CharlmError
@@ -16,7 +16,7 @@ UNPACKED = {"Content-Encoding": "identity"}  # on one machine, gzip costs far mo
 
 def plotly_js(_: Request) -> Response:
     headers = UNPACKED | {"Cache-Control": "max-age=31536000, immutable"}  # the URL carries the version
-    return FileResponse(str(files("plotly") / "package_data" / "plotly.min.js"), 200, headers, "text/javascript")
+    return Response((files("plotly") / "package_data" / "plotly.min.js").read_bytes(), 200, headers, "text/javascript")
 
 
 def film(request: Request) -> Response:
