@@ -91,7 +91,7 @@ class Worker:
             commands.ask_to_end(job.run.folder, "stopped")
         self._waiting.append(job)
         self._waiting.sort(key=lambda waiting: waiting.background)
-        if self._current and self._current.background and not job.background:
+        if self._current and self._current.background and not job.background and self._current.run != job.run:
             self._current.giving_way = True
             commands.ask_to_end(self._current.run.folder, "paused")
         self._changed.notify()

@@ -2,7 +2,7 @@
 
 A Linear's gradient is (gradient of its output)^T @ input. Where the inputs, or the output gradients, are correlated,
 a few directions take up most of each step. Multiplying by the inverse of each side's covariance evens that out.
-Like Muon it then takes a step of a fixed size, but it needs fewer steps, and two matrix products where Muon needs fifteen.
+Like Muon it then takes a step of a fixed size, but needs fewer steps, and two matrix products for its fifteen.
 """
 
 from collections.abc import Iterator, Sequence

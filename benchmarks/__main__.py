@@ -1,0 +1,37 @@
+"""Print Markdown tables of timings. Run it on a quiet machine; it needs the lecture corpora, and Chromium for `pages`."""
+
+import argparse
+import importlib
+import os
+import platform
+import tempfile
+
+USUAL = ("training", "sampling", "commands", "corpora", "pages")
+LONG = ("medium", "lectures", "gpu")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(USUAL + LONG)}; default: {', '.join(USUAL)}"
+    )
+    parts = parser.parse_args().parts or USUAL
+    if unknown := set(parts) - {*USUAL, *LONG}:
+        parser.error(f"there is no part {unknown.pop()!r}")
+
+    import torch
+
+    from charlm.presets import PRESETS
+    from charlm.training.devices import uses_bf16
+
+    kind = "fast bf16" if uses_bf16(PRESETS["wavenet"].settings, 27, "cpu") else "fp32"
+    cpu = f"{torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}, {kind}"
+    print(f"torch {torch.__version__}, Python {platform.python_version()}, {cpu}")
+    for part in parts:
+        with tempfile.TemporaryDirectory() as workspace:
+            os.environ["CHARLM_HOME"] = workspace
+            module, function = ("training", part) if part in LONG else (part, "main")
+            getattr(importlib.import_module(f"benchmarks.{module}"), function)()
+
+
+main()
