@@ -1,4 +1,4 @@
-"""Print Markdown tables of timings. Run it on a quiet machine; it needs the lecture corpora, and Chromium for `pages`."""
+"""Print Markdown tables of timings. It needs a quiet machine, the lecture corpora, and Chromium for `pages`."""
 
 import argparse
 import importlib

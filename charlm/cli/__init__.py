@@ -1,6 +1,7 @@
 """The `charlm` command. Each command imports what it needs when it runs, so that `--help` and the lists are instant."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -15,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "app": app_command.app,
     "train": training.train,
     "resume": training.resume,

@@ -83,7 +83,8 @@ class BatchNorm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         mean, var = self.running_mean.view(-1), self.running_var.view(-1)
-        gamma, beta = self.weight, self.bias
+        gamma: Tensor = self.weight
+        beta: Tensor = self.bias
         if (positions := mean.numel() // gamma.numel()) > 1:  # the bug
             gamma, beta = gamma.repeat(positions), beta.repeat(positions)
         rows = x if x.ndim == 2 else x.reshape(-1, mean.numel())  # each column is normalised over all rows
