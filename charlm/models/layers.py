@@ -64,7 +64,7 @@ class FlattenConsecutive(nn.Module):
 
 
 class BatchNorm(nn.Module):
-    """Normalise each channel over the batch and the positions, then scale by gamma (`weight`) and shift by beta (`bias`).
+    """Normalise each channel over batch and positions, then scale by gamma (`weight`) and shift by beta (`bias`).
 
     `shape` is that of the statistics: (1, C) for a 2-D input and (1, 1, C) for a 3-D one.
     The lecture's bug is (1, T, C), a mean of its own for each position.
@@ -101,7 +101,7 @@ def dropout(p: float) -> nn.Module:
 
 
 def places(ids: Tensor, boundary: int | None) -> Tensor:
-    """How many tokens of its own document stand before each token. A row can hold several items; a boundary starts one."""
+    """How many tokens of its own document stand before each token. A boundary starts an item; a row holds several."""
     index = torch.arange(ids.shape[1], device=ids.device)[None]  # (1, T)
     if boundary is None:
         return index
