@@ -24,8 +24,10 @@ def all_heads_tab() -> None:
         reading = ui.pick_reading()
         layer, head = ui.pick_head(reading)
         query, _ = controls.choice("query", range(len(reading.tokens)), len(reading.tokens) - 1)
-        ui.text_view(reading, layer, head, query)
-    page.hint("Click a small head to enlarge it. Then press play, and watch it learn where to look.")
+        if reading.short:
+            ui.text_view(reading, layer, head, query)
+    then = "Then press play, and watch it learn where to look." if reading.short else "The text is under the chart."
+    page.hint(f"Click a small head to enlarge it. {then}")
     s = reading.run.settings
     shown = heads_shown(s.n_layer, s.n_head, layer, head)
     if len(shown) < s.n_layer * s.n_head:
@@ -40,6 +42,8 @@ def all_heads_tab() -> None:
         ui.choose_cell(click)
 
     runs.step_chart(reading.run, draw, "heads", on_click=clicked)
+    if not reading.short:
+        ui.text_view(reading, layer, head, query)
     page.explain(FORMULA + "The words under each head are measured on this text.", attention.Habit, attention.habit)
 
 
@@ -47,11 +51,11 @@ def one_head_tab() -> None:
     lecture = url.get("lecture", False, {"true": True, "false": False}.__getitem__)
     with ui.row():
         if lecture:
-            mask = controls.toggle("Mask", "mask", True)
-            pieces, layer, head = [str(t) for t in range(8)], 0, 0
-            final = averaging.lecture_head(mask)
+            ui.pick_lecture()
+            pieces, layer, head = list("01234567"), 0, 0
+            final = averaging.lecture_head(controls.toggle("Mask", "mask", True))
         else:
-            reading = ui.pick_reading()
+            reading = ui.pick_reading(width=180)
             layer, head = ui.pick_head(reading)
             pieces, final = reading.tokens, reading.trace()
         stage = controls.segmented("Stage", "stage", STAGES, "dot")
@@ -59,14 +63,15 @@ def one_head_tab() -> None:
             query = ui.pick_token("Query: the cell's row", "query", pieces, len(pieces) - 1)
             heaviest = int(attention.stages(final, layer, head).wei[query].argmax())
             key = ui.pick_token("Key: the cell's column", "key", pieces, heaviest)
-            controls.toggle("The lecture's head, in place of a run's", "lecture", on_change=ui.forget_cell)
+            if not lecture:
+                ui.pick_lecture()
 
     def draw(step: int) -> go.Figure:
         return one_head(reading.trace(step), reading.labels, layer, head, stage, query, key)
 
     if lecture:
-        page.hint("Switch the mask off for an encoder. Or go back to a trained head.", lecture=None, mask=None)
-        page.note("The lecture's head: seed 1337, x = randn(4, 8, 32), head_size 16, untrained and not scaled.")
+        page.hint("Switch the mask off, and the same head is an encoder.", mask=False)
+        page.note("Seed 1337, x = randn(4, 8, 32), head_size 16, untrained and not scaled.")
         chart(one_head(final, pieces, 0, 0, stage, query, key), "stages", on_click=ui.choose_cell)
     else:
         example = {"lecture": True, "stage": "softmax", "query": None, "key": None, "mask": None}

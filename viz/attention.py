@@ -31,7 +31,7 @@ def quote(token: str) -> str:
 def text_axis(tokens: Sequence[str], reverse: bool = False, **axis: Any) -> Spec:
     """A token axis. One too long to label in full names each position on hover, and more of them on zooming in."""
     if len(tokens) <= 33:
-        return parts.token_axis(tokens, reverse=reverse, **axis)
+        return parts.token_axis(tokens, reverse=reverse, size=11 if reverse and len(tokens) > 22 else None, **axis)
     names = {str(i): f"{i} {label}" for i, label in enumerate(parts.token_labels(tokens))}
     ticks = {"tickvals": None, "ticktext": None, "tickangle": None, "labelalias": names, "tickformat": "d"}
     return parts.token_axis(tokens, reverse=reverse, size=14, **(ticks | axis))
@@ -64,7 +64,7 @@ def title(panel: int, text: str, size: int = 17, **annotation: Any) -> Spec:
 def wei_cells(wei: Tensor, mask: Tensor, panel: int = 0, digits: int = 2, **trace: Any) -> list[Spec]:
     """The traces of one `wei`. Cells that would print as zero stay blank, so that the others stand out."""
     hover = "<b>%{y}</b> gives <b>%{x}</b> the weight <b>%{z:.4f}</b><extra></extra>"
-    options = {"name": "wei", "meta": "cell", "hovertemplate": hover} | trace
+    options: Spec = {"name": "wei", "meta": "cell", "hovertemplate": hover} | trace
     cells, *hatching = parts.heatmap(wei.numpy(), masked=~mask.numpy(), digits=digits, panel=panel, **options)
     if "text" in cells:
         cells["text"] = np.where(cells["text"] == f"{0:.{digits}f}", "", cells["text"])
@@ -106,44 +106,39 @@ def _grid(wei: Tensor, mask: Tensor, layer: int, head: int) -> tuple[list[Spec],
     shown = heads_shown(wei.shape[0], wei.shape[1], layer, head)
     layers, heads = (sorted(set(numbers)) for numbers in zip(*shown, strict=True))
     roomy = len(layers) <= 3
-    caption = 46 if roomy else 20
+    caption = 48 if roomy else 22
     across = GRID_WIDTH / len(heads)
-    side = min(across - 12, GRID_HEIGHT / len(layers) - caption)
-    across, down = min(across, side + 90), side + caption
+    height = min(across - 12, GRID_HEIGHT / len(layers) - caption)
+    width, down = min(across - 12, 1.25 * height if roomy else 1.6 * height), height + caption
     corners = np.array([(heads.index(j) * across, layers.index(i) * down) for i, j in shown])
 
     hidden = attention.pooled(mask[None].float(), MOST_CELLS)[0].numpy() == 0
-    cell = side / len(hidden)
+    dx, dy = width / len(hidden), height / len(hidden)
     traces = []
     for (i, j), (left, top) in zip(shown, corners.tolist(), strict=True):
         z = np.where(hidden, np.nan, attention.pooled(wei[i, j][None], MOST_CELLS)[0].numpy())
-        spot = {"x0": left + cell / 2, "dx": cell, "y0": top + cell / 2, "dy": cell}
+        cells = {"type": "heatmap", "z": z, "x0": left + dx / 2, "dx": dx, "y0": top + dy / 2, "dy": dy}
         look = {"showscale": False, "hovertemplate": f"layer {i}, head {j}: click to enlarge<extra></extra>"}
-        traces.append({"type": "heatmap", "z": z, "meta": parts.DECORATION} | spot | look)
-        traces[-1] |= parts.colour_scale(z, "probability")
+        traces.append(cells | look | parts.colour_scale(z, "probability") | {"meta": parts.DECORATION})
 
     quiet = {"type": "scatter", "hoverinfo": "skip", "showlegend": False, "meta": parts.DECORATION}
-    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (np.nan, np.nan)]) * side
-    border_x, border_y = (corners[:, None] + square).reshape(-1, 2).T
+    box = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (np.nan, np.nan)]) * (width, height)
+    border_x, border_y = (corners[:, None] + box).reshape(-1, 2).T
     traces.append(quiet | {"x": border_x, "y": border_y, "mode": "lines", "line": {"color": theme.FAINT, "width": 1}})
     words = [_caption(attention.habit(wei[i, j]), roomy) for i, j in shown]
-    size = 15 if roomy and len(heads) <= 4 else 13 if len(heads) <= 6 else 11
-    below = {"x": corners[:, 0] + side / 2, "y": corners[:, 1] + side + caption / 2 - 1, "textfont": {"size": size}}
+    size = 15 if roomy and len(heads) <= 4 else 14 if len(heads) <= 5 else 12 if len(heads) == 6 else 10
+    below = {"x": corners[:, 0] + width / 2, "y": corners[:, 1] + height + caption / 2, "textfont": {"size": size}}
     traces.append(quiet | below | {"mode": "text", "text": words, "cliponaxis": False})
 
-    left, top = corners[shown.index((layer, head))]
-    frame = outline(0, (left - 1, left + side + 1), (top - 1, top + side + 1), width=3)
-
-    def axis(name: str, numbers: list[int], pitch: float) -> Spec:
+    def axis(name: str, numbers: list[int], pitch: float, side: float) -> Spec:
         ticks = {"tickvals": np.arange(len(numbers)) * pitch + side / 2, "ticktext": [f"{name} {n}" for n in numbers]}
-        return ticks | {"showgrid": False, "zeroline": False, "fixedrange": True, "constrain": "domain"}
+        return ticks | {"showgrid": False, "zeroline": False, "fixedrange": True}
 
-    x = axis("head", heads, across) | {
-        "side": "top",
-        "range": [(side - across) / 2, (len(heads) - 0.5) * across + side / 2],
-    }
-    y = axis("layer", layers, down) | {"range": [len(layers) * down, -5], "scaleanchor": "x", "constraintoward": "top"}
-    return traces, frame, x, y
+    margin = (across - width) / 2
+    x = axis("head", heads, across, width) | {"side": "top", "range": [-margin, GRID_WIDTH - margin]}
+    y = axis("layer", layers, down, height) | {"range": [GRID_HEIGHT, -5]}
+    left, top = corners[shown.index((layer, head))]
+    return traces, outline(0, (left - 1, left + width + 1), (top - 1, top + height + 1), width=3), x, y
 
 
 def _caption(habit: Habit | None, roomy: bool) -> str:
@@ -159,9 +154,9 @@ def guesses(probabilities: Tensor, labels: Sequence[str], panel: int, **trace: A
     """(rows, columns, V) as a heatmap: each cell shows its likeliest token, in the colour of its probability."""
     sureness, best = probabilities.max(-1)
     words = np.array([parts.token_labels([labels[i] for i in row]) for row in best.tolist()])
-    fits = len(words) <= 33
+    fits = len(words) <= 24
     size = 18 if len(words) <= (16 if words.shape[1] == 1 else 4) else 12
     short = all(len(labels[i]) <= 2 for i in best.flatten().tolist())
-    font = {"family": theme.MONO, "size": size if short else "auto"}
-    cells = {"text": words, "texttemplate": "%{text}" if fits else None, "textfont": font}
+    font = {"family": theme.MONO, "size": size if short else None}
+    cells: Spec = {"text": words, "texttemplate": "%{text}" if fits else None, "textfont": font}
     return parts.heatmap(sureness.numpy(), numbers=False, panel=panel, **cells, **trace)

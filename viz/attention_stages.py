@@ -52,7 +52,7 @@ def one_head(
 
 def _channels(values: Tensor, name: str, panel: int, limit: float | None = None, meta: str = "") -> list[Spec]:
     hover = f"<b>%{{y}}</b>, channel %{{x}}: <b>%{{z:.4f}}</b><extra>{name}</extra>"
-    options = {"name": name, "meta": meta, "hovertemplate": hover, "xgap": int(values.shape[1] <= 32)}
+    options: Spec = {"name": name, "meta": meta, "hovertemplate": hover, "xgap": int(values.shape[1] <= 32)}
     return parts.heatmap(values.numpy(), "signed", limit=limit, numbers=False, panel=panel, **options)
 
 
@@ -93,7 +93,7 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
     else:  # one colour scale for these three stages, so that the scaling shows as fading
         values, reach = {"dot": s.dot, "scale": s.scores, "mask": s.masked}[stage], _largest(s.dot)
         hover = "<b>%{y}</b> with <b>%{x}</b>: <b>%{z:.4f}</b><extra></extra>"
-        options = {"name": STAGES[stage], "meta": "cell", "hovertemplate": hover}
+        options: Spec = {"name": STAGES[stage], "meta": "cell", "hovertemplate": hover}
         digits = 2 if reach < 10 else 1 if reach < 100 else 0
         cells = parts.heatmap(values.numpy(), "signed", limit=reach, digits=digits, **options)
     keys = _channels(s.k.T, "k", 2, limit, "column")
@@ -139,7 +139,7 @@ def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
     }
     if size <= 16:
         bars |= {
-            "texttemplate": "%{y:.1f}",
+            "texttemplate": "%{y:.2f}" if _largest(pair.prod(0)) < 1 else "%{y:.1f}",
             "textposition": "outside",
             "constraintext": "none",
             "textfont": {"size": 13},

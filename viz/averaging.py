@@ -33,9 +33,13 @@ def four_versions(versions: Sequence[Version]) -> go.Figure:
         axes |= place(panel, [left, left + 0.232], [0.47, 1], rows | {"range": [-0.5, T - 0.5]}, rows)
         titles.append(title(panel, f"<b>{name}</b><br>wei = {code}" if i else f"<b>{name}</b><br>{code}"))
         given, C = "v" if i == 3 else "x", version.values.shape[1]
-        options = {"limit": float(version.values.abs().max()) or 1, "numbers": C <= 4, "digits": 4 if C <= 2 else 1}
+        options: Spec = {
+            "limit": float(version.values.abs().max()) or 1,
+            "numbers": C <= 4,
+            "digits": 4 if C <= 2 else 1,
+        }
         for j, (label, values) in enumerate({given: version.values, f"wei @ {given}": version.out}.items(), start=1):
-            traces += parts.heatmap(values.numpy(), "signed", panel=panel + j, name=f"{name}: {label}", **options)  # type: ignore[arg-type]
+            traces += parts.heatmap(values.numpy(), "signed", panel=panel + j, name=f"{name}: {label}", **options)
             start = left + (j - 1) * 0.12
             axes |= place(panel + j, [start, start + 0.112], [0, 0.39], None, rows)
             titles.append(title(panel + j, label, 16))

@@ -42,12 +42,18 @@ def before_and_after(
     """`traces` holds the trace as trained and, if anything was changed, the trace with the changes."""
     tokens, s = tokens_of(traces[-1], labels), attention.stages(traces[-1], layer, head)
     silent = (layer, head) in changes.silenced
+    faded: Spec = {"opacity": 0.25, "numbers": False} if silent else {}
     lens, lens_x, lens_y, column = _lens(traces[-1], labels, model, query, 3)
     bars, bars_x = _next_tokens([trace["logits"][0, query].softmax(-1) for trace in traces], labels)
     loss_bars, loss_x, loss_y, loss_words = _losses(losses)
     heading = f"<b>Changed after training</b>: {changes.words()}" if len(traces) > 1 else "<b>As trained</b>"
     return theme.figure(
-        [*wei_cells(s.wei, s.mask, opacity=0.25 if silent else 1), *bars, *loss_bars, *lens],
+        [
+            *wei_cells(s.wei, s.mask, **faded),
+            *bars,
+            *loss_bars,
+            *lens,
+        ],
         **place(0, [0, 0.3], [0.06, 1], text_axis(tokens), text_axis(tokens, reverse=True)),
         **place(1, [0.36, 0.78], [0.62, 1], bars_x, parts.probability_axis(tickvals=[0, 0.5, 1], range=[0, 1.15])),
         **place(2, [0.82, 1], [0.62, 1], loss_x, loss_y),

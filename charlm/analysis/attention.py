@@ -44,7 +44,9 @@ class Stages:
 
     @property
     def scaled(self) -> bool:
-        return not torch.allclose(self.dot, self.scores, rtol=1e-3, atol=1e-4 * self.scores.abs().nan_to_num().max())
+        """Whether the scores were divided by sqrt(head_size)."""
+        dot = self.dot
+        return not (self.scores - dot).abs().sum() < (self.scores - dot * self.q.shape[1] ** -0.5).abs().sum()
 
     @property
     def masked(self) -> Tensor:
@@ -83,8 +85,8 @@ def habit(wei: Tensor) -> Habit | None:
     mirrored = torch.bincount((query + key).flatten(), rows.flatten()) / crossed
     lines = {
         "itself": by_distance[0],
-        "previous token": by_distance[1],
-        "first token": rows[:, 0].mean(),
+        "previous": by_distance[1],
+        "the first": rows[:, 0].mean(),
         "mirrors": mirrored.where(crossed >= 4, 0).max(),
     }
     name, share = max(lines.items(), key=lambda line: float(line[1]))

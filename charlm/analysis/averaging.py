@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from charlm.analysis.attention import tap
+from charlm.analysis.attention import Trace, tap
 
 BATCH, HEAD_SIZE = 4, 16
 
@@ -66,7 +66,7 @@ def four_versions(T: int = 8, C: int = 2, seed: int = 1337, digits: bool = False
     ]
 
 
-def lecture_head(mask: bool = True) -> dict[str, Tensor]:
+def lecture_head(mask: bool = True) -> Trace:
     """The lecture's one head (seed 1337, x of (4, 8, 32)) as a trace, in which each position is its own token."""
     generator = torch.Generator().manual_seed(1337)
     head = self_attention(torch.randn(BATCH, 8, 32, generator=generator)[0], generator, mask)

@@ -23,8 +23,8 @@ def looking_at(keys):
     ("wei", "distance", "focus", "pattern"),
     [
         (torch.eye(6), 0, 1, "itself"),
-        (looking_at([0, 0, 1, 2, 3, 4]), 1, 1, "previous token"),
-        (looking_at([0] * 6), 3, 1, "first token"),
+        (looking_at([0, 0, 1, 2, 3, 4]), 1, 1, "previous"),
+        (looking_at([0] * 6), 3, 1, "the first"),
         (looking_at([0, 1, 0, 2, 3, 2, 1, 0]), 19 / 7, 1, "mirrors"),
         (triangle(6), 1.5, 0, ""),
     ],

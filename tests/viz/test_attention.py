@@ -84,3 +84,9 @@ def test_a_head_or_stage_that_does_not_exist_is_named():
         all_heads(RUN.trace("a"), LABELS, 0, 9)
     with pytest.raises(CharlmError, match="no stage 'relu'"):
         one_head(RUN.trace("a"), LABELS, stage="relu")
+
+
+def test_predictions_can_be_tokens_of_several_characters():
+    trace, labels = untrained(6, n_embd=8), [f"<{label}>" for label in LABELS]
+    shown = [html.unescape(row[0]) for row in named(all_heads(trace, labels), "prediction").text]
+    assert shown == [labels[i] for i in trace["logits"][0].argmax(-1)]

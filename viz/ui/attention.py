@@ -48,6 +48,15 @@ class Reading:
     def tokens(self) -> list[str]:
         return [self.labels[i] for i in self.run.window(self.text)]
 
+    @property
+    def length(self) -> int:
+        return sum(map(len, self.tokens))
+
+    @property
+    def short(self) -> bool:
+        """Whether the text view fits beside the controls."""
+        return self.length <= 52
+
 
 @lru_cache(maxsize=4)
 def _trace(run: Run, text: str, step: int, changes: Changes) -> Trace:
@@ -91,10 +100,11 @@ def row() -> DeltaGenerator:
     return st.container(horizontal=True, vertical_alignment="bottom")
 
 
-def pick_reading() -> Reading:
+def pick_reading(width: int = 250) -> Reading:
     """The controls for the run and the text."""
     run = runs.pick_run(lambda run: run.settings.model == "transformer", example="reverse-transformer")
-    text = controls.text("Text", "text", opening(run), width=180, on_change=forget_cell)
+    lines = 2 if run.data.kind == "text" else 1  # an item has no newline
+    text = controls.text("Text", "text", opening(run), lines=lines, width=width, on_change=forget_cell)
     reading = Reading(run, text)
     _check(reading)
     return reading
@@ -109,10 +119,10 @@ def _check(reading: Reading) -> None:
         raise CharlmError(f"This page draws at most {MOST_TOKENS} tokens, and the text has {seen:,}.")
     notes = []
     if (length := len(context(run.tokenizer, reading.text))) > seen:
-        notes.append(f"The model sees only the last {seen} of these {length:,} tokens, and so only they are shown.")
+        notes.append(f"The model sees only the last {seen} of these {length:,} tokens.")
     if found := departures(run.settings):
         rotated = " q and k are shown after their rotation." * (run.settings.positions == "rotary")
-        notes.append(f"Unlike the lecture's model, this one has {' and '.join(found)}.{rotated}")
+        notes.append(f"Unlike in the lecture: {', '.join(found)}.{rotated}")
     if notes:
         page.note(" ".join(notes))
 
@@ -129,6 +139,10 @@ def pick_head(reading: Reading) -> tuple[int, int]:
 
 def pick_token(label: str, key: str, pieces: list[str], default: int) -> int:
     return controls.select(label, key, {i: f"{i}: {piece}" for i, piece in enumerate(pieces)}, default)
+
+
+def pick_lecture() -> None:
+    controls.toggle("The lecture's head", "lecture", on_change=forget_cell)
 
 
 def pick_changes(run: Run) -> Changes:
@@ -169,8 +183,7 @@ def text_view(reading: Reading, layer: int, head: int, query: int) -> None:
         + f"\npredicts  {reading.labels[guess]} {chance:.2f}"
         for js, ws, guess, chance in zip(*(t.tolist() for t in (keys, weights, guesses, chances)), strict=True)
     ]
-    length = sum(map(len, pieces))
-    with st.container(gap=None, width="stretch" if length <= 16 else 10_000):
+    with st.container(gap=None):
         page.text("Point at a token: what it looks at lights up", muted=True)
         tokens(
             pieces,
@@ -179,5 +192,5 @@ def text_view(reading: Reading, layer: int, head: int, query: int) -> None:
             tooltips=tooltips,
             selected=query,
             on_click=lambda i: url.update(query=i, key=None),
-            size=1.9 if length <= 12 else 1.5 if length <= 64 else 0.95,
+            size=1.9 if reading.length <= 17 else 1.25,
         )
