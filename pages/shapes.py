@@ -1,0 +1,91 @@
+"""Shapes: the tensors that flow through a model, and the tree that a WaveNet builds from them."""
+
+import plotly.graph_objects as go
+
+from charlm.analysis import shapes, tree
+from charlm.errors import CharlmError
+from charlm.models.layers import FlattenConsecutive
+from charlm.presets import PRESETS
+from viz import flatten, parts
+from viz import shapes as figures
+from viz.ui import architecture, controls, page, url, wavenet
+from viz.ui.chart import chart, scrub
+
+BATCHES = (1, 2, 3, 4, 5, 8, 12, 16, 32, 64)
+WIDTHS = (25, 50, 100, 150, 200, 300, 400, 500)
+FLATTEN_VIEWS = {"numbers": "Which numbers go where", "flat": "Flat MLP or tree"}
+
+
+def layers_tab() -> None:
+    unchanged = dict.fromkeys((*architecture.SIZES, "layer", "batch"))
+    page.hint("Click a `Linear` for its product. Or compare the flat MLP.", model="lecture-mlp-8", **unchanged)
+    with controls.row():
+        base = architecture.pick_architecture("lecture-wavenet-small")
+        batch = controls.select_slider("batch", "batch", BATCHES, 5)
+        s = architecture.resized(base.settings, architecture.SIZES[:5])
+        with controls.more():
+            s = architecture.resized(s, architecture.SIZES[5:])
+            layers = shapes.untrained_shapes(s, base.vocab_size, batch, base.boundary)
+            repeats = len({shapes.repeat_of(layer) for layer in layers} - {None})
+            fold = repeats > 1 and not controls.toggle("Show every block", "unfold")
+            rows = [row for row in (shapes.folded(layers) if fold else layers) if not row.name.endswith(".mask")]
+            products = {layer.name: layer for layer in rows if layer.product}
+            enlarged = controls.select("Enlarge a product", "layer", ["none", *products])
+    state = ", resized and untrained" if s != base.settings else "" if base.trained else ", untrained"
+    title = f"<b>{parts.escape(base.name)}</b>{state}"
+    if enlarged in products:
+        picture, height = figures.product_blocks(products[enlarged], title), None
+    else:
+        title += f": {sum(layer.parameters for layer in layers):,} parameters"
+        rows = [shapes.inputs(batch, s.block_size), *rows]
+        picture, height = figures.layer_blocks(rows, title, repeats if fold else 1), figures.needed_height(len(rows))
+    chart(picture, "layers", height=height, on_click=lambda click: url.update(layer=click.custom or None))
+    page.explain(
+        "`B` is the batch and `T` is `block_size`. A `Linear` multiplies the last axis alone, so all axes before it "
+        "are batch axes to it. Where one block stands for several, the parameters are those of them all.",
+        shapes.shapes,
+    )
+
+
+def flatten_tab() -> None:
+    with controls.row():
+        view = controls.segmented("View", "view", FLATTEN_VIEWS)
+        text = controls.text("Text", "text", "isabella", width=240)
+        T = controls.select_slider("positions, T", "T", (4, 6, 8, 9, 12, 16), 8) if view == "numbers" else 8
+        C = controls.slider("channels, C", "C", 1, 6, 3) if view == "numbers" else 0
+    if not text:
+        raise CharlmError("The text is empty: type a name or a few words.")
+    if len(text) > T:
+        page.note(f"The picture shows the last {T} characters of this text.")
+    tokens = list(text.rjust(T, ".")[-T:])
+    if view == "numbers":
+        page.hint("Drag `n` to the end: joining all positions at once is the flat MLP.", n=T)
+        groups = [n for n in range(1, T + 1) if T % n == 0]
+        scrub(lambda n: flatten.regrouping(*tree.numbered(T, C, n), tokens), groups, "n", "group size, n", groups[1])
+    else:
+        page.hint("The same budget: one wide layer that crushes all eight, or three that join pairs.")
+        scrub(lambda width: flat_and_tree(width, tokens), WIDTHS, "width", "n_hidden of the MLP", default=200)
+    page.explain(
+        "No number moves or changes: only the axes are drawn anew. For `n = 2` the result equals "
+        "`torch.cat([x[:, 0::2], x[:, 1::2]], dim=2)`. The tree is the narrowest with at least the MLP's parameters.",
+        FlattenConsecutive,
+    )
+
+
+def flat_and_tree(width: int, tokens: list[str]) -> go.Figure:
+    lectures = PRESETS["lecture-mlp-8"], PRESETS["lecture-wavenet-small"]
+    flat, vocab_size = lectures[0].settings.changed({"n_hidden": width}), architecture.VOCABULARIES[lectures[0].data]
+    designs = []
+    for title, s, lecture in zip(
+        ("Flat MLP", "Tree"), (flat, tree.matching_tree(flat, vocab_size)), lectures, strict=True
+    ):
+        loss = lecture.lecture_loss if flat == lectures[0].settings and s == lecture.settings else None
+        designs.append(flatten.Design(title, shapes.untrained_shapes(s, vocab_size, 1), loss))
+    return flatten.side_by_side(designs, tokens)
+
+
+page.header("Shapes", "Every layer turns one block of numbers into another; a WaveNet joins them as a tree.")
+tab = page.tabs({"layers": "Layers", "tree": "Tree", "flatten": "Flatten", "convolution": "Convolution"})
+{"layers": layers_tab, "tree": wavenet.tree_view, "flatten": flatten_tab, "convolution": wavenet.convolution_view}[
+    tab
+]()

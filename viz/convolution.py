@@ -1,0 +1,146 @@
+"""Dilated causal convolutions as a lattice: the tree slid along a text, and the gated WaveNet's receptive field."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from charlm.analysis.convolution import Lags, Slid, cone, reach
+from viz import parts, theme
+from viz.sketch import WIDTH, Sketch, quoted, token_row
+
+HEIGHT, LEFT = 440, 110
+MOST_EDGES = 1500  # more lines than this are one smear, and slow to draw
+
+
+class Lattice:
+    """A row of nodes for the inputs and for each layer, bottom to top, and a column for each position."""
+
+    def __init__(self, sketch: Sketch, lags: Lags, length: int, top: float, bottom: float) -> None:
+        self.sketch, self.lags = sketch, lags
+        self.room = (WIDTH - LEFT) / length
+        self.x = LEFT + (np.arange(length) + 0.5) * self.room
+        self.y = np.linspace(bottom, top, len(lags) + 1)
+        pitch = (bottom - top) / len(lags)
+        self.size = float(np.clip(min(0.62 * self.room, 0.5 * pitch), 3, 30))
+        names = ["input", *(f"dilation {layer[1]:,}" for layer in lags)]
+        for y, name in list(zip(self.y, names, strict=True))[:: int(np.ceil(13 / pitch))]:
+            sketch.text(0, y, name, 16 if pitch >= 18 else 13, theme.MUTED, "left")
+
+    def edges(self, into: np.ndarray, colour: str, width: float) -> bool:
+        """The lines into these nodes, unless there are too many. Returns whether they were drawn."""
+        if into[1:].sum() * len(self.lags[0]) > MOST_EDGES:
+            return False
+        for layer, lags in enumerate(self.lags):
+            for lag in lags:
+                t = np.flatnonzero(into[layer + 1, lag:])
+                x = np.stack([self.x[t], self.x[t + lag]], axis=1)
+                self.sketch.line(
+                    np.stack([x, np.broadcast_to(self.y[layer : layer + 2], x.shape)], axis=2), colour, width
+                )
+        return True
+
+    def nodes(self, which: np.ndarray, name: str, fill: str, rim: str = "") -> None:
+        """Marked nodes as circles or, where the circles would merge, each unbroken stretch as a line."""
+        if self.room < 4:
+            steps = np.diff(np.pad(which, ((0, 0), (1, 1))).astype(np.int8))
+            (row, start), (_, stop) = np.nonzero(steps == 1), np.nonzero(steps == -1)
+            ends = [(self.x[start] - self.room / 2, self.y[row]), (self.x[stop - 1] + self.room / 2, self.y[row])]
+            self.sketch.line(np.transpose(ends, (2, 0, 1)), rim or fill, 5)
+            return
+        row, column = np.nonzero(which)
+        marker = {"size": self.size, "color": fill, "line": {"color": rim or fill, "width": self.size / 12}}
+        points = {"x": self.x[column].astype(np.float32), "y": self.y[row].astype(np.float32)}
+        self.sketch.traces.append(
+            {"type": "scatter", "mode": "markers", "name": name, "marker": marker, "hoverinfo": "skip"} | points
+        )
+
+
+def slid_tree(slid: Slid, tokens: Sequence[str], position: int, labels: Sequence[str]) -> go.Figure:
+    """The nodes of all windows, with the tree of window `position` in orange. A click's `custom` is a window."""
+    sketch, first = Sketch(HEIGHT), reach(slid.lags) - 1
+    lattice = Lattice(sketch, slid.lags, len(tokens), 150, 384)
+    tree = cone(slid.lags, len(tokens), first + position)
+    starts = np.array([reach(slid.lags[:layer]) - 1 for layer in range(len(slid.uses))])
+    computed = np.arange(len(tokens)) >= starts[:, None]
+    hidden = np.arange(len(slid.uses))[:, None] > 0
+    shared = hidden & (slid.uses > 1)
+    lattice.edges(computed, theme.FAINT, 1)
+    lattice.edges(tree, theme.ORANGE, 3.5 if lattice.room > 20 else 1.5)
+    lattice.nodes(computed & ~shared, "not shared", theme.PANEL, theme.FAINT)
+    lattice.nodes(shared, "shared", theme.BLUE)
+    lattice.nodes(tree, "this window", theme.ORANGE)
+    if lattice.size >= 18:
+        for row, column in np.argwhere(shared):
+            count = f"<b>{slid.uses[row, column]}</b>"
+            sketch.text(lattice.x[column], lattice.y[row], count, int(lattice.size * 0.56), theme.PAPER, series="uses")
+    token_row(sketch, tokens, lattice.x, 422, [theme.ORANGE if lit else theme.MUTED for lit in tree[0]])
+
+    p, best = (np.asarray(part) for part in slid.probabilities.max(dim=-1))
+    guesses = [labels[i] if np.isfinite(value) else "?" for i, value in zip(best, p, strict=True)]
+    colours = [theme.ORANGE if i == position else theme.INK for i in range(len(p))]
+    token_row(sketch, guesses, lattice.x[first:], 96, colours)
+    sketch.text(0, 106, "likeliest next", 16, theme.MUTED, "left")
+    for x, value in zip(lattice.x[first:], p, strict=True) if lattice.room >= 32 else ():
+        sketch.text(x, 121, f"{value:.2f}", 15, theme.MUTED, series="probability")
+    tips = [f"{quoted(tokens[i : i + first + 1])} → {quoted([guesses[i]])} {p[i]:.4f}" for i in range(len(p))]
+    columns = [(x - lattice.room / 2, 80, lattice.room, HEIGHT - 80) for x in lattice.x[first:]]
+    sketch.targets(columns, [str(i) for i in range(len(p))], tips)
+    _work(sketch, slid)
+    return sketch.figure()
+
+
+def _work(sketch: Sketch, slid: Slid) -> None:
+    most = max(slid.windowed.multiplications, slid.convolved.multiplications)
+    ways = (("window by window", slid.windowed, theme.ORANGE), ("as convolutions", slid.convolved, theme.BLUE))
+    for y, (name, work, colour) in zip((16, 46), ways, strict=True):
+        width = 260 * work.multiplications / most
+        sketch.text(0, y, name, 18, align="left")
+        sketch.box((160, y - 10, width, 20), colour)
+        count = f"<b>{work.nodes:,}</b> nodes, {work.multiplications:,} multiplications"
+        sketch.text(170 + width, y, count, 18, align="left", series=name)
+    same = f"differ by at most {slid.difference:.0e}" if np.isfinite(slid.difference) else "have diverged"
+    same = same if slid.difference else "are identical"
+    sketch.text(WIDTH - 36, 16, f"Same weights: the logits {same}", 16, theme.MUTED, "right")
+    key = f'<span style="color:{theme.BLUE}">●</span> shared: computed once, used by this many windows'
+    sketch.text(WIDTH - 36, 46, key, 16, theme.MUTED, "right")
+
+
+def receptive_field(lags: Lags, gradients: ArrayLike, tokens: Sequence[str] | None, source: str) -> go.Figure:
+    """What the last output is wired to, above the gradient that was measured on each input."""
+    sketch, sizes = Sketch(HEIGHT), np.asarray(gradients)
+    length, field = len(sizes), reach(lags)
+    lattice = Lattice(sketch, lags, length, 56, 316)
+    feeds = cone(lags, length, length - 1)
+    if lattice.room >= 16:
+        lattice.edges(np.ones_like(feeds), theme.FAINT, 0.7)
+    if not lattice.edges(feeds, theme.ORANGE, float(np.clip(lattice.room / 16, 0.7, 3))):
+        farthest = np.column_stack([lattice.x[feeds.argmax(axis=1)], lattice.y])
+        sketch.line(farthest, theme.ORANGE, 2)
+    lattice.nodes(~feeds, "outside", theme.PANEL, theme.FAINT)
+    lattice.nodes(feeds, "feeds the output", theme.ORANGE)
+    if tokens:
+        token_row(sketch, tokens, lattice.x, 350, [theme.ORANGE if lit else theme.MUTED for lit in feeds[0]])
+    else:
+        for back in range(0, length, 2 ** max(0, int(np.ceil(np.log2(44 / lattice.room))))):
+            sketch.text(lattice.x[-1 - back], 346, f"t−{back}" if back else "t", 15, theme.MUTED)
+
+    moved = np.isfinite(sizes) & (sizes > 0)
+    low, high = np.log10([sizes[moved].min(), sizes[moved].max()]) if moved.any() else (0, 0)
+    x = {"range": [-0.5, length - 0.5], "visible": False}
+    y = {"type": "log", "range": [low - 0.5 - (high - low) / 8, high + 0.1], "visible": False}
+    panel = sketch.inset((LEFT, 372, WIDTH - LEFT, 64), x, y)
+    trace = {"y": sizes, "name": "gradient", "hovertemplate": "gradient <b>%{y:.3g}</b><extra></extra>"}
+    dense = {"type": "scatter", "mode": "none", "fill": "tozeroy", "fillcolor": theme.BLUE}
+    bars = {"type": "bar", "marker": {"color": theme.BLUE}, "width": 0.6}
+    sketch.traces.append(trace | (bars if lattice.room >= 8 else dense) | parts.on_panel(panel))
+    for at in lattice.x[sizes == 0] if lattice.room >= 12 else ():
+        sketch.text(at, 426, "0", 16, theme.MUTED)
+    sketch.text(0, 398, "gradient", 16, theme.MUTED, "left")
+    sketch.text(0, 418, "(log scale)", 16, theme.MUTED, "left")
+    here = f", of which {length:,} are here" if field > length else ""
+    measured = f"{moved.sum():,} inputs have a gradient" if np.isfinite(sizes).all() else "the weights have diverged"
+    title = f"<b>Receptive field: {field:,} tokens</b>{here}. Measured on {parts.escape(source)}: {measured}."
+    sketch.text(0, 14, title, 19, align="left", series="title")
+    return sketch.figure()

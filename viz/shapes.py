@@ -1,0 +1,176 @@
+"""Tensors as blocks to scale: a whole model beside its table, and one matrix product enlarged."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+import plotly.graph_objects as go
+
+from charlm.analysis.shapes import Layer, Shape, repeat_of
+from viz import parts, theme
+from viz.sketch import WIDTH, Sketch, written
+
+HEIGHT, TOP, ROW = 480, 58, 21  # the picture, its headings, and the lowest row
+BLOCKS = 455  # the width of the blocks' column
+SLANT = 0.5  # how far a step along the batch goes right and up, in cells
+COLUMNS = {"layer": 470, "output shape": 630, "axes": 768, "product": 926}
+
+_COLOURS = {"Embedding": theme.VIOLET, "FlattenConsecutive": theme.ORANGE, "token ids": theme.MUTED}
+_COLOURS |= dict.fromkeys(("Linear", "Projection"), theme.BLUE) | dict.fromkeys(("BatchNorm", "LayerNorm"), theme.GREEN)
+_COLOURS |= dict.fromkeys(("Tanh", "ReLU"), theme.PINK) | {"Tap": theme.ORANGE}
+
+
+def needed_height(rows: int) -> int | None:
+    """The height of a table that is too long for one screen."""
+    return TOP + rows * (ROW + 5) if TOP + rows * ROW > HEIGHT else None
+
+
+def layer_blocks(layers: Sequence[Layer], title: str, repeats: int = 1) -> go.Figure:
+    """One row for each layer. `repeats` says how many blocks the one that is shown stands for."""
+    sketch = Sketch(needed_height(len(layers)) or HEIGHT)
+    solids = np.array([_solid(layer) for layer in layers])  # depth, heads, rows, columns
+    across, down = _extent(*solids.T)
+    units = np.geomspace(9, 1e-4, 400)
+    heights = np.maximum(ROW, units[:, None] * down + 5)
+    best = np.argmax((heights.sum(axis=1) <= sketch.height - TOP) & (units * across.max() <= BLOCKS - 20))
+    unit, rows = units[best], heights[best] + (sketch.height - TOP - heights[best].sum()) / len(layers)
+    stretch = max(1, min(int((BLOCKS - 20) / (unit * across.max())), int(6 / unit)))
+    tops = TOP + np.cumsum(rows) - rows
+
+    sketch.text(0, 13, title, 19, align="left")
+    scale = "to scale" if stretch == 1 else f"widths stretched {stretch}×"
+    sketch.text(BLOCKS / 2, TOP - 14, f"batch ↗   time ↓   channels →   {scale}", 15, theme.MUTED)
+    for heading, x in COLUMNS.items():
+        sketch.text(x, TOP - 14, heading, 15, theme.MUTED, "left")
+    sketch.text(WIDTH - 6, TOP - 14, "parameters", 15, theme.MUTED, "right")
+    _bands(sketch, layers, tops, rows, repeats)
+    for layer, solid, w, h, middle in zip(layers, solids, across, down, tops + rows / 2, strict=True):
+        colour = _COLOURS.get(layer.type, theme.SKY)
+        depth = solid[0] * SLANT * unit
+        corner = ((BLOCKS - w * unit * stretch) / 2, middle - h * unit / 2 + depth)
+        _block(sketch, corner, solid, (unit * stretch, unit), colour)
+        _table_row(sketch, layer, middle, colour)
+    tips = [layer.name + (": click to enlarge the product" if layer.product else "") for layer in layers]
+    boxes = [(0, top, WIDTH, row) for top, row in zip(tops, rows, strict=True)]
+    sketch.targets(boxes, [layer.name if layer.product else "" for layer in layers], tips)
+    return sketch.figure()
+
+
+def product_blocks(layer: Layer, title: str) -> go.Figure:
+    """`left @ right`, with each output where its row and its column meet. Heads go into the depth, with the batch."""
+    assert layer.product
+    (left, right), sketch = layer.product, Sketch(HEIGHT)
+    depth, rows = (int(np.prod(left[:-2])), left[-2]) if len(left) > 2 else (1, left[0])
+    inner, columns = right[-2:]
+    shared = len(right) == 2
+    back = depth * SLANT
+    unit = min(30, 800 / (inner + columns + 2 * back), 270 / (inner + rows + back * (1 if shared else 2)))
+    x = (WIDTH - (inner + columns + 2 * back) * unit - 60) / 2
+    x_out, y_right = x + (inner + back) * unit + 60, 100 + (0 if shared else back * unit)
+    y = y_right + (inner + back) * unit + 36
+    cell = (unit, unit)
+    _block(sketch, (x, y), (depth, 1, rows, inner), cell, theme.VIOLET)
+    _block(sketch, (x_out, y_right), (0 if shared else depth, 1, inner, columns), cell, theme.GREEN)
+    _block(sketch, (x_out, y), (depth, 1, rows, columns), cell, theme.BLUE)
+    mark = max(unit, 2)
+    for box in ((x, y, inner * unit, mark), (x_out, y_right, mark, inner * unit), (x_out, y, mark, mark)):
+        sketch.box(box, theme.ORANGE)
+    sketch.line([[(x + inner * unit, y + mark / 2), (x_out, y + mark / 2)]], theme.ORANGE, 2)
+    sketch.line([[(x_out + mark / 2, y_right + inner * unit), (x_out + mark / 2, y)]], theme.ORANGE, 2)
+
+    names = ("x", "weight") if shared else ("q", "kᵀ") if layer.name.endswith("scores") else ("wei", "v")
+    formula = [
+        _tinted(written(s), c) for s, c in ((left, theme.VIOLET), (right, theme.GREEN), (layer.shape, theme.BLUE))
+    ]
+    sketch.text(0, 13, f"{title} · <b>{layer.name}</b>", 19, align="left")
+    sketch.text(WIDTH - 40, 13, "click to return to all layers", 15, theme.MUTED, "right")
+    sketch.text(WIDTH / 2, 50, "<b>{} @ {} = {}</b>".format(*formula), 28, mono=True, series="product")
+    below = y + rows * unit + 16
+    for at, middle, count in ((x, y, rows), (x_out, y_right, inner)):
+        sketch.text(at - 8, middle + count * unit / 2, f"{count:,}", 18, align="right")
+    sketch.text(x + inner * unit / 2, below, f"{inner:,}", 18)
+    sketch.text(x_out + columns * unit / 2, below, f"{columns:,}", 18)
+    beside = x_out + (columns + back) * unit + 14
+    sketch.text(x - 50, y + rows * unit / 2, f"<b>{names[0]}</b>", 20, theme.VIOLET, "right")
+    sketch.text(beside, y_right + inner * unit / 2, f"<b>{names[1]}</b>", 20, theme.GREEN, "left")
+    sketch.text(beside, y + rows * unit / 2, "<b>output</b>", 20, theme.BLUE, "left")
+    reuse = f"All {depth * rows:,} rows meet the same weights" if shared else "Each example and head has its own pair"
+    total = f"{depth * rows * inner * columns:,} multiplications"
+    sentence = f"A row times a column, {inner:,} products, makes one output. {reuse}: {total}."
+    sketch.text(WIDTH / 2, HEIGHT - 16, sentence, 18, theme.MUTED)
+    sketch.targets([(0, 0, WIDTH, HEIGHT)], [""], ["all layers"])
+    return sketch.figure()
+
+
+def _tinted(text: str, colour: str) -> str:
+    return f'<span style="color:{colour}">{text}</span>'
+
+
+def _solid(layer: Layer) -> Shape:
+    """A tensor as (depth, heads, rows, columns)."""
+    batch, *rest = layer.shape
+    if layer.name == "ids":
+        return batch, 1, rest[0], 1
+    return batch, *[1] * (3 - len(rest)), *rest
+
+
+def _extent(
+    depth: np.ndarray, heads: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The width and the height of blocks, in cells. Heads stand side by side."""
+    return heads * (columns + depth * SLANT + 1) - 1, rows + depth * SLANT
+
+
+def _block(sketch: Sketch, corner: tuple[float, float], solid: Shape, cell: tuple[float, float], colour: str) -> None:
+    """A block whose front has its top left at `corner`, ruled into cells along each axis on which they can be seen."""
+    depth, heads, rows, columns = solid
+    across, down, back = np.array([cell[0], 0]), np.array([0, cell[1]]), np.array([cell[0], -cell[1]]) * SLANT
+    w, h, d = across * max(columns, 1 / cell[0]), down * max(rows, 1 / cell[1]), back * depth
+    for head in range(heads):
+        o = corner + head * (w + across * (depth * SLANT + 1))
+        sketch.fill([o, o + d, o + d + w, o + w], theme.translucent(colour, 0.5))
+        sketch.fill([o + w, o + w + d, o + w + d + h, o + w + h], theme.translucent(colour, 0.75))
+        sketch.fill([o, o + w, o + w + h, o + h], colour)
+        for count, step, path in (
+            (columns, across, [d, 0 * d, h]),
+            (rows, down, [0 * d, w, w + d]),
+            (depth, back, [0 * d, w, w + h]),
+        ):
+            if count > 1 and np.hypot(*step) >= 2:
+                rules = o + np.arange(1, count)[:, None, None] * step + np.array(path)
+                sketch.line(rules, theme.PAPER, 0.5 if min(cell) < 7 else 1)
+
+
+def _bands(sketch: Sketch, layers: Sequence[Layer], tops: np.ndarray, rows: np.ndarray, repeats: int) -> None:
+    """Shade every other stage: a hidden layer with its norm and activation, or a block."""
+
+    def stage(i: int) -> str:
+        block = repeat_of(layers[i])
+        return "".join(filter(str.isdigit, layers[i].name)) if block is None else f"block {block}"
+
+    for count, (name, members) in enumerate(groupby(range(len(layers)), stage)):
+        first, *_, last = [*members] * 2
+        if count % 2:
+            sketch.box((0, tops[first], WIDTH, tops[last] + rows[last] - tops[first]), theme.PANEL)
+        if name.startswith("block"):
+            label = f"<b>× {repeats}</b>" if repeats > 1 else name
+            sketch.text(8, tops[first] + 13, label, 19 if repeats > 1 else 15, theme.MUTED, "left")
+
+
+def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str) -> None:
+    role = {"mix.linear": "mix", "position": "pos"}.get(layer.name, layer.name.rpartition(".")[2])
+    kind = "Linear" if layer.type == "Projection" else layer.type
+    telling = role in ("qkv", "proj", "filter", "gate", "pos", "mix")
+    label = role if kind == "Tap" else f"{kind} ({role})" if telling else kind
+    product = " @ ".join(written(side, "") for side in layer.product or ())
+    shape = written(layer.shape, " " if len(written(layer.shape)) < 15 else "")
+    sketch.box((COLUMNS["layer"] - 13, y - 7, 5, 14), colour)
+    sketch.text(COLUMNS["layer"], y, parts.escape(label), 17, align="left", series="layer")
+    sketch.text(COLUMNS["output shape"], y, f"<b>{shape}</b>", 16, align="left", mono=True, series="output shape")
+    sketch.text(COLUMNS["axes"], y, ", ".join(layer.axes), 15, theme.MUTED, "left", series="axes")
+    if product:
+        sketch.text(
+            COLUMNS["product"], y, product, 15 if len(product) < 26 else 13, align="left", mono=True, series="product"
+        )
+    if layer.parameters:
+        sketch.text(WIDTH - 6, y, f"{layer.parameters:,}", 16, align="right", series="parameters")

@@ -1,0 +1,148 @@
+"""The views of the Shapes page that put a text through a trained WaveNet."""
+
+from functools import lru_cache
+
+import plotly.graph_objects as go
+
+from charlm.analysis import convolution, tree
+from charlm.config import choices
+from charlm.errors import CharlmError
+from charlm.models.gated import GatedLayer
+from charlm.models.window import WindowModel
+from charlm.runs.run import Run
+from charlm.sampling import context
+from viz import convolution as lattices
+from viz import tree as trees
+from viz.parts import visible
+from viz.ui import controls, page, runs, url
+from viz.ui.chart import chart, scrub
+
+MOST_WINDOWS = 48
+
+
+def tree_view() -> None:
+    page.hint("Click a node. Then press play, and see the guess at the top form.")
+    with controls.row():
+        run = runs.pick_run(lambda run: run.settings.windowed, "a WaveNet or an MLP", "names-wavenet")
+        text = _text(run, "isabell", run.settings.block_size)
+        tokens = [run.tokenizer.labels[i] for i in run.window(text)]
+        nodes = {
+            f"{i}.{node}": f"{level.name}, node {node + 1}: {visible(''.join(tokens[level.covers(node)]))[:24]}"
+            for i, level in enumerate(tree.levels(run.settings, _trace(run, text, runs.current_step(run))))
+            for node in range(len(level.values))
+        }
+        level, node = map(int, controls.select("Node", "node", nodes, list(nodes)[-2], width=280).split("."))
+
+    def draw(step: int) -> go.Figure:
+        values = _trace(run, text, step)
+        p = values["logits"][0, -1].softmax(-1)
+        return trees.tree(tree.levels(run.settings, values), tokens, (level, node), p, run.tokenizer.labels)
+
+    runs.step_chart(
+        run, draw, "tree", on_click=lambda click: url.update(node=click.custom) if click.custom in nodes else None
+    )
+    page.explain(
+        "Each node reads its children side by side, and all nodes of a level share one `Linear`. Blue is positive "
+        "and orange negative; the colours end at ±1 for tanh, and otherwise at ±2.",
+        WindowModel,
+    )
+
+
+def slid_view() -> None:
+    page.hint("Press play: the tree slides, and keeps meeting nodes that it has computed before.")
+    with controls.row():
+        choose_view()
+        needs = "a WaveNet without the BatchNorm bug (whose statistics cannot be slid)"
+        run = runs.pick_run(lambda run: convolution.can_slide(run.settings), needs, "names-wavenet")
+        text = _text(run, "christopher", MOST_WINDOWS)
+        step = runs.step_slider(run)
+    first = run.settings.block_size - 1
+    ids = ([run.tokenizer.pad] * first + context(run.tokenizer, text))[-first - MOST_WINDOWS :]
+    slid, labels = _both_ways(run, step, tuple(ids)), run.tokenizer.labels
+    tokens, windows = [labels[i] for i in ids], len(ids) - first
+    scrub(
+        lambda position: lattices.slid_tree(slid, tokens, position - 1, labels),
+        range(1, windows + 1),
+        "position",
+        "window",
+        default=min(first + 2, windows),
+        on_click=lambda click: url.update(position=int(click.custom) + 1),
+    )
+    page.explain(
+        "A `Linear` over `n` joined positions is a convolution with a kernel of `n`. Each level's inputs lie `n` times "
+        "further apart than the last one's. The two ways agree in eval mode, where BatchNorm uses fixed statistics.",
+        convolution.slide,
+    )
+
+
+def field_view() -> None:
+    page.hint("Each layer doubles the reach: four make the figure in the WaveNet paper.", layers=4, stacks=1, kernel=2)
+    with controls.row():
+        choose_view()
+        run = runs.pick_run(lambda run: run.settings.model == "gated-wavenet", "a gated WaveNet", "names-gated")
+        s = run.settings
+        sizes = {
+            name: controls.select_slider(key, key, sorted({*choices(name), getattr(s, name)}), getattr(s, name))
+            for name, key in {"n_layer": "layers", "n_stack": "stacks", "kernel_size": "kernel"}.items()
+        }
+        trained = (drawn := s.model_copy(update=sizes)) == s
+        text = _text(run, "christopher", s.block_size, width=170, disabled=not trained)
+    lags = convolution.lags(drawn)
+    if trained:
+        ids = run.window(text)
+        tokens = [run.tokenizer.labels[i] for i in ids]
+
+        def draw(step: int) -> go.Figure:
+            gradients = convolution.input_gradients(run.shared_model(step), ids)
+            return lattices.receptive_field(lags, gradients, tokens, "this run")
+
+        runs.step_chart(run, draw, "field")
+    else:
+        gradients = convolution.untrained_gradients(**sizes)
+        chart(lattices.receptive_field(lags, gradients, None, "an untrained model"), "field")
+    page.explain(
+        r"""
+        $$\text{field} = 1 + \text{stacks} \cdot (\text{kernel} - 1)(2^\text{layers} - 1) \qquad
+        z = \tanh(W_f * x) \odot \sigma(W_g * x)$$
+
+        The orange nodes follow from the dilations alone. The bars are measured: the gradient of the last position's
+        largest logit by each token's embedding. A model never sees more than `block_size` tokens, whatever its reach.
+        """,
+        GatedLayer,
+    )
+
+
+VIEWS = {"slid": "Slid tree", "gated": "Gated WaveNet"}
+
+
+def convolution_view() -> None:
+    {"slid": slid_view, "gated": field_view}[controls.choice("view", VIEWS)[0]]()
+
+
+def choose_view() -> None:
+    controls.segmented("View", "view", VIEWS)
+
+
+def _text(run: Run, name: str, most: int, width: int = 240, disabled: bool = False) -> str:
+    """The text box. It opens on a name, or on the commonest tokens of a run that cannot spell that name."""
+    try:
+        default = name if run.data.kind == "items" else "the thing"
+        run.encode(default)
+    except CharlmError:
+        default = run.decode(i for i in run.tokenizer.commonest(7) if i != run.tokenizer.boundary).replace("\n", "")
+    text = controls.text("Text", "text", default, width=width, disabled=disabled)
+    if disabled:
+        return text
+    if not text:
+        raise CharlmError("The text is empty: type a name or a few words.")
+    if len(run.encode(text)) > most:
+        page.note(f"The picture shows the last {most:,} tokens of this text.")
+    return text
+
+
+_trace = lru_cache(maxsize=16)(Run.trace)
+
+
+@lru_cache(maxsize=16)
+def _both_ways(run: Run, step: int, ids: tuple[int, ...]) -> convolution.Slid:
+    return convolution.both_ways(run.shared_model(step), run.settings, ids)
