@@ -57,7 +57,8 @@ def batch(
     for panel, (name, ids) in enumerate({"x": x, "y": y}.items()):
         fills = np.where(y >= 0, _PLAIN, np.nan)
         fills[row, column if panel else start : column + 1] = _TARGET if panel else _CONTEXT
-        words = [[labels[id] if id >= 0 else "" for id in each] for each in ids]
+        # Never an empty text: in later frames plotly would leave that cell blank.
+        words = [[labels[id] if id >= 0 else "\xa0" for id in each] for each in ids]
         traces += _grid(fills, words, name, panel, ids)
     context = parts.escape("".join(labels[id] for id in x[row, start : column + 1])[-30:])
     mono = f"<span style='font-family:{theme.MONO.replace(chr(34), '')}'><b>"
