@@ -128,7 +128,7 @@ class Settings(ModelSettings):
     lr: float = setting(1e-3, "Learning rate", 1e-12, 1e12, RATES)
     adamw_ratio: float = setting(1.0, "Rate of the AdamW part, as a multiple of lr", 0, 100, (0.1, 0.25, 0.5, 1, 2), optimizer=["muon", "kfac"])
     momentum: float = setting(0.0, "Momentum", 0, 0.999, (0, 0.5, 0.7, 0.8, 0.9, 0.95), optimizer=["sgd", "muon", "kfac"])
-    weight_decay: float = setting(0.0, "Decay of the matrices, times the rate", 0, 10, (0, 0.01, 0.03, 0.1, 0.3, 1))
+    weight_decay: float = setting(0.0, "Decay of the matrices, times the rate. With Muon and K-FAC, of the hidden ones only", 0, 10, (0, 0.01, 0.03, 0.1, 0.3, 1))
     schedule: Literal["constant", "step", "linear", "cosine", "finder"] = setting("constant", "How the rate falls. step divides it by 10 for the last quarter; finder raises it to lr from a 100,000th of that")
     warmup: int = setting(0, "Steps over which the rate rises at the start", 0, 1_000_000, (0, 5, 10, 30, 100, 300))
     replacement: bool = setting(False, "Draw batches with replacement, not in shuffled epochs")

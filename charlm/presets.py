@@ -16,7 +16,6 @@ class Preset:
     values: dict[str, Any]
     data: str = "names"  # the corpus when none is named
     lecture_loss: float | None = None  # the lecture's validation loss, which holds on `data` alone
-    max_epochs: float | None = None  # a tuned preset shortens itself on a corpus that it would see more often
 
     @property
     def settings(self) -> Settings:
@@ -35,8 +34,8 @@ _GPT_LECTURE = {
     "output_scale": 1,
 }
 _BARE = {**_GPT_LECTURE, "norm": "none", "residual": False}
-_TUNED = {"optimizer": "kfac", "lr": 0.06, "adamw_ratio": 0.5, "momentum": 0.8, "schedule": "linear", "warmup": 10}
-_WINDOW = {**_TUNED, "adamw_ratio": 0.35, "norm_bias": 0.8}
+_TUNED = {"optimizer": "kfac", "lr": 0.07, "adamw_ratio": 0.4, "momentum": 0.8, "schedule": "linear", "warmup": 10}
+_WINDOW = {**_TUNED, "adamw_ratio": 0.25, "norm_bias": 0.8}
 _GPT = {
     **_TUNED,
     "model": "transformer",
@@ -51,21 +50,21 @@ _GPU = {**_GPT, "optimizer": "muon", "lr": 0.02, "momentum": 0.9, "block_size": 
 # fmt: off
 _ALL = [
     Preset("bigram", "A table: the next token from the last one alone",
-           {"model": "bigram", "steps": 200, "batch_size": 128, "block_size": 32, "lr": 0.3, "schedule": "linear", "embedding_scale": 0.02}, max_epochs=30),
+           {"model": "bigram", "steps": 200, "batch_size": 128, "block_size": 32, "lr": 0.3, "schedule": "linear", "embedding_scale": 0.02}),
     Preset("mlp", "A window of tokens, flattened into one hidden layer",
-           {**_WINDOW, "model": "mlp", "n_embd": 16, "n_hidden": 200, "lr": 0.1, "steps": 230, "batch_size": 512}, max_epochs=10),
+           {**_WINDOW, "model": "mlp", "n_embd": 16, "n_hidden": 200, "lr": 0.13, "steps": 230, "batch_size": 512}),
     Preset("wavenet", "The lecture's tree, which joins two positions at a time",
-           {**_WINDOW, "model": "wavenet", "lr": 0.07, "steps": 420, "batch_size": 1024}, max_epochs=10),
+           {**_WINDOW, "model": "wavenet", "lr": 0.09, "steps": 440, "batch_size": 1024}),
     Preset("gated-wavenet", "The paper's WaveNet: dilated causal convolutions with gates",
-           {**_TUNED, "model": "gated-wavenet", "norm": "none", "block_size": 64, "n_embd": 64, "n_hidden": 64, "n_layer": 4, "steps": 350, "batch_size": 16}, max_epochs=10),
+           {**_TUNED, "model": "gated-wavenet", "norm": "layer", "block_size": 128, "n_embd": 64, "n_hidden": 64, "n_layer": 2, "n_stack": 2, "steps": 330, "batch_size": 16}),
     Preset("gpt", "A small transformer that trains in seconds",
-           {**_GPT, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "lr": 0.07, "steps": 220, "batch_size": 16}, max_epochs=10),
+           {**_GPT, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "lr": 0.08, "steps": 200, "batch_size": 16}),
     Preset("gpt-medium", "A larger transformer, for a minute or two on a CPU",
-           {**_GPT, "n_layer": 3, "n_embd": 96, "n_head": 3, "block_size": 128, "lr": 0.04, "steps": 1100, "batch_size": 16, "weight_decay": 0.08}, max_epochs=12),
+           {**_GPT, "n_layer": 3, "n_embd": 96, "n_head": 3, "block_size": 128, "lr": 0.04, "adamw_ratio": 0.5, "warmup": 30, "steps": 1000, "batch_size": 16, "weight_decay": 0.2}),
     Preset("gpt-gpu", "A transformer for a few seconds on a GPU",
-           {**_GPU, "n_layer": 4, "steps": 1000, "dropout": 0.15, "weight_decay": 0.1}, max_epochs=20),
+           {**_GPU, "n_layer": 4, "steps": 1000, "dropout": 0.15, "weight_decay": 0.1}),
     Preset("gpt-gpu-long", "A transformer for up to a minute on a GPU",
-           {**_GPU, "n_layer": 6, "steps": 4000, "dropout": 0.25, "weight_decay": 0.3}, max_epochs=70),
+           {**_GPU, "n_layer": 6, "steps": 3000, "dropout": 0.25, "weight_decay": 0.3}),
     Preset("lecture-mlp", "makemore's MLP, with a context of 3",
            {**_MAKEMORE, "model": "mlp", "block_size": 3, "n_hidden": 200}, "makemore-names", 2.105),
     Preset("lecture-mlp-8", "The same MLP, with a context of 8",
@@ -124,17 +123,20 @@ def as_changes(name: str, settings: Settings) -> tuple[str, dict[str, Any]]:
     return preset.name, changes | {"steps": settings.steps}  # given steps keep a preset from sizing itself
 
 
-def size_to_data(preset: Preset, settings: Settings, given: Collection[str], rows: int) -> tuple[Settings, str | None]:
-    """Shorten a tuned preset that would memorise a corpus of so few `rows`. What the user gave stays as given."""
-    if preset.max_epochs is None or "steps" in given:
+def size_to_data(
+    preset: Preset, settings: Settings, given: Collection[str], rows: int, targets: int
+) -> tuple[Settings, str | None]:
+    """Shorten a tuned preset that would memorise the training split. What the user gave stays as given."""
+    if preset.lecture_loss or "steps" in given:
         return settings, None
-    excess = settings.steps * settings.batch_size / (rows * preset.max_epochs)
+    epochs = max(2.5, targets / 20_000)  # the smaller a corpus, the fewer passes it takes to learn it by heart
+    excess = settings.steps * settings.batch_size / (rows * epochs)
     if excess <= 1:
         return settings, None
     batch = settings.batch_size
     if "batch_size" not in given:  # smaller batches first: they keep enough steps to learn in
         batch = min(batch, max(32 if settings.windowed else 4, 2 ** round(math.log2(batch / excess**0.7))))
-    steps = min(settings.steps, max(20, round(rows * preset.max_epochs / batch)))
+    steps = min(settings.steps, max(20, round(rows * epochs / batch)))
     note = f"Sized to this corpus, so that it is not memorised: {steps:,} steps with batches of {batch:,}."
     return settings.changed({"steps": steps, "batch_size": batch}), note
 

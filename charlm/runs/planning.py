@@ -72,7 +72,7 @@ def plan(preset: str, corpus: Corpus, changes: Mapping[str, Any] | None = None, 
         raise CharlmError(
             f"A bigram table {limit}, but tokenizer={s.tokenizer} gives {vocab_size:,}: use another model."
         )
-    s, note = presets.size_to_data(recipe, s, changes, count_rows(dataset, s))
+    s, note = presets.size_to_data(recipe, s, changes, count_rows(dataset, s), targets)
     return _checked(Plan(preset, s, dataset, devices.resolve(device), (note,) if note else ()))
 
 

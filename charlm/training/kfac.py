@@ -46,9 +46,11 @@ class Whitener:
 
 
 class KFAC(Optimizer):
-    def __init__(self, layers: Sequence[nn.Linear], momentum: float, weight_decay: float) -> None:
+    def __init__(self, layers: Sequence[nn.Linear], momentum: float, weight_decay: float, decaying: int = 0) -> None:
+        """Only the first `decaying` layers decay."""
         super().__init__([layer.weight for layer in layers])
         self.layers, self.momentum, self.weight_decay = layers, momentum, weight_decay
+        self.decaying = self.parameters[:decaying]
         self.velocity = self.remember(self.parameters)
         self.inputs = [Whitener(layer.in_features, 0.05, layer.weight.device) for layer in layers]
         self.outputs = [Whitener(layer.out_features, 0.3, layer.weight.device) for layer in layers]
@@ -77,4 +79,6 @@ class KFAC(Optimizer):
         torch._foreach_add_(sizes, 1e-20)
         torch._foreach_div_(sizes, [len(update) ** 0.5 for update in updates])
         torch._foreach_div_(updates, sizes)  # so that each row moves by about lr
-        descend(self.parameters, updates, lr, self.weight_decay)
+        if self.weight_decay:
+            torch._foreach_mul_(self.decaying, 1 - lr * self.weight_decay)
+        descend(self.parameters, updates, lr)

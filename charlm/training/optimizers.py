@@ -31,7 +31,7 @@ class Optimizer:
         raise NotImplementedError
 
 
-def descend(parameters: list[Tensor], updates: Sequence[Tensor], lr: Rate, weight_decay: float) -> None:
+def descend(parameters: list[Tensor], updates: Sequence[Tensor], lr: Rate, weight_decay: float = 0) -> None:
     if weight_decay:
         torch._foreach_mul_(parameters, 1 - lr * weight_decay)
     if isinstance(lr, Tensor):

@@ -17,21 +17,21 @@ from charlm.training.optimizers import SGD, AdamW, Muon, Optimizer, Rate
 
 def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer]:
     """One optimizer for each group of parameters. Only matrices decay."""
-    linears = {name: layer for name, layer in model.named_modules() if isinstance(layer, nn.Linear)}
+    hidden = [layer for name, layer in model.named_modules() if isinstance(layer, nn.Linear) and name != "output"]
     optimizers: list[Optimizer] = []
     if s.optimizer == "muon":
-        hidden = [layer.weight for name, layer in linears.items() if name != "output"]
-        for shape in dict.fromkeys(matrix.shape for matrix in hidden):
-            alike = [matrix for matrix in hidden if matrix.shape == shape]
+        for shape in dict.fromkeys(layer.weight.shape for layer in hidden):
+            alike = [layer.weight for layer in hidden if layer.weight.shape == shape]
             optimizers.append(Muon(alike, s.momentum, s.weight_decay, torch.bfloat16 if bf16 else torch.float32))
-    elif s.optimizer == "kfac" and linears:  # a large vocabulary's output layer does better with AdamW
-        layers = [layer for name, layer in linears.items() if name != "output" or layer.out_features <= WIDEST]
-        optimizers.append(KFAC(layers, s.momentum, s.weight_decay))
+    elif s.optimizer == "kfac" and hidden:
+        output = model.get_submodule("output")
+        narrow = [output] if isinstance(output, nn.Linear) and output.out_features <= WIDEST else []  # else AdamW's
+        optimizers.append(KFAC(hidden + narrow, s.momentum, s.weight_decay, decaying=len(hidden)))
     taken = {parameter for optimizer in optimizers for parameter in optimizer.parameters}
     groups: dict[float, list[Tensor]] = {}
     for parameter in model.parameters():
         if parameter not in taken:
-            groups.setdefault(s.weight_decay if parameter.ndim > 1 else 0.0, []).append(parameter)
+            groups.setdefault(s.weight_decay if parameter.ndim > 1 and not optimizers else 0.0, []).append(parameter)
     for decay, group in groups.items():
         if s.optimizer == "sgd":
             optimizers.append(SGD(group, s.momentum, decay))
