@@ -21,8 +21,9 @@ def layers_tab() -> None:
     page.hint("Click a `Linear` for its product. Or compare the flat MLP.", model="lecture-mlp-8", **unchanged)
     with controls.row():
         base = architecture.pick_architecture("lecture-wavenet-small")
-        batch = controls.select_slider("batch", "batch", BATCHES, 5)
-        s = architecture.resized(base.settings, architecture.SIZES[:5])
+        width = 88 if base.trained else "stretch"  # beside the list of runs they would otherwise wrap
+        batch = controls.select_slider("batch", "batch", BATCHES, 5, width=width)
+        s = architecture.resized(base.settings, architecture.SIZES[:5], width=width)
         with controls.more():
             s = architecture.resized(s, architecture.SIZES[5:])
             layers = shapes.untrained_shapes(s, base.vocab_size, batch, base.boundary)

@@ -46,8 +46,9 @@ class Lattice:
         if self.room < 4:
             steps = np.diff(np.pad(which, ((0, 0), (1, 1))).astype(np.int8))
             (row, start), (_, stop) = np.nonzero(steps == 1), np.nonzero(steps == -1)
-            ends = [(self.x[start] - self.room / 2, self.y[row]), (self.x[stop - 1] + self.room / 2, self.y[row])]
-            self.sketch.line(np.transpose(ends, (2, 0, 1)), rim or fill, 5)
+            half = max(self.room / 2, 1)
+            ends = [(self.x[start] - half, self.y[row]), (self.x[stop - 1] + half, self.y[row])]
+            self.sketch.line(np.transpose(ends, (2, 0, 1)), fill, 5)
             return
         row, column = np.nonzero(which)
         marker = {"size": self.size, "color": fill, "line": {"color": rim or fill, "width": self.size / 12}}

@@ -19,8 +19,8 @@ def regrouping(before: ArrayLike, after: ArrayLike, tokens: Sequence[str]) -> go
     x, y = np.asarray(before), np.asarray(after)
     (_, T, C), joined = x.shape, np.atleast_2d(y[0])
     n, sketch, top = T // len(joined), Sketch(HEIGHT), 84
-    w, h = min(64, 900 / (C * (n + 1))), min(46, (HEIGHT - top - 36) / T)
-    left = (WIDTH - C * (n + 1) * w - 170 - 50) / 2
+    w, h = min(64, (900 - 10 * min(n, 10)) / (C * (n + 1))), min(46, (HEIGHT - top - 36) / T)
+    left = (WIDTH - C * (n + 1) * w - 170 - 15 * min(n, 10) + 20) / 2
     right = left + C * w + 170
     size = int(np.clip(min(w * 0.5, h * 0.6), 9, 20))
 
@@ -42,7 +42,7 @@ def regrouping(before: ArrayLike, after: ArrayLike, tokens: Sequence[str]) -> go
         row(numbers, right, down, "after")
         label = f"<b>{quoted(tokens[i * n : (i + 1) * n], 10)}</b>"
         sketch.text(right + n * C * w + 12, down + h / 2, label, min(24, int(h)), align="left", mono=True)
-    if C * w >= 95:
+    if C * w >= 88:
         for k in range(n):
             source = f"x[:, {k}::{n}]" if n < T else f"x[:, {k}]"
             sketch.text(right + (k + 0.5) * C * w, top + (n - 1) / 2 * h - 13, source, 15, theme.MUTED, mono=True)

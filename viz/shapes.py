@@ -12,6 +12,7 @@ from viz.sketch import WIDTH, Sketch, written
 
 HEIGHT, TOP, ROW = 480, 58, 21  # the picture, its headings, and the lowest row
 BLOCKS = 455  # the width of the blocks' column
+LARGEST_CELL = 9
 SLANT = 0.5  # how far a step along the batch goes right and up, in cells
 COLUMNS = {"layer": 470, "output shape": 630, "axes": 768, "product": 926}
 
@@ -30,15 +31,15 @@ def layer_blocks(layers: Sequence[Layer], title: str, repeats: int = 1) -> go.Fi
     sketch = Sketch(needed_height(len(layers)) or HEIGHT)
     solids = np.array([_solid(layer) for layer in layers])  # depth, heads, rows, columns
     across, down = _extent(*solids.T)
-    units = np.geomspace(9, 1e-4, 400)
-    heights = np.maximum(ROW, units[:, None] * down + 5)
-    best = np.argmax((heights.sum(axis=1) <= sketch.height - TOP) & (units * across.max() <= BLOCKS - 20))
-    unit, rows = units[best], heights[best] + (sketch.height - TOP - heights[best].sum()) / len(layers)
-    stretch = max(1, min(int((BLOCKS - 20) / (unit * across.max())), int(6 / unit)))
+    room = BLOCKS - (90 if repeats > 1 else 20)
+    wide, high = _cell(across.max(), down, room, sketch.height - TOP)
+    rows = np.maximum(ROW, high * down + 5)
+    rows += (sketch.height - TOP - rows.sum()) / len(layers)
     tops = TOP + np.cumsum(rows) - rows
 
     sketch.text(0, 13, title, 19, align="left")
-    scale = "to scale" if stretch == 1 else f"widths stretched {stretch}×"
+    stretched = f"{'widths' if wide > high else 'heights'} stretched {max(wide / high, high / wide):.0f}×"
+    scale = "to scale" if wide == high else stretched
     sketch.text(BLOCKS / 2, TOP - 14, f"batch ↗   time ↓   channels →   {scale}", 15, theme.MUTED)
     for heading, x in COLUMNS.items():
         sketch.text(x, TOP - 14, heading, 15, theme.MUTED, "left")
@@ -46,9 +47,9 @@ def layer_blocks(layers: Sequence[Layer], title: str, repeats: int = 1) -> go.Fi
     _bands(sketch, layers, tops, rows, repeats)
     for layer, solid, w, h, middle in zip(layers, solids, across, down, tops + rows / 2, strict=True):
         colour = _COLOURS.get(layer.type, theme.SKY)
-        depth = solid[0] * SLANT * unit
-        corner = ((BLOCKS - w * unit * stretch) / 2, middle - h * unit / 2 + depth)
-        _block(sketch, corner, solid, (unit * stretch, unit), colour)
+        depth = solid[0] * SLANT * high
+        corner = ((BLOCKS - w * wide) / 2, middle - h * high / 2 + depth)
+        _block(sketch, corner, solid, (wide, high), colour)
         _table_row(sketch, layer, middle, colour)
     tips = [layer.name + (": click to enlarge the product" if layer.product else "") for layer in layers]
     boxes = [(0, top, WIDTH, row) for top, row in zip(tops, rows, strict=True)]
@@ -102,6 +103,15 @@ def product_blocks(layer: Layer, title: str) -> go.Figure:
     return sketch.figure()
 
 
+def _cell(widest: float, down: np.ndarray, width: float, height: float) -> tuple[float, float]:
+    """The width and height of one number: square, or a whole multiple of that along an axis with room to spare."""
+    sizes = np.geomspace(LARGEST_CELL, 1e-4, 400)
+    high = sizes[np.argmax(np.maximum(ROW, sizes[:, None] * down + 5).sum(axis=1) <= height)]
+    wide = min(width / widest, LARGEST_CELL)
+    side = min(wide, high)
+    return side * int(wide / side), side * int(high / side)
+
+
 def _tinted(text: str, colour: str) -> str:
     return f'<span style="color:{colour}">{text}</span>'
 
@@ -136,7 +146,7 @@ def _block(sketch: Sketch, corner: tuple[float, float], solid: Shape, cell: tupl
             (rows, down, [0 * d, w, w + d]),
             (depth, back, [0 * d, w, w + h]),
         ):
-            if count > 1 and np.hypot(*step) >= 2:
+            if count > 1 and np.hypot(*step) >= 2.2 and max(cell) >= 3:
                 rules = o + np.arange(1, count)[:, None, None] * step + np.array(path)
                 sketch.line(rules, theme.PAPER, 0.5 if min(cell) < 7 else 1)
 
@@ -170,7 +180,7 @@ def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str) -> None:
     sketch.text(COLUMNS["axes"], y, ", ".join(layer.axes), 15, theme.MUTED, "left", series="axes")
     if product:
         sketch.text(
-            COLUMNS["product"], y, product, 15 if len(product) < 26 else 13, align="left", mono=True, series="product"
+            COLUMNS["product"], y, product, 15 if len(product) < 23 else 13, align="left", mono=True, series="product"
         )
     if layer.parameters:
         sketch.text(WIDTH - 6, y, f"{layer.parameters:,}", 16, align="right", series="parameters")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from charlm.config import ModelSettings, Settings, choices
 from charlm.presets import PRESETS
@@ -41,13 +42,13 @@ def pick_architecture(default: str) -> Architecture:
     return Architecture(name, preset.settings, VOCABULARIES[preset.data], boundary, False)
 
 
-def resized(s: Settings, names: Iterable[str]) -> Settings:
+def resized(s: Settings, names: Iterable[str], **widget: Any) -> Settings:
     """A slider for each of these sizes that applies, in the order of `SIZES`. Each offers what fits those before it."""
     for name in filter(s.applies, names):
         now = getattr(s, name)
         stops = _stops(s, name)
         nearest = min(stops, key=lambda stop: abs(math.log(stop / now)))
-        s = s.model_copy(update={name: controls.select_slider(name, name, stops, nearest)})
+        s = s.model_copy(update={name: controls.select_slider(name, name, stops, nearest, **widget)})
     return s
 
 

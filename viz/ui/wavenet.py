@@ -27,7 +27,7 @@ def tree_view() -> None:
         text = _text(run, "isabell", run.settings.block_size)
         tokens = [run.tokenizer.labels[i] for i in run.window(text)]
         nodes = {
-            f"{i}.{node}": f"{level.name}, node {node + 1}: {visible(''.join(tokens[level.covers(node)]))[:24]}"
+            f"{i}.{node}": f"{level.name}, node {node + 1}: {visible(''.join(tokens[level.covers(node)]))[-12:]}"
             for i, level in enumerate(tree.levels(run.settings, _trace(run, text, runs.current_step(run))))
             for node in range(len(level.values))
         }
@@ -126,7 +126,7 @@ def choose_view() -> None:
 def _text(run: Run, name: str, most: int, width: int = 240, disabled: bool = False) -> str:
     """The text box. It opens on a name, or on the commonest tokens of a run that cannot spell that name."""
     try:
-        default = name if run.data.kind == "items" else "the thing"
+        default = (name if run.data.kind == "items" else "the thin")[-most:]
         run.encode(default)
     except CharlmError:
         default = run.decode(i for i in run.tokenizer.commonest(7) if i != run.tokenizer.boundary).replace("\n", "")
