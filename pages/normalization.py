@@ -56,7 +56,7 @@ def trained_tab() -> None:
     page.explain(
         f"""
         Solid bars hold the saturated values, beyond ±{health.SATURATED}. The first weights are too large on purpose,
-        since a norm makes their scale matter little. With a well-chosen `init_scale`, a model this shallow does nearly
+        since a norm makes their scale matter little. With a well-chosen `init_scale`, a model this shallow does
         as well without one.
         """,
         health.measure,

@@ -27,8 +27,9 @@ TRANSFORMER = {
 }
 WIDE_HEAD = {**TRANSFORMER, "n_embd": 64, "n_head": 1, "n_layer": 1, "feed_forward": False, "block_size": 16}
 WIDE_HEAD |= {"optimizer": "adamw", "lr": 0.003, "steps": 600, "batch_size": 32}
-PLAIN_SGD = {"batch_size": 64, "steps": 3000, "schedule": "linear"}
-DEEP_TANH = {**PLAIN_SGD, "n_layer": 5, "n_hidden": 48, "norm": "none", "init_scale": 1.67}
+PLAIN_SGD = {"batch_size": 64, "steps": 3000}
+TOO_LARGE = {**PLAIN_SGD, "lr": 1.0, "schedule": "linear", "init_scale": 10}  # from a sound start, no norm does as well
+DEEP_TANH = {**PLAIN_SGD, "lr": 0.4, "n_layer": 6, "n_hidden": 48, "norm": "none", "init_scale": 1.67}
 
 # name: preset, corpus, changes
 EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
@@ -40,10 +41,10 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "shakespeare-transformer": ("gpt", "shakespeare", {**TRANSFORMER, "n_embd": 64, "n_head": 4, "block_size": 32, "steps": 1500, "batch_size": 64}),
     "scaled": ("gpt", "names", WIDE_HEAD),
     "unscaled": ("gpt", "names", {**WIDE_HEAD, "scale_scores": False}),
-    **{f"norm-{norm}": ("lecture-wavenet-small", "names", {**PLAIN_SGD, "norm": norm}) for norm in ("batch", "layer", "none")},
+    **{f"norm-{norm}": ("lecture-wavenet-small", "names", {**TOO_LARGE, "norm": norm}) for norm in ("batch", "layer", "none")},
     "deep-tanh": ("lecture-mlp", "names", DEEP_TANH),
-    "deep-tanh-broken": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 5}),
-    "deep-tanh-repaired": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 5, "norm": "batch"}),
+    "deep-tanh-broken": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 10}),
+    "deep-tanh-repaired": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 10, "norm": "batch"}),
 }  # fmt: skip
 
 

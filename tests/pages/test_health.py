@@ -1,0 +1,79 @@
+import math
+
+import numpy as np
+import pytest
+
+from tests.pages.driving import figure, open_page, texts
+from viz.export import array
+from viz.ui.runs import example_run
+
+TABS = ("activations", "gradients", "updates", "loss")
+
+
+def headline(app, key="activations"):
+    return figure(app, key)["layout"]["title"]["text"]
+
+
+def test_it_opens_healthy_and_one_click_breaks_and_another_repairs(tiny):
+    tiny("mlp")  # a run of the user's own, which they have not chosen
+    app = open_page("health", step=0)
+    assert app.selectbox(key="url-run").value == "deep-tanh"
+    assert "Fine" in headline(app)
+    for run, verdict in (("deep-tanh-broken", "Trouble"), ("deep-tanh-repaired", "Fine")):
+        app.button_group(key="url-story").set_value(run).run()
+        assert app.selectbox(key="url-run").value == run
+        assert app.query_params["step"] in ("0", ["0"])
+        assert verdict in headline(app)
+
+
+def test_the_examples_differ_in_one_setting_each_and_the_repair_works():
+    healthy, broken, repaired = map(example_run, ("deep-tanh", "deep-tanh-broken", "deep-tanh-repaired"))
+    assert (healthy.settings.optimizer, healthy.settings.norm) == ("sgd", "none")
+    assert healthy.settings.changed({"init_scale": broken.settings.init_scale}) == broken.settings
+    assert broken.settings.changed({"norm": "batch"}) == repaired.settings
+    assert max(healthy.val_loss, repaired.val_loss) < broken.val_loss - 0.15
+
+
+def test_updates_and_losses_are_the_recorded_ones():
+    run = example_run("deep-tanh")
+    history = run.history()
+    *lines, dots = figure(open_page("health", tab="updates", step=run.snapshots[4]), "updates")["data"]
+    for line in lines:
+        np.testing.assert_allclose(array(line["y"]), [row[line["name"]] for row in history.updates.values()], rtol=1e-6)
+    np.testing.assert_allclose(array(dots["x"]), list(history.updates[run.snapshots[4]].values()), rtol=1e-6)
+    *_, start, end = figure(open_page("health", tab="loss"), "loss")["data"]
+    assert array(start["y"]).tolist() == pytest.approx([math.log(27), history.val_loss[0]])
+    assert array(end["y"]).tolist() == pytest.approx([run.record.train_loss, run.val_loss])
+
+
+@pytest.mark.parametrize(("run", "layers"), [("names-wavenet", 3), ("names-gated", 4), ("names-transformer", 2)])
+def test_every_family_with_hidden_units(run, layers):
+    assert len(figure(open_page("health", run=run), "activations")["data"]) == 2 * layers
+    assert len(figure(open_page("health", run=run, tab="gradients"), "gradients")["data"]) == 2 * (layers + 2)
+
+
+def test_a_bigram_has_no_activations_but_has_updates():
+    assert "is not a model with a nonlinear hidden layer" in texts(open_page("health", run="names-bigram"), "note")[0]
+    assert "embedding" in headline(open_page("health", run="names-bigram", tab="updates"), "updates")
+
+
+def test_without_its_corpus_a_run_reads_its_own_text_but_has_no_gradients():
+    assert "wrote itself" in texts(open_page("health", run="shakespeare-transformer"), "note")[0]
+    assert (
+        "needs the corpus" in texts(open_page("health", run="shakespeare-transformer", tab="gradients"), "message")[0]
+    )
+
+
+def test_a_deep_run_shows_eight_layers_at_a_time(tiny):
+    run = tiny("mlp", n_layer=10, n_hidden=8, activation="relu")
+    assert [t["name"] for t in figure(open_page("health", run=run.id, layers=9), "activations")["data"][::2]] == [
+        "layer 9",
+        "layer 10",
+    ]
+
+
+def test_a_diverged_run_shows_what_it_can(tiny):
+    run = tiny("lecture-mlp", lr=1e12, norm="none", activation="relu", steps=40)
+    assert run.status == "diverged"
+    for tab in TABS:
+        assert figure(open_page("health", run=run.id, tab=tab, step=0), tab)["data"]
