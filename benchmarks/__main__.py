@@ -7,13 +7,13 @@ import platform
 import tempfile
 
 USUAL = ("training", "sampling", "commands", "corpora", "pages")
-LONG = ("medium", "lectures", "gpu")
+LONG = {"medium": "training", "lectures": "training", "gpu": "training", "memory": "pages"}  # part: its module
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"of {', '.join(USUAL + LONG)}; default: {', '.join(USUAL)}"
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join((*USUAL, *LONG))}; default: {', '.join(USUAL)}"
     )
     parts = parser.parse_args().parts or USUAL
     if unknown := set(parts) - {*USUAL, *LONG}:
@@ -30,7 +30,7 @@ def main() -> None:
     for part in parts:
         with tempfile.TemporaryDirectory() as workspace:
             os.environ["CHARLM_HOME"] = workspace
-            module, function = ("training", part) if part in LONG else (part, "main")
+            module, function = (LONG[part], part) if part in LONG else (part, "main")
             getattr(importlib.import_module(f"benchmarks.{module}"), function)()
 
 

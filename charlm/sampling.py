@@ -80,22 +80,24 @@ def generate(
     device = next(model.parameters()).device
     going = torch.tensor(samples)
     window = torch.tensor(start[-block_size:], device=device).expand(len(samples), -1)
-    cache = [Past() for _ in model.blocks] if isinstance(model, Transformer) else None
+    cache: list[Past] = []
     for position in range(length):
         with torch.inference_mode():
-            logits = (model(window, cache) if cache else model(window))[:, -1].cpu()
+            if isinstance(model, Transformer):
+                cache = cache or [Past() for _ in model.blocks]
+                logits = model.next_logits(window, cache).cpu()
+            else:
+                logits = model(window)[:, -1].cpu()
             p = probabilities(logits, how)
             if p.isnan().any():
                 raise CharlmError("This model's logits are not finite, so it cannot be sampled: try an earlier step.")
             tokens = draw(p, going, how.seed, position)
             window = torch.cat((window, tokens[:, None].to(device)), dim=1)
             if window.shape[1] > block_size:  # once the window slides, every position has another past
-                window, cache = window[:, 1:], None
+                window, cache = window[:, 1:], []
             if stop is not None and not (on := tokens != stop).all():
                 going, tokens, window = going[on], tokens[on], window[on]
-                cache = cache and [
-                    Past(past.k[on], past.v[on]) for past in cache if past.k is not None and past.v is not None
-                ]
+                cache = [past.rows(on) for past in cache]
         if not len(going):
             return
         yield going.tolist(), tokens.tolist()

@@ -23,6 +23,9 @@ class Past:
         self.k, self.v = k, v
         return k, v
 
+    def rows(self, kept: Tensor) -> "Past":
+        return self if self.k is None or self.v is None else Past(self.k[kept], self.v[kept])
+
 
 def rotary_table(s: ModelSettings) -> Tensor:
     """(block_size, 3 * n_embd / 2, 2): for each position, the cosine and sine that turn each pair of channels of q, k and v."""
@@ -38,22 +41,21 @@ def rotate(qkv: Tensor, turns: Tensor) -> Tensor:
     return torch.view_as_real(pairs * torch.view_as_complex(turns)).flatten(-2)
 
 
-def fused_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, dropout_p: float, scale: float) -> Tensor:
+def fused_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout_p: float, scale: float) -> Tensor:
+    """No `mask` means the plain triangle, or for a single query, which is the last, that it sees every key."""
     if q.is_cpu and torch.is_autocast_enabled("cpu"):  # the CPU's bf16 kernel is several times slower than its fp32 one
         with torch.autocast("cpu", enabled=False):
             return fused_attention(q.float(), k.float(), v.float(), mask, dropout_p, scale)
-    if (
-        len(mask) == 1 and q.shape[0] > 1 and q.shape[2] == k.shape[2]
-    ):  # a mask that all rows share is the plain triangle
-        return F.scaled_dot_product_attention(q, k, v, None, dropout_p, is_causal=True, scale=scale)
-    return F.scaled_dot_product_attention(q, k, v, mask, dropout_p, scale=scale)
+    triangle = mask is None and q.shape[2] > 1
+    return F.scaled_dot_product_attention(q, k, v, mask, dropout_p, is_causal=triangle, scale=scale)
 
 
 class SelfAttention(nn.Module):
     """All heads of one layer. `fused` hands the lines from the scores to `wei @ v` to one PyTorch kernel."""
 
-    def __init__(self, s: ModelSettings) -> None:
+    def __init__(self, s: ModelSettings, packed: bool) -> None:
         super().__init__()
+        self.packed = packed  # whether a row can hold several items, so that the mask is more than a triangle
         self.n_head, self.head_size = s.n_head, s.n_embd // s.n_head
         self.scale = self.head_size**-0.5 if s.scale_scores else 1.0
         self.fused = True
@@ -64,17 +66,20 @@ class SelfAttention(nn.Module):
         self.wei_dropout = s.dropout
 
     def forward(self, x: Tensor, mask: Tensor, turns: Tensor | None, past: Past | None = None) -> Tensor:
+        """`mask` is (B, 1, queries, keys). Sampling asks for the last query alone."""
         B, T, C = x.shape
         qkv = self.qkv(x) if turns is None else rotate(self.qkv(x), turns)
         q, k, v = (part.transpose(1, 2) for part in qkv.view(B, T, 3, self.n_head, self.head_size).unbind(2))
         if past is not None:
             k, v = past.extend(k, v)
+        if mask.shape[2] < T:
+            q = q[:, :, -1:]
         p = self.wei_dropout if self.training else 0.0
         if self.fused:
-            out = fused_attention(q, k, v, mask, p, self.scale)
+            out = fused_attention(q, k, v, mask if self.packed else None, p, self.scale)
         else:
             q, k, v = self.q(q), self.k(k), self.v(v)  # (B, heads, T, head_size)
             scores = self.scores(q @ k.transpose(-2, -1) * self.scale)  # (B, heads, T, T)
             wei = self.wei(scores.masked_fill(~self.mask(mask), float("-inf")).softmax(dim=-1))  # rows sum to 1
             out = self.out(F.dropout(wei, p) @ v)  # (B, heads, T, head_size)
-        return self.dropout(self.proj(out.transpose(1, 2).reshape(B, T, C)))
+        return self.dropout(self.proj(out.transpose(1, 2).reshape(B, -1, C)))

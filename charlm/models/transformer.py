@@ -40,16 +40,18 @@ class SwiGLU(nn.Module):
 class Block(nn.Module):
     """Communication, then computation."""
 
-    def __init__(self, s: ModelSettings) -> None:
+    def __init__(self, s: ModelSettings, packed: bool) -> None:
         super().__init__()
         self.residual = s.residual
         self.norm1 = layer_norm(s.norm, s.n_embd)
-        self.attn = SelfAttention(s)
+        self.attn = SelfAttention(s, packed)
         self.norm2 = layer_norm(s.norm if s.feed_forward else "none", s.n_embd)
         self.ffwd = (SwiGLU if s.swiglu and s.residual else FeedForward)(s) if s.feed_forward else None
 
     def forward(self, x: Tensor, mask: Tensor, turns: Tensor | None, past: Past | None = None) -> Tensor:
         out = self.attn(self.norm1(x), mask, turns, past)
+        if out.shape[1] < x.shape[1]:  # only the last position was asked for
+            x = x[:, -1:]
         x = x + out if self.residual else out
         if self.ffwd is not None:
             out = self.ffwd(self.norm2(x))
@@ -80,27 +82,36 @@ class Transformer(nn.Module):
         self.mix = TokenMix(s.token_mix, s.n_embd) if s.token_mix else None
         self.position = Embedding(s.block_size, s.n_embd) if s.positions == "learned" else None
         self.dropout = dropout(s.dropout)
-        self.blocks = nn.ModuleList(Block(s) for _ in range(s.n_layer))
+        self.blocks = nn.ModuleList(Block(s, packed=boundary is not None) for _ in range(s.n_layer))
         self.norm = layer_norm(s.norm, s.n_embd)
         self.output = Linear(s.n_embd, vocab_size)
         self.register_buffer("turns", rotary_table(s) if s.positions == "rotary" else None, persistent=False)
 
-    def forward(self, ids: Tensor, cache: list[Past] | None = None) -> Tensor:
-        """Logits for every position of `ids`, or for those that `cache` (one Past a block) has not read yet."""
+    def forward(self, ids: Tensor) -> Tensor:
+        x, mask, turns = self.embed(ids)
+        for block in self.blocks:
+            x = block(x, mask, turns)
+        return self.output(self.norm(x))  # (B, T, V)
+
+    def next_logits(self, ids: Tensor, cache: list[Past]) -> Tensor:
+        """`forward(ids)[:, -1]` for less work. `cache` has a Past for each block: empty, or of all but the last token."""
+        x, mask, turns = self.embed(ids, skip=0 if cache[0].k is None else ids.shape[1] - 1)
+        for block, past in zip(self.blocks, cache, strict=True):
+            x = block(x, mask[:, :, -1:] if past is cache[-1] else mask, turns, past)
+        return self.output(self.norm(x[:, 0]))  # (B, V)
+
+    def embed(self, ids: Tensor, skip: int = 0) -> tuple[Tensor, Tensor, Tensor | None]:
+        """What the blocks take, for all but the first `skip` positions: x, the mask and the rotary turns."""
         place = places(ids, self.boundary)  # (B or 1, T)
         x = self.embedding(ids)  # (B, T, n_embd)
         if self.mix is not None:
             x = self.mix(x, place)
         index = torch.arange(ids.shape[1], device=ids.device)
         back = index[:, None] - index  # (T, T): how far each key lies behind each query
-        if cache and cache[0].k is not None:
-            read = cache[0].k.shape[2]
-            x, place, back = x[:, read:], place[:, read:], back[read:]
+        if skip:
+            x, place, back = x[:, skip:], place[:, skip:], back[skip:]
         mask = (back >= 0) & (back <= place[:, None, :, None])  # not the future, and not another item
         if self.position is not None:
             x = x + self.position(place)
         turns = None if self.turns is None else F.embedding(place, self.turns.flatten(1)).unflatten(-1, (-1, 2))
-        x = self.dropout(x)
-        for i, block in enumerate(self.blocks):
-            x = block(x, mask, turns, cache[i] if cache else None)
-        return self.output(self.norm(x))  # (B, T, V)
+        return self.dropout(x), mask, turns
