@@ -126,7 +126,7 @@ class Loop:
 
     def measure(self, updates: dict[str, float]) -> dict[str, Any] | None:
         """Evaluate and take a snapshot, where they are due. None if the model is no longer finite."""
-        step, state, found = self.trainer.step, self.progress, {}
+        step, state, found = self.trainer.step, self.progress, dict[str, Any]()
         if step not in self.evaluations and step not in self.snapshots:
             return {}
         weights = self.trainer.weights()
@@ -138,8 +138,9 @@ class Loop:
                 return None
             if loss < state.best_loss:
                 state.best_loss, state.best_step, state.best = loss, step, weights
-            ratios = {name: float(f"{ratio:.3g}") for name, ratio in updates.items()}
-            found = {"val_loss": round(loss, 4), **({"updates": ratios} if step else {"val_targets": targets})}
+            found = {"val_loss": round(loss, 4), **({} if step else {"val_targets": targets})}
+        if updates:
+            found["updates"] = {name: float(f"{ratio:.3g}") for name, ratio in updates.items()}
         if step in self.snapshots:
             save_tensors(snapshot_file(self.run.folder, step), weights)
         return found
