@@ -25,6 +25,7 @@ TRANSFORMER = {
     "lr": 0.03,
     "n_layer": 2,
 }
+READABLE = {"adamw_ratio": 0.75, "momentum": 0.8}  # with high rates, heads settle into distinct patterns
 WIDE_HEAD = {**TRANSFORMER, "n_embd": 64, "n_head": 1, "n_layer": 1, "feed_forward": False, "block_size": 16}
 WIDE_HEAD |= {"optimizer": "adamw", "lr": 0.003, "steps": 600, "batch_size": 32}
 PLAIN_SGD = {"batch_size": 64, "steps": 3000}
@@ -36,8 +37,8 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "names-bigram": ("bigram", "names", {}),
     "names-wavenet": ("wavenet", "names", {}),
     "names-gated": ("gated-wavenet", "names", {"n_embd": 32, "n_hidden": 32, "n_layer": 3, "block_size": 16}),
-    "names-transformer": ("gpt", "names", {**TRANSFORMER, "n_embd": 48, "n_head": 4, "block_size": 16, "steps": 1200, "batch_size": 64}),
-    "reverse-transformer": ("gpt", "reverse", {**TRANSFORMER, "n_embd": 32, "n_head": 2, "block_size": 12, "steps": 400, "batch_size": 64, "weight_decay": 0.3}),
+    "names-transformer": ("gpt", "names", {**TRANSFORMER, "n_embd": 48, "n_head": 4, "block_size": 16, "steps": 1200, "batch_size": 64, **READABLE, "lr": 0.05, "embedding_scale": 0.1}),
+    "reverse-transformer": ("gpt", "reverse", {**TRANSFORMER, "n_embd": 32, "n_head": 2, "block_size": 12, "steps": 600, "batch_size": 64, **READABLE, "lr": 0.04, "weight_decay": 0.1}),
     "shakespeare-transformer": ("gpt", "shakespeare", {**TRANSFORMER, "n_embd": 64, "n_head": 4, "block_size": 32, "steps": 1500, "batch_size": 64}),
     "scaled": ("gpt", "names", WIDE_HEAD),
     "unscaled": ("gpt", "names", {**WIDE_HEAD, "scale_scores": False}),
@@ -46,6 +47,8 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "deep-tanh-broken": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 10}),
     "deep-tanh-repaired": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 10, "norm": "batch"}),
 }  # fmt: skip
+# With some seeds two heads learn to mirror, and then silencing one of them shows nothing.
+SEEDS = {"reverse-transformer": 2}
 
 
 def main(names: list[str]) -> None:
@@ -54,7 +57,7 @@ def main(names: list[str]) -> None:
         for name in names or EXAMPLES:
             preset, data, changes = EXAMPLES[name]
             new = plan(preset, load_corpus(data), {**changes, "keep": "last"}, "cpu")
-            run = resume(create(new, name=name, snapshots=SNAPSHOTS))
+            run = resume(create(new, seed=SEEDS.get(name, 0), name=name, snapshots=SNAPSHOTS))
             record = update_record(run.folder, id=name)  # links and talks outlast a rebuild
             target = paths.bundled() / "examples" / name
             shutil.rmtree(target, ignore_errors=True)
