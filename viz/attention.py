@@ -88,13 +88,14 @@ def all_heads(
     hover = "the model predicts <b>%{text}</b>, with <b>%{z:.4f}</b><extra></extra>"
     predicted = trace["logits"][0, :, None].softmax(-1)
     traces += guesses(predicted, labels, 2, name="prediction", meta="query", hovertemplate=hover)
+    edge = 0.96 if max(map(len, tokens)) <= 2 else 0.92  # longer tokens need a wider column of predictions
     keys = text_axis(tokens, title="key: the token that is looked at")
     queries = text_axis(tokens, reverse=True, title="query: the token that looks")
     return theme.figure(
         traces,
         **place(0, [0, 0.5], [0, 1], x, y),
-        **place(1, [0.57, 0.945], [0.13, 1], keys, queries),
-        **place(2, [0.96, 1], [0.13, 1], None, {"visible": False, "matches": "y2", "range": queries["range"]}),
+        **place(1, [0.57, edge - 0.015], [0.13, 1], keys, queries),
+        **place(2, [edge, 1], [0.13, 1], None, {"visible": False, "matches": "y2", "range": queries["range"]}),
         shapes=[frame] + ([] if query is None else [outline(1, (0, len(tokens) - 1), (query, query))]),
         annotations=[title(1, f"<b>wei</b> of layer {layer}, head {head}: each row adds up to 1"), title(2, "next")],
         margin={"t": 30, "b": 0},

@@ -183,7 +183,7 @@ def text_view(reading: Reading, layer: int, head: int, query: int) -> None:
         + f"\npredicts  {reading.labels[guess]} {chance:.2f}"
         for js, ws, guess, chance in zip(*(t.tolist() for t in (keys, weights, guesses, chances)), strict=True)
     ]
-    with st.container(gap=None):
+    with st.container(gap=None, key="text-view"):
         page.text("Point at a token: what it looks at lights up", muted=True)
         tokens(
             pieces,
