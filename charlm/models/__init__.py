@@ -1,4 +1,4 @@
-"""Plain `nn.Module`s. `forward(ids)` maps (B, T) to logits (B, P, V) for the last P positions: 1 for window models, else T."""
+"""Plain `nn.Module`s. `forward(ids)` maps (B, T) to logits (B, P, V): P is 1 for window models, else T."""
 
 import torch
 from torch import nn

@@ -28,7 +28,7 @@ class Past:
 
 
 def rotary_table(s: ModelSettings) -> Tensor:
-    """(block_size, 3 * n_embd / 2, 2): for each position, the cosine and sine that turn each pair of channels of q, k and v."""
+    """For each position and each pair of channels of q, k and v, the cosine and sine of its turn."""
     pairs = s.n_embd // s.n_head // 2
     speed = (100 ** -(torch.arange(pairs) / pairs)).repeat(s.n_head)
     angles = torch.arange(s.block_size)[:, None] * torch.cat((speed, speed, 0 * speed))  # v stays as it is

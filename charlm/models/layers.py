@@ -6,6 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+# PyTorch's default product leaves AVX-512 unused on AMD processors. oneDNN's uses it, but has no backward pass.
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
 
 class Tap(nn.Identity):
     """A named place inside a layer, where a hook can read a value or replace it."""
@@ -24,6 +27,15 @@ class Embedding(nn.Embedding):
 class Linear(nn.Linear):
     def reset_parameters(self) -> None:
         """`initialise` draws the first weights, from the run's own generator."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if _ONEDNN and not torch.is_grad_enabled() and _large_fp32(x, self.out_features):
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        return F.linear(x, self.weight, self.bias)  # x @ weight.T + bias
+
+
+def _large_fp32(x: Tensor, width: int) -> bool:
+    return x.is_cpu and x.dtype == torch.float32 and x.numel() * width > 2e6 and not torch.is_autocast_enabled("cpu")
 
 
 class Projection(Linear):

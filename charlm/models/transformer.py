@@ -94,7 +94,7 @@ class Transformer(nn.Module):
         return self.output(self.norm(x))  # (B, T, V)
 
     def next_logits(self, ids: Tensor, cache: list[Past]) -> Tensor:
-        """`forward(ids)[:, -1]` for less work. `cache` has a Past for each block: empty, or of all but the last token."""
+        """`forward(ids)[:, -1]` for less work. Each block's Past is empty, or holds all but the last token."""
         x, mask, turns = self.embed(ids, skip=0 if cache[0].k is None else ids.shape[1] - 1)
         for block, past in zip(self.blocks, cache, strict=True):
             x = block(x, mask[:, :, -1:] if past is cache[-1] else mask, turns, past)

@@ -1,4 +1,4 @@
-"""The MLP and the WaveNet tree: one stack of layers, which joins the window all at once or a few positions at a time."""
+"""The MLP and the WaveNet tree: one stack of layers, which joins the window all at once or bit by bit."""
 
 import torch.nn.functional as F
 from torch import Tensor, nn

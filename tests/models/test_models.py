@@ -9,7 +9,7 @@ from charlm.analysis.shapes import count_parameters, shapes
 from charlm.analysis.trace import private_copy, trace
 from charlm.config import ModelSettings
 from charlm.models import build
-from charlm.models.layers import BatchNorm, FlattenConsecutive, Tanh
+from charlm.models.layers import BatchNorm, FlattenConsecutive, Linear, Tanh
 from charlm.presets import PRESETS
 from charlm.sizes import size
 
@@ -170,3 +170,13 @@ def test_the_fast_tanh_is_tanh():
 def test_the_first_loss_is_that_of_a_uniform_guess():
     logits = build(PRESETS["lecture-wavenet"].settings, 27)(tokens(512, 8))
     assert F.cross_entropy(logits[:, 0], torch.arange(512) % 27).item() == pytest.approx(3.296, abs=0.02)
+
+
+@pytest.mark.parametrize("bias", [False, True])
+def test_a_large_product_without_gradients_is_the_same_product(bias):
+    layer, x = Linear(96, 128, bias), torch.randn(40, 9, 96).transpose(0, 1)
+    for parameter in layer.parameters():
+        nn.init.normal_(parameter, std=0.1)
+    with torch.no_grad():
+        fast = layer(x)
+    torch.testing.assert_close(fast, layer(x))
