@@ -96,11 +96,11 @@ def _work(sketch: Sketch, slid: Slid) -> None:
     most = max(slid.windowed.multiplications, slid.convolved.multiplications)
     ways = (("window by window", slid.windowed, theme.ORANGE), ("as convolutions", slid.convolved, theme.BLUE))
     for y, (name, work, colour) in zip((16, 46), ways, strict=True):
-        width = 260 * work.multiplications / most
+        width = 230 * work.multiplications / most
         sketch.text(0, y, name, 18, align="left")
-        sketch.box((160, y - 10, width, 20), colour)
+        sketch.box((175, y - 10, width, 20), colour)
         count = f"<b>{work.nodes:,}</b> nodes, {work.multiplications:,} multiplications"
-        sketch.text(170 + width, y, count, 18, align="left", series=name)
+        sketch.text(185 + width, y, count, 18, align="left", series=name)
     same = f"differ by at most {slid.difference:.0e}" if np.isfinite(slid.difference) else "have diverged"
     same = same if slid.difference else "are identical"
     sketch.text(WIDTH - 36, 16, f"Same weights: the logits {same}", 16, theme.MUTED, "right")

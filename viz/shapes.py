@@ -109,7 +109,7 @@ def _cell(widest: float, down: np.ndarray, width: float, height: float) -> tuple
     high = sizes[np.argmax(np.maximum(ROW, sizes[:, None] * down + 5).sum(axis=1) <= height)]
     wide = min(width / widest, LARGEST_CELL)
     side = min(wide, high)
-    return side * int(wide / side), side * int(high / side)
+    return side * int(wide / side), side * min(int(high / side), 2)
 
 
 def _tinted(text: str, colour: str) -> str:
@@ -147,8 +147,9 @@ def _block(sketch: Sketch, corner: tuple[float, float], solid: Shape, cell: tupl
             (depth, back, [0 * d, w, w + h]),
         ):
             if count > 1 and np.hypot(*step) >= 2.2 and max(cell) >= 3:
-                rules = o + np.arange(1, count)[:, None, None] * step + np.array(path)
-                sketch.line(rules, theme.PAPER, 0.5 if min(cell) < 7 else 1)
+                # There and back, so that all rules are one line: plotly draws each separate line as an element.
+                rules = o + np.arange(1, count)[:, None, None] * step + np.array(path)[[0, 1, 2, 1, 0]]
+                sketch.line(rules.reshape(-1, 2), theme.PAPER, 0.3 if min(cell) < 7 else 1)
 
 
 def _bands(sketch: Sketch, layers: Sequence[Layer], tops: np.ndarray, rows: np.ndarray, repeats: int) -> None:
@@ -177,7 +178,15 @@ def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str) -> None:
     sketch.box((COLUMNS["layer"] - 13, y - 7, 5, 14), colour)
     sketch.text(COLUMNS["layer"], y, parts.escape(label), 17, align="left", series="layer")
     sketch.text(COLUMNS["output shape"], y, f"<b>{shape}</b>", 16, align="left", mono=True, series="output shape")
-    sketch.text(COLUMNS["axes"], y, ", ".join(layer.axes), 15, theme.MUTED, "left", series="axes")
+    sketch.text(
+        COLUMNS["axes"],
+        y,
+        ("," if len(layer.axes) > 3 else ", ").join(layer.axes),
+        15,
+        theme.MUTED,
+        "left",
+        series="axes",
+    )
     if product:
         sketch.text(
             COLUMNS["product"], y, product, 15 if len(product) < 23 else 13, align="left", mono=True, series="product"

@@ -126,7 +126,7 @@ def choose_view() -> None:
 def _text(run: Run, name: str, most: int, width: int = 240, disabled: bool = False) -> str:
     """The text box. It opens on a name, or on the commonest tokens of a run that cannot spell that name."""
     try:
-        default = (name if run.data.kind == "items" else "the thin")[-most:]
+        default = (name if run.data.kind == "items" else "and that is the thin")[-most:]
         run.encode(default)
     except CharlmError:
         default = run.decode(i for i in run.tokenizer.commonest(7) if i != run.tokenizer.boundary).replace("\n", "")
