@@ -114,7 +114,14 @@ def _heatmap(experiment: Experiment, grid: np.ndarray, remarks: Sequence[str], v
     cells |= {"zmin": low, "zmax": low + reach, "colorbar": {"title": {"text": _unit(experiment), "side": "right"}}}
     cells |= {"hovertemplate": "<b>%{z:.4f}</b><extra></extra>"}
     masked = np.array([bool(point.mark) and not point.sound for point in points])[grid]
-    labels: Spec = {"type": "scatter", "x": column, "y": row, "mode": "text", "text": text, "textfont": {"size": size}}
+    labels: Spec = {
+        "type": "scatter",
+        "x": column,
+        "y": row,
+        "mode": "text",
+        "text": _updatable(text),
+        "textfont": {"size": size},
+    }
     labels |= {"hoverinfo": "skip", "showlegend": False, "meta": parts.DECORATION}
     traces = [*parts.heatmap(means[grid], masked=masked, numbers=False, **cells), labels]
     for members, dash in (([] if verdict.best is None else [verdict.best], "solid"), (verdict.ties, "dot")):
@@ -144,7 +151,7 @@ def _line(everyone: Sequence[Point], grid: np.ndarray, row: int, name: str, rema
     line = {"type": "scatter", "name": parts.escape(name), "x": x, "y": means, "mode": "lines+markers+text"}
     line |= {"line": {"color": colour}, "marker": {"size": 14}, "showlegend": not alone, "legendgroup": name}
     line |= {"error_y": {"array": highs - means, "arrayminus": means - lows, "thickness": 2, "width": 9}}
-    line |= {"text": text, "textposition": "top right", "textfont": {"size": 18}, "cliponaxis": False}
+    line |= {"text": _updatable(text), "textposition": "top right", "textfont": {"size": 18}, "cliponaxis": False}
     line |= {"customdata": grid[row].tolist(), "hovertemplate": "mean: <b>%{y:.4f}</b><extra></extra>"}
     return [line, _seeds(points, x, "xy") | {"marker": {"size": 6, "color": theme.INK}, "legendgroup": name}]
 
@@ -160,7 +167,7 @@ def _marks(points: Sequence[Point], grid: np.ndarray, rows: Sequence[str]) -> Sp
         for column in grid.T
     ]
     places = {"x": np.arange(len(text)), "y": np.ones(len(text)), "yaxis": "y2", "textposition": "bottom center"}
-    look = {"mode": "text", "text": text, "textfont": {"color": theme.MUTED}, "hoverinfo": "skip"}
+    look = {"mode": "text", "text": _updatable(text), "textfont": {"color": theme.MUTED}, "hoverinfo": "skip"}
     return {"type": "scatter", "showlegend": False, "meta": parts.DECORATION} | places | look
 
 
@@ -175,8 +182,19 @@ def _seeds(points: Sequence[Point], places: np.ndarray, axes: str) -> Spec:
 
 def _column(name: str, texts: Sequence[str], panel: int, font: Spec) -> Spec:
     place = {"x": np.zeros(len(texts)), "y": np.arange(len(texts)), **parts.on_panel(panel)}
-    look = {"mode": "text", "text": list(texts), "textposition": "middle right", "textfont": font, "cliponaxis": False}
+    look = {
+        "mode": "text",
+        "text": _updatable(texts),
+        "textposition": "middle right",
+        "textfont": font,
+        "cliponaxis": False,
+    }
     return {"type": "scatter", "name": name, "hoverinfo": "skip", "showlegend": False} | place | look
+
+
+def _updatable(texts: Sequence[str]) -> list[str]:
+    """Plotly never fills in a label that was once empty."""
+    return [text or "\u00a0" for text in texts]
 
 
 def _change(climb: tuple[float, bool | None] | None) -> tuple[str, str]:

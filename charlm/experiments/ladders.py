@@ -19,9 +19,9 @@ from charlm.runs.planning import Plan, plan
 from charlm.sizes import size
 
 SHARED = {
-    "optimizer": "muon",
-    "lr": 0.03,
-    "adamw_ratio": 1.0,
+    "optimizer": "kfac",
+    "lr": 0.06,
+    "adamw_ratio": 0.6,
     "momentum": 0.8,
     "weight_decay": 0.03,
     "schedule": "linear",
@@ -67,7 +67,7 @@ LADDERS = {
             Rung("Gated WaveNet", "gated-wavenet", {**_DEEP, "model": "gated-wavenet", "n_hidden": 64, "n_layer": 4}),
             Rung("Transformer", "gpt", {**_DEEP, "model": "transformer", "n_layer": 3}),
         ),
-        steps=400,
+        steps=550,
         seeds=3,
     ),
     "gpt": Ladder(
@@ -80,7 +80,7 @@ LADDERS = {
             Rung("Feed-forward", "gpt", _HEAD),
             Rung("Three blocks", "gpt", {**_HEAD, "n_layer": 3, "norm": "layer", "residual": True}),
         ),
-        steps=700,
+        steps=1300,
         seeds=3,
     ),
     "lecture-wavenet": Ladder(
