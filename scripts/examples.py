@@ -36,7 +36,7 @@ DEEP_TANH = {**PLAIN_SGD, "lr": 0.4, "n_layer": 6, "n_hidden": 48, "norm": "none
 EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "names-bigram": ("bigram", "names", {}),
     "names-wavenet": ("wavenet", "names", {}),
-    "names-gated": ("gated-wavenet", "names", {"n_embd": 32, "n_hidden": 32, "n_layer": 3, "block_size": 16}),
+    "names-gated": ("gated-wavenet", "names", {"n_embd": 32, "n_hidden": 32, "n_layer": 3, "n_stack": 1, "kernel_size": 2, "block_size": 16, "steps": 800, "batch_size": 128}),
     "names-transformer": ("gpt", "names", {**TRANSFORMER, "n_embd": 48, "n_head": 4, "block_size": 16, "steps": 1200, "batch_size": 64, **READABLE, "lr": 0.05, "embedding_scale": 0.1}),
     "reverse-transformer": ("gpt", "reverse", {**TRANSFORMER, "n_embd": 32, "n_head": 2, "block_size": 12, "steps": 600, "batch_size": 64, **READABLE, "lr": 0.04, "weight_decay": 0.1}),
     "shakespeare-transformer": ("gpt", "shakespeare", {**TRANSFORMER, "n_embd": 64, "n_head": 4, "block_size": 32, "steps": 1500, "batch_size": 64}),
