@@ -26,7 +26,7 @@ but without dropout.
 
 
 def activations_tab() -> None:
-    page.hint("Break the initial scale, watch tanh saturate, then repair it with BatchNorm.")
+    page.hint("Go to step 0, break the initial scale, then repair it with BatchNorm.", run="deep-tanh", step=0)
     run, shown = choose(hidden_units=True)
     probes.explain_batch(run)
 
@@ -34,7 +34,7 @@ def activations_tab() -> None:
         layers = probes.activations(run, step)
         return figures.activations({n: layers[n - 1] for n in shown}, findings.of_activations(layers))
 
-    runs.step_chart(run, draw, "activations")
+    runs.step_chart(run, probes.or_overflow(draw), "activations")
     page.explain(ACTIVATIONS + BATCH, health.measure)
 
 
@@ -45,10 +45,11 @@ def gradients_tab() -> None:
 
     def draw(step: int) -> go.Figure:
         layers = probes.gradients(run, step)
-        finding = findings.of_gradients([at_activations for at_activations, _ in layers])
+        zeroed = step == 0 and (run.settings.init == "zero-out" or run.settings.output_scale == 0)
+        finding = findings.of_gradients([at_activations for at_activations, _ in layers], zeroed)
         return figures.gradients({n: layers[n - 1] for n in shown}, finding)
 
-    runs.step_chart(run, draw, "gradients")
+    runs.step_chart(run, probes.or_overflow(draw), "gradients")
     page.explain(
         "Each ridge is a histogram of |gradient| without its zeros, scaled to its peak." + BATCH, health.gradients
     )
@@ -72,7 +73,7 @@ def updates_tab() -> None:
         $$\text{ratio} = \mathrm{std}(W_\text{after} - W_\text{before}) \,/\, \mathrm{std}(W_\text{after})$$
 
         These are real steps, recorded while training. Near 0.1% suits long runs of plain SGD; the other optimizers set
-        the size of their updates themselves, and take larger ones. A typical step is the median of those recorded.
+        the size of their updates themselves, and take larger ones. A typical step is a median over the training.
         """
     )
 

@@ -36,10 +36,10 @@ def activations(layers: Mapping[int, Activations], finding: Finding) -> go.Figur
         picture |= {"name": f"layer {n}: 0 active, 1 flat, 2 dead", "hoverinfo": "skip"}
         traces.append(picture | parts.on_panel(count + i))
         share = parts.strong(f"{layer.flat:.0%} {FLAT[layer.kind]}", theme.ORANGE)
-        titles.append(f"<b>layer {n}</b>, std {layer.std:.2g}<br>{share}")
+        titles.append(f"<b>layer {n}</b>, std {layer.std:#.2g}<br>{share}")
         captions.append(f"units: <b>{layer.dead:,}</b> of {layer.units:,} dead")
     x = [
-        TANH_AXIS if layer.kind == "tanh" else {"nticks": 4, "showline": True, "tickangle": 0}
+        TANH_AXIS if layer.kind == "tanh" else {"nticks": 3 if count > 4 else 7, "showline": True, "tickangle": 0}
         for layer in layers.values()
     ]
     x += [BARE | {"title": caption} for caption in captions]
@@ -50,7 +50,9 @@ def activations(layers: Mapping[int, Activations], finding: Finding) -> go.Figur
         lower | {"title": "examples"},
         *[lower] * (count - 1),
     ]
-    layout = parts.panels(titles + [""] * count, x, y, columns=count, gap=(0.02, 0), title_size=18)
+    layout = parts.panels(
+        titles + [""] * count, x, y, columns=count, gap=(0.02, 0), title_size=18 if count <= 6 else 15
+    )
     return theme.figure(traces, title=headline(finding), margin={"t": 98}, **layout)
 
 
@@ -111,7 +113,7 @@ def updates(ratios: Mapping[int, Mapping[str, float]], step: int, rate: float, f
         traces.append({"type": "scatter", "mode": "lines" if len(steps) > 1 else "markers"} | line)
     dots = {"x": now, "y": np.arange(len(names)), "name": f"step {step}", "mode": "markers+text", "cliponaxis": False}
     dots |= {"marker": {"color": colours, "size": 16 if roomy else 9}, "textposition": "middle right"}
-    dots |= {"text": [findings.percent(ratio) if ratio > 0 and roomy else "" for ratio in now]}
+    dots |= {"text": [findings.percent(ratio) if ratio > 0 and roomy else "\xa0" for ratio in now]}
     traces.append({"type": "scatter", "hovertemplate": "%{x:.2p}<extra></extra>"} | dots | parts.on_panel(1))
 
     sizes = np.log10([*table[np.isfinite(table)], *findings.UPDATE_RATIOS])
@@ -126,12 +128,13 @@ def updates(ratios: Mapping[int, Mapping[str, float]], step: int, rate: float, f
     titles = ["how much one step changes each matrix; dashed: 0.1%", f"in step <b>{step:,}</b>{slowed}"]
     gap = 0.03 + 0.006 * max(map(len, names))
     layout = parts.panels(titles, x, [scale | {"dtick": 1}, listed], columns=(3, 2), gap=(gap, 0), title_size=18)
-    rule = {"type": "line", "line": {"color": theme.INK, "dash": "dash"}}
+    rule = {"type": "line", "layer": "below", "line": {"color": theme.MUTED, "dash": "dash"}}
     layout["shapes"] = [
         step_mark(step),
         rule | {"xref": "x domain", "x0": 0, "x1": 1, "y0": 1e-3, "y1": 1e-3},
         rule | {"xref": "x2", "yref": "y2 domain", "x0": 1e-3, "x1": 1e-3, "y0": 0, "y1": 1},
     ]
+    layout["shapes"][-1]["opacity"] = 0.5  # it runs behind the labels
     return theme.figure(traces, title=headline(finding), margin={"t": 76, "r": 40}, showlegend=False, **layout)
 
 

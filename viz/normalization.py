@@ -21,17 +21,16 @@ def matrices(
 ) -> go.Figure:
     """Matrices side by side. Each has its columns' mean and std below it, and its rows' on its right.
 
-    The row and the column through `cell` are spelled out. The last two matrices share their scales.
+    The row and the column through `cell` are spelled out. Colours reach to 3, or further where a matrix needs it.
     """
-    values = {name: np.nan_to_num(np.asarray(x)) for name, x in panels.items()}
+    values = {name: np.asarray(x) for name, x in panels.items()}
     stats = {name: [_statistics(x, axis, unbiased) for axis in (0, 1)] for name, x in values.items()}
     rows, columns = (min(n, MOST_CELLS) for n in next(iter(values.values())).shape)
     across, down = {"range": [-0.5, columns - 0.5]}, {"range": [rows - 0.5, -0.5]}
     traces, notes, shapes, layout = [], [], [], {}
     for i, (name, x) in enumerate(values.items()):
-        peers = list(COLOURS) if name in COLOURS else [name]
-        limit = max(3.0, *(float(np.quantile(np.abs(values[peer][:rows, :columns]), 0.99)) for peer in peers))
-        scale = _edge_axis([line for peer in peers for edge in stats[peer] for line in edge.values()])
+        limit = max(3.0, float(np.quantile(np.abs(x[:rows, :columns]), 0.99)))
+        scale = _edge_axis([line for edge in stats[name] for line in edge.values()])
         left, colour = i * 0.342, COLOURS.get(name, theme.INK)
         # Each matrix has two x and two y axes: its edges borrow one of its own, and add one.
         (xa, ya), (xb, yb) = (parts.on_panel(2 * i + k).values() for k in (0, 1))

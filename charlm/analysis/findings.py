@@ -10,7 +10,7 @@ from charlm.analysis.health import Activations, Gradient
 MOST_SATURATED = 0.4
 MOST_DEAD = 0.1
 LEAST_STD = 0.05
-MOST_GRADIENT_RATIO = 5  # between the first layer and the last
+MOST_GRADIENT_RATIO = 10  # between the first layer and the last
 UPDATE_RATIOS = (1e-4, 1e-1)
 MOST_FIRST_LOSS_EXCESS = 0.3  # nats above ln(vocabulary)
 MOST_GAP = 0.15
@@ -35,16 +35,18 @@ def of_activations(layers: Sequence[Activations]) -> Finding:
     if faintest.std < LEAST_STD:
         return Finding(f"Layer {n}: std {faintest.std:.2g}. The signal has almost faded away.", False)
     if worst.kind == "tanh":
-        return Finding(f"{saturated}, and no layer more. Gradients can get through.", True)
+        return Finding(f"{saturated}, the most of any. Gradients can get through.", True)
     return Finding(
-        f"{dead}, and no layer more." if deadest.dead else "No unit is dead: each fires on some example.", True
+        f"{dead}, the most of any." if deadest.dead else "No unit is dead: each fires on some example.", True
     )
 
 
-def of_gradients(layers: Sequence[Gradient]) -> Finding:
+def of_gradients(layers: Sequence[Gradient], zeroed: bool = False) -> Finding:
+    """`zeroed` says that these are first weights, of which some matrices are 0 on purpose."""
     first, last = layers[0].std, layers[-1].std
     if silent := [n for n, layer in enumerate(layers, start=1) if not layer.std]:
-        return Finding(f"No gradient reaches layer {silent[-1]} at this step: what follows it passes none back.", False)
+        why = "a matrix after it starts at 0, and has to move first" if zeroed else "what follows it passes none back"
+        return Finding(f"No gradient reaches layer {silent[-1]}: {why}.", zeroed)
     if len(layers) == 1:
         return Finding(f"The gradient reaches the one hidden layer with a std of {first:.1e}.", True)
     ratio = max(first / last, last / first)
@@ -53,13 +55,14 @@ def of_gradients(layers: Sequence[Gradient]) -> Finding:
         f"From layer {len(layers)} back to layer 1 the gradient {'grows' if first > last else 'shrinks'} {times} times"
     )
     if ratio <= MOST_GRADIENT_RATIO:
-        return Finding(f"{sentence}: all layers get about the same.", True)
+        return Finding(f"{sentence}: every layer gets its share.", True)
     return Finding(f"{sentence}: it {'explodes' if first > last else 'vanishes'}.", False)
 
 
 def of_updates(updates: Mapping[int, Mapping[str, float]]) -> Finding:
-    """Judged on each matrix's median, since a falling rate makes the last updates small on purpose."""
-    usual = {name: median(ratios[name] for ratios in updates.values()) for name in next(iter(updates.values()))}
+    """Judged on each matrix's median after the first twentieth: the first updates are large, and the last small."""
+    later = [ratios for step, ratios in updates.items() if step >= max(updates) // 20]
+    usual = {name: median(ratios[name] for ratios in later) for name in later[0]}
     slowest, fastest = min(usual, key=usual.__getitem__), max(usual, key=usual.__getitem__)
     if usual[fastest] > UPDATE_RATIOS[1]:
         return Finding(f"A typical step changes {fastest} by {percent(usual[fastest])}: too much to settle.", False)
@@ -77,15 +80,17 @@ def of_first_loss(first: float, vocab_size: int) -> Finding:
         return Finding(f"The first loss is {excess:.2f} above ln {vocab_size:,}: it starts confidently wrong.", False)
     if excess < -MOST_FIRST_LOSS_EXCESS:
         return Finding(f"The first loss is {-excess:.2f} below ln {vocab_size:,}: it starts with a head start.", True)
-    return Finding(f"The first loss is {abs(excess):.2f} from ln {vocab_size:,}: it starts by guessing evenly.", True)
+    return Finding(f"The first loss is {abs(excess):.3f} from ln {vocab_size:,}: it starts by guessing evenly.", True)
 
 
 def of_gap(train: float, val: float, bigram: float) -> Finding:
-    gap = f"Validation is {abs(val - train):.2f} {'above' if val >= train else 'below'} training"
+    if min(train, val) > bigram + MOST_GAP:
+        return Finding(
+            f"It ends {val - bigram:.2g} worse than counting pairs, and fits its training text badly too.", False
+        )
+    gap = f"Validation is {abs(val - train):.3f} {'above' if val >= train else 'below'} training"
     if val - train > MOST_GAP:
-        return Finding(f"{gap}: it fits the training text far better than new text.", False)
-    if val > bigram + MOST_GAP:
-        return Finding(f"{gap}, but {val - bigram:.2f} worse than counting pairs.", False)
+        return Finding(f"{gap}: it fits the training text clearly better than new text.", False)
     return Finding(f"{gap}: little is memorised.", True)
 
 

@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from charlm.analysis.probes import probe
+from charlm.analysis.probes import finite, probe
 from charlm.analysis.trace import record
 from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE
-from charlm.errors import CharlmError
 from charlm.models.transformer import SwiGLU
 from charlm.training.evaluation import cross_entropy
 
@@ -108,7 +107,7 @@ def gradients(model: nn.Module, ids: Tensor, targets: Tensor) -> list[tuple[Grad
     at = [values[name] for name in layers] + [twin.get_parameter(f"{linear}.weight") for _, linear in layers.values()]
     found = torch.autograd.grad(loss, at)  # unlike `backward`, it leaves no `.grad` on the shared parameters
     pairs = zip(found[: len(layers)], found[len(layers) :], strict=True)
-    return [(_gradient(_examples(outputs, targets)), _gradient(_finite(weights))) for outputs, weights in pairs]
+    return [(_gradient(_examples(outputs, targets)), _gradient(finite(weights).numpy())) for outputs, weights in pairs]
 
 
 def _gradient(g: np.ndarray) -> Gradient:
@@ -119,14 +118,7 @@ def _gradient(g: np.ndarray) -> Gradient:
 
 def _examples(x: Tensor, targets: Tensor) -> np.ndarray:
     """(examples, units): every position of every window, or every token that has a target."""
-    return _finite(x.flatten(0, -2) if targets.shape[1] == 1 else x[targets != IGNORE])
-
-
-def _finite(x: Tensor) -> np.ndarray:
-    values = x.numpy()
-    if not np.isfinite(values).all():
-        raise CharlmError("At this step the model's numbers are no longer finite: choose an earlier one.")
-    return values
+    return finite(x.flatten(0, -2) if targets.shape[1] == 1 else x[targets != IGNORE]).numpy()
 
 
 def _evenly(count: int, most: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from charlm.analysis.probes import probe
+from charlm.analysis.probes import finite, probe
 from charlm.data.batches import IGNORE
 from charlm.models.layers import BatchNorm
 
@@ -62,7 +62,7 @@ def layer_input(model: nn.Module, name: str, ids: Tensor, training: bool = True)
     twin.get_submodule(name).register_forward_pre_hook(lambda _layer, inputs: given.append(inputs[0]))
     with torch.no_grad():
         twin(ids)
-    return given[0]
+    return finite(given[0])
 
 
 def real_layer(model: nn.Module, name: str, ids: Tensor, targets: Tensor, batch: int, training: bool = True) -> Normed:

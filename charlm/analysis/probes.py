@@ -9,10 +9,21 @@ from charlm.analysis.trace import private_copy
 from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE, Rows
 from charlm.data.tokenizers import Tokenizer
+from charlm.errors import CharlmError
 from charlm.models.layers import BatchNorm
 from charlm.sampling import Sampling, stream
 
 Batch = tuple[Tensor, Tensor]  # ids and targets
+
+
+class Overflow(CharlmError):
+    """A diverging model's numbers have left the range of a float."""
+
+
+def finite(x: Tensor) -> Tensor:
+    if not x.detach().square().max().isfinite():  # a variance needs the squares
+        raise Overflow("At this step the model's numbers overflow: choose an earlier one.")
+    return x.detach()
 
 
 def probe(model: nn.Module, training: bool = True, logits: bool = True) -> nn.Module:

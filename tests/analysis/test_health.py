@@ -68,10 +68,10 @@ def test_gradients_are_backwards_and_leave_the_model_alone():
 @pytest.mark.parametrize(
     ("changes", "activations", "gradients"),
     [
-        ({"init_scale": 1.67}, "can get through", "about the same"),
+        ({"init_scale": 1.67}, "can get through", "its share"),
         ({"init_scale": 6}, "almost no gradient", "explodes"),
         ({"init_scale": 0.3}, "faded", "vanishes"),
-        ({"init_scale": 6, "norm": "batch"}, "can get through", "about the same"),
+        ({"init_scale": 6, "norm": "batch"}, "can get through", "its share"),
         ({"output_scale": 0}, "can get through", "No gradient reaches layer 6"),
     ],
 )
@@ -79,6 +79,11 @@ def test_findings_name_the_known_faults(changes, activations, gradients):
     model, batch = deep(**changes), (IDS, IDS[:, :1])
     assert activations in findings.of_activations(health.activations(model, *batch)).sentence
     assert gradients in findings.of_gradients([pair[0] for pair in health.gradients(model, *batch)]).sentence
+
+
+def test_zeroed_first_weights_are_no_fault():
+    layers = [pair[0] for pair in health.gradients(deep(output_scale=0), IDS, IDS[:, :1])]
+    assert [findings.of_gradients(layers, zeroed).healthy for zeroed in (True, False)] == [True, False]
 
 
 def test_findings_on_losses_and_updates():
@@ -93,5 +98,5 @@ def test_findings_on_losses_and_updates():
 
 
 def test_numbers_that_overflow_are_named():
-    with pytest.raises(CharlmError, match="no longer finite"):
+    with pytest.raises(CharlmError, match="overflow"):
         health.activations(deep(activation="relu", init_scale=100, n_layer=30), IDS, IDS[:, :1])

@@ -77,3 +77,8 @@ def test_a_diverged_run_shows_what_it_can(tiny):
     assert run.status == "diverged"
     for tab in TABS:
         assert figure(open_page("health", run=run.id, tab=tab, step=0), tab)["data"]
+
+
+def test_a_step_that_overflows_says_so_in_place_of_the_picture(tiny):
+    run = tiny("lecture-mlp", norm="none", activation="relu", n_layer=11, n_hidden=16, init_scale=100, lr=1e-12)
+    assert "overflow" in headline(open_page("health", run=run.id, step=0))

@@ -27,7 +27,9 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
         run = runs.pick_run(accepts, "a model with a nonlinear hidden layer", "deep-tanh", opens_on_example=True)
         told = run.id if run.id in STORY else None
         options = controls.listing(STORY) | {"default": told, "required": True, "on_change": tell}
-        controls.bind(st.segmented_control, "A deep tanh MLP, trained with plain SGD", "story", told, **options)
+        controls.bind(
+            st.segmented_control, "Examples: a deep tanh MLP, trained with plain SGD", "story", told, **options
+        )
         count = len(health.hidden_layers(run.shared_model())) if hidden_units else 0
         groups = {n: f"{n} to {min(n + LAYERS_AT_ONCE - 1, count)}" for n in range(1, count + 1, LAYERS_AT_ONCE)}
         first = controls.select("Layers", "layers", groups, width=130) if len(groups) > 1 else 1

@@ -15,7 +15,8 @@ STAGES = {"xhat": "xhat", "out": "γ · xhat + β"}
 FORMULA = r"""
 $$\hat x = \frac{x - \mathrm{mean}(x)}{\sqrt{\mathrm{var}(x) + 10^{-5}}} \qquad \text{out} = \gamma \, \hat x + \beta$$
 
-Rows are examples and columns are features. BatchNorm takes the mean and variance of each column, LayerNorm of each row.
+Rows are examples and columns are features; blue is positive and orange negative, on a scale for each matrix.
+BatchNorm takes the mean and variance of each column, LayerNorm of each row.
 The random matrix uses the unbiased variance, as the lecture does; real layers use the biased one, as PyTorch does.
 """
 
@@ -73,7 +74,7 @@ def _real(row: DeltaGenerator) -> None:
         normed = normalization.real_layer(run.shared_model(step), layer, *probes.batch(run), batch, training)
         return _figure(normed, stage, about, cell, unbiased=False)
 
-    runs.step_chart(run, draw, "matrix", on_click=_choose)
+    runs.step_chart(run, probes.or_overflow(draw), "matrix", on_click=_choose)
 
 
 def _has_a_norm(run: Run) -> bool:

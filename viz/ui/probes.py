@@ -1,11 +1,15 @@
 """Measurements of a run on one fixed batch, cached. Only `explain_batch` calls Streamlit, so frames may use them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
+import plotly.graph_objects as go
+
 from charlm.analysis import health
-from charlm.analysis.probes import Batch, fixed_batch, own_batch
+from charlm.analysis.probes import Batch, Overflow, fixed_batch, own_batch
 from charlm.data.batches import Rows
 from charlm.runs.run import Run
+from viz import theme
 from viz.ui import page
 
 TARGETS = (128, 512)  # the fewest and the most in the batch
@@ -20,6 +24,18 @@ def batch(run: Run) -> Batch:
 def explain_batch(run: Run) -> None:
     if run.corpus() is None:
         page.note(f"The corpus {run.data.name} is not on this computer, so the model reads text that it wrote itself.")
+
+
+def or_overflow(draw: Callable[[int], go.Figure]) -> Callable[[int], go.Figure]:
+    """A step that cannot be measured becomes a frame that says so, and the slider stays to move away from it."""
+
+    def frame(step: int) -> go.Figure:
+        try:
+            return draw(step)
+        except Overflow as error:
+            return theme.figure(title=str(error), xaxis={"visible": False}, yaxis={"visible": False})
+
+    return frame
 
 
 @lru_cache(maxsize=8)
