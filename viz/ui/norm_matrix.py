@@ -48,7 +48,7 @@ def _random(row: DeltaGenerator) -> None:
 
     def draw(shift: int) -> go.Figure:
         x = normalization.random_matrix(batch, features, shift, spread, bands, seed)
-        return _figure(normalization.both(x, gamma, beta), stage, about, cell, unbiased=True)
+        return _figure(normalization.both(x, gamma, beta), stage, about, cell, real=False)
 
     scrub(draw, SHIFTS, "matrix", "shift", 0, param="shift", on_click=_choose)
 
@@ -72,7 +72,7 @@ def _real(row: DeltaGenerator) -> None:
 
     def draw(step: int) -> go.Figure:
         normed = normalization.real_layer(run.shared_model(step), layer, *probes.batch(run), batch, training)
-        return _figure(normed, stage, about, cell, unbiased=False)
+        return _figure(normed, stage, about, cell, real=True)
 
     runs.step_chart(run, probes.or_overflow(draw), "matrix", on_click=_choose)
 
@@ -91,10 +91,10 @@ def _choose(click: Click) -> None:
         url.update(row=click.y, column=click.x)
 
 
-def _figure(normed: Normed, stage: str, about: dict[str, str], cell: tuple[int, int], unbiased: bool) -> go.Figure:
+def _figure(normed: Normed, stage: str, about: dict[str, str], cell: tuple[int, int], real: bool) -> go.Figure:
     rows, columns = normed.x.shape
     cut = " (in part)" if max(rows, columns) > figures.MOST_CELLS else ""
-    titles = [f"<b>input</b>: {rows:,} rows × {columns:,} features{cut}"]
+    titles = [f"<b>input</b>: {rows:,} {'rows' if real else 'examples'} × {columns:,} features{cut}"]
     titles += [figures.named(norm, words) for norm, words in about.items()]
     panels = {"input": normed.x, **(normed.xhat if stage == "xhat" else normed.out)}
-    return figures.matrices(panels, titles, (min(cell[0], rows - 1), min(cell[1], columns - 1)), unbiased)
+    return figures.matrices(panels, titles, (min(cell[0], rows - 1), min(cell[1], columns - 1)), not real)
