@@ -4,7 +4,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,7 +34,7 @@ def writing(path: Path) -> Iterator[None]:
 
 def write_atomic(path: Path, content: bytes, *, parents: bool = True, durable: bool = False) -> None:
     """Write, then rename. A `durable` file is on the disk before it replaces the old one."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}.tmp")
     with writing(path):
         if parents:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -47,3 +47,11 @@ def write_atomic(path: Path, content: bytes, *, parents: bool = True, durable: b
             patiently(lambda: scratch.replace(path))
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def drop_scratch(*folders: Path) -> None:
+    """Delete what a killed process left of its atomic writes. The caller makes sure that none is under way."""
+    for folder in folders:
+        for scratch in folder.glob(".*.*.tmp"):  # not those of files without a suffix: commands, which come at any time
+            with suppress(OSError):
+                scratch.unlink()

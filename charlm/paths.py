@@ -8,13 +8,14 @@ import platformdirs
 
 def home() -> Path:
     """The workspace: runs, the corpora that they use, and the talk."""
-    return Path(os.environ.get("CHARLM_HOME") or platformdirs.user_data_dir("charlm", appauthor=False)).expanduser()
+    folder = os.environ.get("CHARLM_HOME") or platformdirs.user_data_dir("charlm", appauthor=False)
+    return Path(folder).expanduser().absolute()
 
 
 def downloads() -> Path:
     """The download cache, where a user without a network can also put the files."""
     folder = os.environ.get("CHARLM_DOWNLOADS") or platformdirs.user_cache_dir("charlm", appauthor=False)
-    return Path(folder).expanduser()
+    return Path(folder).expanduser().absolute()
 
 
 def app_root() -> Path:

@@ -23,7 +23,7 @@ class Rows:
             self.edges = torch.from_numpy(edges(dataset, split, s.block_size)).to(device)
 
     def batch(self, rows: Tensor, offset: Tensor | int = 0) -> tuple[Tensor, Tensor]:
-        """The given rows. Training slides those of running text along by an `offset`, so that each epoch cuts it anew."""
+        """The given rows. Training slides running text along by an `offset`, so that each epoch cuts it anew."""
         if self.windowed:
             tokens = self.ids[(rows[:, None] + self.index + (1 - self.block_size)).clamp_(min=0)].long()
             window = tokens[:, :-1]  # ids[0] is the pad, so the clamp pads the very first windows

@@ -59,7 +59,7 @@ def read_corpus(
         text = _join(" ".join(line.replace("\u200b", "").split()) for line in lines)
 
     corpus = Corpus(name, "items" if kind == "items" else "text", _composed(text), None, encoding, column, tuple(notes))
-    _check_size(corpus)
+    check_size(corpus)
     return corpus
 
 
@@ -155,7 +155,8 @@ def _join(lines: Iterable[str]) -> str:
     return "\n".join(iter(lambda: "\n".join(islice(filled, 100_000)), ""))
 
 
-def _check_size(corpus: Corpus) -> None:
+def check_size(corpus: Corpus) -> None:
+    """Refuse a corpus that is too short to split, or has too many distinct characters."""
     name, text = corpus.name, corpus.text
     if not text.isascii():
         alphabet: set[str] = set()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from charlm import paths
 from charlm.data.corpus import Corpus
-from charlm.files import patiently, write_atomic, writing
+from charlm.files import drop_scratch, patiently, write_atomic, writing
 
 
 def keep(corpus: Corpus) -> None:
@@ -31,6 +31,13 @@ def forget(hash: str) -> None:
     if _is_hash(hash):
         with writing(_path(hash)):
             patiently(lambda: _path(hash).unlink(missing_ok=True))
+
+
+def keep_only(used: set[str]) -> None:
+    """Delete all other corpora, and any that was half written. Nobody may be storing one meanwhile."""
+    for hash in set(hashes()) - used:
+        forget(hash)
+    drop_scratch(paths.home() / "corpora")
 
 
 def _is_hash(hash: str) -> bool:

@@ -1,46 +1,63 @@
 """A run as one zip file. An archive comes from someone else: only known files are read, and each is checked."""
 
-import json
 import re
-import uuid
+import time
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from pydantic import BaseModel
+
 from charlm.data import store as corpora
 from charlm.data.corpus import Corpus
+from charlm.data.reading import check_size
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
-from charlm.runs import store
-from charlm.runs.metrics import METRICS, read_history
-from charlm.runs.record import ACTIVE, Record, parse_record, write_record
+from charlm.runs import store, zips
+from charlm.runs.metrics import METRICS, without_samples
+from charlm.runs.record import ACTIVE, RESUMABLE, Data, Record, new_id, parse_record, write_record
 from charlm.runs.run import Run
 from charlm.runs.snapshots import RESUME, snapshot_file
 from charlm.sizes import size
 
 MAX_BYTES, MAX_FILES = 1_000_000_000, 1000  # unpacked
-ABOUT, CORPUS = "about.json", "corpus.json"
+ABOUT, RECORD, CORPUS = "about.json", "run.json", "corpus.json"
+# Parsed JSON takes many times its size in memory.
+MAX_JSON = {ABOUT: 1_000_000, RECORD: 10_000_000, METRICS: 100_000_000, CORPUS: 200_000_000}
 _RUN_FILE = re.compile(rf"{re.escape(METRICS)}|{re.escape(RESUME)}|snapshots/[0-9]{{8}}\.safetensors")
+
+
+class _About(BaseModel, defer_build=True):
+    name: str
+    holds: list[str] = []
+
+
+class _Text(BaseModel, defer_build=True):
+    """All else about the corpus is in the record."""
+
+    text: str
 
 
 def contents(run: Run, corpus: bool = False) -> list[str]:
     """What an export holds, in words."""
-    own = f"the corpus {run.data.name}, whole" if _holds_corpus(run, corpus) else None
     held = [
         f"the settings, the name of the corpus ({run.data.name}) and the vocabulary with its counts",
         f"{len(run.snapshots)} snapshots of the weights",
-        "the loss curves, and the samples written while training",
-        "the state to resume from" if (run.folder / RESUME).exists() else None,
+        "the loss curves" if _private(run, corpus) else "the loss curves, and the samples written while training",
+        "the state to resume from" if _resumes(run) else None,
+        f"the corpus {run.data.name}, whole" if corpus and run.corpus() is not None else None,
     ]
-    return [what for what in (*held, own) if what]
+    return [what for what in held if what]
 
 
-def _holds_corpus(run: Run, asked: bool) -> bool:
-    return asked and run.corpus() is not None
+def _private(run: Run, corpus: bool) -> bool:
+    """Whether the samples stay here with the user's own corpus, parts of which they can repeat word for word."""
+    return run.data.source is None and not corpus
+
+
+def _resumes(run: Run) -> bool:
+    return run.status in RESUMABLE and (run.folder / RESUME).exists()
 
 
 def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False) -> list[str]:
@@ -51,95 +68,97 @@ def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False) -> 
             try:
                 return export_run(run, opened, corpus)
             except BaseException:
-                opened.close()
+                with suppress(OSError):  # on a full disk, closing fails too
+                    opened.close()
                 path.unlink()
                 raise
     if run.status in ACTIVE:
         raise CharlmError(f"The run {run.name!r} is still {run.status}: pause it, or let it end, before exporting.")
-    if corpus:
-        run.dataset()  # says so if the corpus is not here
+    if store.disk_bytes(run) > MAX_BYTES:
+        raise CharlmError(f"The run {run.name!r} is larger than an archive's limit of {MAX_BYTES / 1e9:.0f} GB.")
+    text = run.dataset().corpus.text if corpus else None  # says so if the corpus is not here
+    _check_run(run)  # now, and not only on the other computer
     held = contents(run, corpus)
     record = run.record.model_copy(update={"status": run.status, "owner": None})
     if record.status == "failed":  # its message can name a folder
         record = record.model_copy(update={"message": "Training failed."})
-    files = [run.folder / METRICS, run.folder / RESUME, *(snapshot_file(run.folder, step) for step in run.snapshots)]
+    weights = [snapshot_file(run.folder, step) for step in run.snapshots] + [run.folder / RESUME] * _resumes(run)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(ABOUT, json.dumps({"name": run.name, "holds": held}, indent=2))
-        archive.writestr("run.json", record.model_dump_json())
-        for path in filter(Path.exists, files):
-            method = zipfile.ZIP_STORED if path.suffix == ".safetensors" else None  # weights hardly shrink
-            archive.writestr(path.relative_to(run.folder).as_posix(), patiently(path.read_bytes), method)
-        if corpus:
-            archive.writestr(CORPUS, json.dumps(asdict(run.dataset().corpus), ensure_ascii=False))
+        archive.writestr(ABOUT, _About(name=run.name, holds=held).model_dump_json(indent=2))
+        archive.writestr(RECORD, record.model_dump_json())
+        if (run.folder / METRICS).exists():
+            lines = patiently((run.folder / METRICS).read_bytes)
+            archive.writestr(METRICS, without_samples(lines) if _private(run, corpus) else lines)
+        for path in weights:  # which hardly shrink
+            archive.writestr(path.relative_to(run.folder).as_posix(), patiently(path.read_bytes), zipfile.ZIP_STORED)
+        if text is not None:
+            archive.writestr(CORPUS, _Text(text=text).model_dump_json())
     return held
 
 
 def import_run(file: Path | str | IO[bytes], name: str | None = None) -> Run:
     """Add an archive's run. It keeps its name and its id unless they are taken; a `name` that is taken is refused."""
     label = Path(file).name if isinstance(file, Path | str) else "The file"
-    with _opened(file, label) as archive:
+    with zips.opened(file, label, "run archive") as archive:
         members = _checked_members(archive, label)
-        given = str(json.loads(archive.read(ABOUT))["name"]) if ABOUT in members else "imported"
-        record = _as_imported(parse_record(archive.read("run.json"), given))
+
+        def read(member: str) -> bytes:
+            return zips.read(archive, member, MAX_JSON.get(member, MAX_BYTES))
+
+        given = _About.model_validate_json(read(ABOUT)).name[:100] if ABOUT in members else "imported"
+        record = _as_imported(parse_record(read(RECORD), given))
         with suppress(CharlmError):
             name = store.free_name(given) if name is None else name
         with store.adding(name, given) as (draft, folder):
             if any(run.id == record.id for run in (*store.list_runs(cells=True), *store.examples())):
-                record = record.model_copy(update={"id": uuid.uuid4().hex[:12]})
+                record = record.model_copy(update={"id": new_id()})
             write_record(draft, record)
             for member in filter(_RUN_FILE.fullmatch, members):
-                (draft / member).write_bytes(archive.read(member))
-            _check_run(Run(draft), label)
+                (draft / member).write_bytes(read(member))
+            try:
+                _check_run(Run(draft))
+            except CharlmError as error:
+                cause = str(error).replace(draft.name, folder.name).rpartition("is damaged: ")[2]
+                raise CharlmError(f"{label} is damaged: {cause}") from None
             if CORPUS in members:
-                corpora.keep(_corpus(json.loads(archive.read(CORPUS)), record, label))
+                corpora.keep(_corpus(_Text.model_validate_json(read(CORPUS)).text, record.data, label))
     return Run(folder)
 
 
-@contextmanager
-def _opened(file: Path | str | IO[bytes], label: str) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            yield archive
-    except OSError as error:
-        raise CharlmError(f"Cannot read {label}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, AttributeError, RuntimeError):
-        raise CharlmError(f"{label} is not a whole charlm run archive.") from None
-
-
 def _checked_members(archive: zipfile.ZipFile, label: str) -> set[str]:
-    entries = [entry for entry in archive.infolist() if not entry.is_dir()]
-    if len(entries) > MAX_FILES or sum(entry.file_size for entry in entries) > MAX_BYTES:
+    if len(archive.filelist) > MAX_FILES or zips.unpacked_size(archive) > MAX_BYTES:
         raise CharlmError(f"{label} unpacks to more than the limit of {MAX_BYTES / 1e9:.0f} GB in {MAX_FILES:,} files.")
-    for entry in entries:
-        known = entry.filename in ("run.json", ABOUT, CORPUS) or _RUN_FILE.fullmatch(entry.filename)
-        if not known or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise CharlmError(f"{label} is not a charlm run archive: it holds {entry.filename[:80]!r}.")
-    return {entry.filename for entry in entries}
+    members = {entry.filename for entry in archive.filelist if not entry.filename.endswith("/")}
+    for member in sorted(members):
+        if member not in MAX_JSON and not _RUN_FILE.fullmatch(member):
+            raise CharlmError(f"{label} is not a charlm run archive: it holds {member[:80]!r}.")
+    return members
 
 
 def _as_imported(record: Record) -> Record:
     status = "interrupted" if record.status in ACTIVE else record.status
-    return record.model_copy(update={"owner": None, "status": status, "tags": {}})  # a cell would stay out of lists
+    created = min(record.created, time.time())  # from a clock that is ahead, it would stay `latest`
+    tags: dict[str, str] = {}  # a cell would stay out of lists
+    return record.model_copy(update={"owner": None, "status": status, "created": created, "tags": tags})
 
 
-def _check_run(draft: Run, label: str) -> None:
+def _check_run(run: Run) -> None:
     """The settings must fit the stored weights before a model is built, or they could ask for any memory."""
-    try:
-        parameters = size(draft.settings, draft.tokenizer.vocab_size).parameters
-        sizes = [snapshot_file(draft.folder, step).stat().st_size for step in draft.snapshots]
-        if parameters != draft.record.parameters or 4 * parameters > min(sizes, default=MAX_BYTES):
-            raise CharlmError("its weights do not fit its settings.")
-        read_history(draft.folder)
-        for step in {*draft.snapshots, draft.record.result_step} - {None}:
-            draft.model(step)
-    except CharlmError as error:
-        raise CharlmError(
-            f"{label} is damaged: {str(error).rpartition(': ')[2].replace(draft.name, 'in it')}"
-        ) from None
+    record, damaged = run.record, f"The run {run.name!r} is damaged"
+    parameters = size(run.settings, run.tokenizer.vocab_size).parameters
+    sizes = [snapshot_file(run.folder, step).stat().st_size for step in run.snapshots]
+    if parameters != record.parameters or 4 * parameters > max(sizes, default=MAX_BYTES):
+        raise CharlmError(f"{damaged}: its weights do not fit its settings.")
+    if run.history().step > run.settings.steps or max(run.snapshots, default=0) > run.settings.steps:
+        raise CharlmError(f"{damaged}: it holds more steps than its settings ask for.")
+    for step in {*run.snapshots, record.result_step} - {None}:
+        if not all(tensor.isfinite().all() for tensor in run.model(step).state_dict().values()):
+            raise CharlmError(f"{damaged}: the weights of step {step} are not finite.")
 
 
-def _corpus(fields: dict, record: Record, label: str) -> Corpus:
-    corpus = Corpus(**{**fields, "notes": tuple(fields["notes"])})
-    if corpus.hash != record.data.hash:
+def _corpus(text: str, data: Data, label: str) -> Corpus:
+    corpus = Corpus(data.name, data.kind, text, data.source, data.encoding, data.column)
+    if corpus.hash != data.hash:
         raise CharlmError(f"{label} is damaged: its corpus is not the one that its run was trained on.")
+    check_size(corpus)
     return corpus

@@ -12,7 +12,8 @@ _ENDINGS: tuple[Ending, ...] = ("stopped", "paused")
 
 
 def ask_to_end(folder: Path, ending: Ending) -> None:
-    write_atomic(folder / f".{ending}", b"", parents=False)
+    with writing(folder):
+        (folder / f".{ending}").touch()
 
 
 def ending_asked(folder: Path) -> Ending | None:

@@ -11,6 +11,7 @@ from charlm.data.sources import load_corpus
 from charlm.presets import find_preset
 from charlm.runs import commands, store
 from charlm.runs.planning import create, plan
+from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 
 
@@ -34,6 +35,7 @@ def train(
 def resume(run: Run | str, show: Callable[[int, float | None], None] | None = None) -> Run:
     """Train a run to its end. `show` gets the step and the batch loss, about ten times a second."""
     run = store.open_run(run) if isinstance(run, str) else run
+    run.check_resumable()
     with _ctrl_c() as pressed:
         from charlm.runs.loop import execute
 
@@ -42,7 +44,7 @@ def resume(run: Run | str, show: Callable[[int, float | None], None] | None = No
                 show(step, loss)
             return "stopped" if pressed.is_set() else None
 
-        if run.status == "interrupted":
+        if run.status not in ACTIVE:  # a wish from before, which came too late
             commands.forget_ending(run.folder)
         execute(run, watch)
     if pressed.is_set():
@@ -62,7 +64,7 @@ def _ctrl_c() -> Iterator[threading.Event]:
         pressed.set()
         signal.signal(signal.SIGINT, before)
 
-    before = signal.signal(signal.SIGINT, press)
+    before = signal.signal(signal.SIGINT, press) or signal.SIG_DFL  # None where Python is embedded
     try:
         yield pressed
     finally:

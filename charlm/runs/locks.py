@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from charlm import paths
 from charlm.errors import CharlmError
@@ -26,6 +27,24 @@ def locked(key: str, busy: str, timeout: float = 2) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def probing(key: str) -> Iterator[None]:
+    """As `locked`, without waiting. Those who only ask take turns, or one would take the other for a training."""
+    with locked("probing", "", timeout=1), locked(key, "", timeout=0):
+        yield
+
+
+def alive(pid: int, claim: Path) -> bool:
+    """Whether the process that wrote the file is still there. A younger one has only inherited its number."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE and process.create_time() < claim.stat().st_mtime + 5
+    except (psutil.Error, OSError):
+        return False
 
 
 @contextmanager

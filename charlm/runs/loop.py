@@ -1,6 +1,7 @@
 """Training a run into its folder. The worker, `charlm train` and `charlm.train` all come through `execute`."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +21,7 @@ from charlm.runs.result import Judge, Weights
 from charlm.runs.run import Run
 from charlm.runs.snapshots import RESUME, save_tensors, snapshot_file
 from charlm.sampling import Sampling, sample
-from charlm.training.devices import cpu_threads
+from charlm.training.devices import check_memory, cpu_threads, resolve
 from charlm.training.evaluation import evaluate, evaluating
 from charlm.training.schedule import learning_rate, live_evaluation, snapshot_steps
 from charlm.training.trainer import Trainer
@@ -32,19 +33,23 @@ EARLY_SAMPLES = {0, 4, 12}  # noise turns into words before that share allows a 
 # Called with the step and the latest batch loss, about ten times a second. It can end the run.
 Watcher = Callable[[int, float | None], commands.Ending | None]
 
+_one_at_a_time = threading.RLock()  # dropout's generator and the number of threads belong to the whole process
+
 
 def execute(run: Run, watcher: Watcher | None = None, steps: int | None = None) -> None:
     """Train from where the run stands until it ends, or is asked to. After `steps` more steps it pauses."""
-    with locked(run.id, f"The run {run.name!r} is already training."):
+    with locked(run.id, f"The run {run.name!r} is already training."), _one_at_a_time:
         run.check_resumable()
+        device, s, vocab_size = run.record.device, run.settings, run.data.vocab_size
         try:
-            update_record(
-                run.folder, status="running", owner=None, message=None, result_step=None, train_loss=None, val_loss=None
-            )
-            with torch.random.fork_rng(devices=[]), torch.enable_grad(), cpu_threads(run.settings, run.data.vocab_size):
+            update_record(run.folder, status="running", owner=None, message=None)
+            check_memory(s, vocab_size, resolve(device))  # it may have been planned on another computer
+            gpus = [torch.cuda.current_device()] if device == "cuda" else []
+            with torch.random.fork_rng(gpus), torch.enable_grad(), cpu_threads(s, vocab_size):
                 Loop(run, watcher).train(steps)
         except Exception as error:
-            message = _explain(error, run.record.device)
+            run.check_there()
+            message = _explain(error, device)
             with suppress(CharlmError):  # on a full disk it stays "running", and shows as interrupted
                 update_record(run.folder, status="failed", message=message)
             raise CharlmError(message) from error
@@ -72,6 +77,9 @@ class Loop:
         )
         self.snapshots = snapshot_steps(self.s.steps, record.max_snapshots) | (set() if fresh else {0})
         self.progress = progress.restore(run, self.trainer)
+        if record.result_step is not None or len(record.rate_changes) != len(self.progress.rate_changes):
+            # Only now: a run that cannot go on keeps its result.
+            self.update(result_step=None, train_loss=None, val_loss=None)
         self.losses: list[Tensor] = []  # not yet reported
         self.reported_step = self.trainer.step
         self.clock = self.reported = self.saved = time.perf_counter()
@@ -105,6 +113,7 @@ class Loop:
 
     def report(self, updates: dict[str, float]) -> Status | None:
         """Write the latest losses and whatever is due at this step. Returns why the run ends, if it does."""
+        self.run.check_there()  # deleted by hand, its name may be another run's by now
         step, state = self.trainer.step, self.progress
         losses = metrics.rounded(torch.stack(self.losses).tolist()) if self.losses else []
         finite = len(losses) == len(self.losses)
@@ -164,8 +173,11 @@ class Loop:
         if (lr := commands.rate_asked(folder)) and lr != self.lr:
             changes.append((self.trainer.step, lr))
             self.save()
-            update_record(folder, rate_changes=tuple(map(tuple, changes)))
+            self.update()
         return (self.watcher(self.trainer.step, loss) if self.watcher else None) or commands.ending_asked(folder)
+
+    def update(self, **facts: object) -> None:
+        update_record(self.run.folder, rate_changes=tuple(map(tuple, self.progress.rate_changes)), **facts)
 
     def save(self) -> None:
         began = self.tick()
@@ -196,7 +208,7 @@ class Loop:
             kept = {facts["result_step"], *self.snapshots, *([step] if self.snapshots else [])}
             progress.drop_snapshots(run, set(run.snapshots) - kept)
         commands.forget_ending(run.folder)
-        update_record(run.folder, **facts)
+        self.update(**facts)
         if status not in RESUMABLE:
             with writing(run.folder):
                 patiently(lambda: (run.folder / RESUME).unlink(missing_ok=True))

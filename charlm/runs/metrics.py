@@ -7,17 +7,30 @@
 
 import json
 import math
+import os
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BaseModel, Field
 
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
+from charlm.runs.record import Amount, Count, Loss
 
 METRICS = "metrics.jsonl"
+
+
+class _Line(BaseModel, allow_inf_nan=False, defer_build=True):
+    step: Count
+    seconds: Amount
+    loss: Annotated[list[Loss], Field(fail_fast=True)]
+    val_loss: Loss | None = None
+    val_targets: Count = 0
+    updates: dict[str, Loss] | None = None
+    samples: Annotated[list[str], Field(max_length=100)] | None = None
 
 
 @dataclass(frozen=True)
@@ -38,7 +51,25 @@ class History:
 
 def append(folder: Path, line: dict[str, Any]) -> None:
     with writing(folder), patiently(lambda: (folder / METRICS).open("ab")) as file:
-        file.write(json.dumps(line, separators=(",", ":"), allow_nan=False).encode() + b"\n")
+        file.write(_encoded(line) + b"\n")
+
+
+def flush(folder: Path) -> int:
+    """Bring the lines so far onto the disk, where a power cut spares them, and return their length."""
+    with writing(folder), patiently(lambda: (folder / METRICS).open("ab")) as file:
+        os.fsync(file.fileno())
+        return file.tell()
+
+
+def without_samples(content: bytes) -> bytes:
+    """The whole lines, with spaces in place of their samples: the resume state counts the bytes."""
+    lines = content.split(b"\n")[:-1]
+    bare = ({name: value for name, value in json.loads(line).items() if name != "samples"} for line in lines)
+    return b"".join(_encoded(new).ljust(len(old)) + b"\n" for new, old in zip(bare, lines, strict=True))
+
+
+def _encoded(line: dict[str, Any]) -> bytes:
+    return json.dumps(line, separators=(",", ":"), allow_nan=False).encode()
 
 
 def rounded(values: list[float]) -> list[float]:
@@ -53,24 +84,23 @@ def read_history(folder: Path) -> History:
         return _parse(folder / METRICS, stat.st_mtime_ns, stat.st_size)
     except FileNotFoundError:
         return History()
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    except (OSError, ValueError):
         raise CharlmError(f"The run {folder.name!r} is damaged: its {METRICS} cannot be read.") from None
 
 
 @lru_cache(maxsize=48)
 def _parse(file: Path, *_version: int) -> History:
     whole = patiently(file.read_bytes).split(b"\n")[:-1]  # the last line may still be on its way
-    lines = json.loads(b"[" + b",".join(whole) + b"]")
+    lines = [_Line.model_validate_json(line) for line in whole]
     if not lines:
         return History()
-    loss = np.concatenate([np.asarray(line["loss"], float) for line in lines])
-    if len(loss) != lines[-1]["step"]:
+    steps = [line.step for line in lines]
+    if np.cumsum([len(line.loss) for line in lines]).tolist() != steps:
         raise ValueError("lines are missing")
-    seconds = np.interp(np.arange(len(loss) + 1), [line["step"] for line in lines], [line["seconds"] for line in lines])
+    loss = np.concatenate([line.loss for line in lines])
+    seconds = np.interp(np.arange(len(loss) + 1), steps, [line.seconds for line in lines])
 
-    def by_step(key: str) -> dict[int, Any]:
-        return {line["step"]: line[key] for line in lines if key in line}
+    def by_step(name: str) -> dict[int, Any]:
+        return {line.step: value for line in lines if (value := getattr(line, name)) is not None}
 
-    return History(
-        loss, seconds, by_step("val_loss"), lines[0].get("val_targets", 0), by_step("updates"), by_step("samples")
-    )
+    return History(loss, seconds, by_step("val_loss"), lines[0].val_targets, by_step("updates"), by_step("samples"))

@@ -4,9 +4,9 @@ import os
 import shutil
 import statistics
 import time
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 from charlm import presets
@@ -18,7 +18,7 @@ from charlm.data.dataset import Dataset, prepare
 from charlm.data.rows import count_rows
 from charlm.errors import CharlmError
 from charlm.runs import store
-from charlm.runs.record import ACTIVE, Data, Parent, Record, write_record
+from charlm.runs.record import ACTIVE, Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
 from charlm.runs.snapshots import snapshot_file
 from charlm.sizes import nominal_seconds, size
@@ -99,15 +99,15 @@ def create(
     tags: Mapping[str, str] | None = None,
 ) -> Run:
     """The folder of a new run, queued by this process. `snapshots=1` keeps only the result."""
-    if not isinstance(seed, int) or not 0 <= seed < 2**63:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
         raise CharlmError(f"seed must be a whole number from 0 to 2^63 - 1, not {seed!r}.")
     corpus = plan.dataset.corpus
     record = Record(
-        id=uuid.uuid4().hex[:12],
+        id=new_id(),
         created=time.time(),
         preset=plan.preset,
         settings=plan.settings,
-        seed=seed,
+        seed=int(seed),
         device=plan.device,
         data=_describe(plan.dataset),
         parameters=plan.parameters,

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from charlm.errors import CharlmError
-from charlm.files import patiently, writing
-from charlm.runs.metrics import METRICS
+from charlm.files import drop_scratch, patiently, writing
+from charlm.runs.metrics import METRICS, flush
 from charlm.runs.run import Run
 from charlm.runs.snapshots import RESUME, load_tensors, save_tensors, snapshot_file
 from charlm.training.trainer import Trainer
@@ -29,8 +29,7 @@ class Progress:
 def save(run: Run, trainer: Trainer, progress: Progress) -> None:
     """One atomic file, with the length of the metrics that belong to it."""
     facts = {name: value for name, value in vars(progress).items() if name != "best"}
-    with writing(run.folder):
-        facts["metrics_bytes"] = (run.folder / METRICS).stat().st_size
+    facts["metrics_bytes"] = flush(run.folder)
     encoded = torch.frombuffer(bytearray(json.dumps(facts).encode()), dtype=torch.uint8)
     best = {f"best.{name}": tensor for name, tensor in progress.best.items()}
     save_tensors(run.folder / RESUME, {**trainer.state(), **best, "facts": encoded}, durable=True)
@@ -38,23 +37,25 @@ def save(run: Run, trainer: Trainer, progress: Progress) -> None:
 
 def restore(run: Run, trainer: Trainer) -> Progress:
     """Put trainer and folder back to the last saved state, or to the start: what came later is trained again."""
-    progress, length = Progress(), 0
+    progress, length = Progress(rate_changes=list(run.record.rate_changes)), 0
+    afresh = f"delete {RESUME} in its folder, and it resumes from step 0"
     if (run.folder / RESUME).exists():
-        what = f"The resume state of the run {run.name!r}"
-        state = load_tensors(run.folder / RESUME, what)
         try:
+            state = load_tensors(run.folder / RESUME, "It")
             trainer.restore(state)
             facts = json.loads(state["facts"].numpy().tobytes())
             length = facts.pop("metrics_bytes")
             best = {name.removeprefix("best."): tensor for name, tensor in state.items() if name.startswith("best.")}
             progress = Progress(**facts, best=best)
-        except (KeyError, ValueError, TypeError, RuntimeError):
-            raise CharlmError(f"{what} is damaged: it does not fit the run's settings.") from None
+        except (CharlmError, KeyError, ValueError, TypeError, RuntimeError):
+            raise CharlmError(f"The resume state of the run {run.name!r} is damaged: {afresh}.") from None
     with writing(run.folder):
         (run.folder / METRICS).touch()
         if (run.folder / METRICS).stat().st_size < length:
-            raise CharlmError(f"The run {run.name!r} is damaged: its {METRICS} is cut short.")
+            raise CharlmError(f"The {METRICS} of the run {run.name!r} is cut short: {afresh}.")
         patiently(lambda: os.truncate(run.folder / METRICS, length))
+        (run.folder / "snapshots").mkdir(exist_ok=True)  # git and some copiers leave out an empty folder
+    drop_scratch(run.folder, run.folder / "snapshots")
     drop_snapshots(run, {step for step in run.snapshots if step > trainer.step})
     return progress
 

@@ -1,11 +1,11 @@
 """`run.json`: what a run is, and how far it has come."""
 
-import json
+import uuid
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from charlm.config import Settings
 from charlm.errors import CharlmError
@@ -16,6 +16,16 @@ Status = Literal["queued", "running", "paused", "finished", "stopped", "interrup
 ACTIVE = ("queued", "running")
 RESUMABLE = ("paused", "stopped", "interrupted", "failed")
 
+# A record can come from someone else. These bounds hold for every real run, and keep the pages' arithmetic finite.
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Amount = Annotated[float, Field(ge=0, le=1e15)]
+Loss = Annotated[float, Field(ge=0, le=1e39)]
+Label = Annotated[str, Field(max_length=1000)]
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[:12]
+
 
 class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
@@ -24,53 +34,81 @@ class _Stored(BaseModel):
 class Data(_Stored):
     """The corpus, as far as a run knows it without its text."""
 
-    name: str
-    source: str | None  # the built-in's name; None for the user's own
+    name: Label
+    source: Label | None  # the built-in's name; None for the user's own
     kind: Literal["items", "text"]
     hash: str = Field(pattern="^[0-9a-f]{64}$")
     encoding: str | None
     column: str | None
-    vocab_size: int
-    splits: dict[str, int]  # targets
-    characters: dict[str, int]  # what those targets spell
-    bigram_loss: float  # of the counted bigram, on the validation split
+    vocab_size: Count
+    splits: dict[str, Count]  # targets
+    characters: dict[str, Count]  # what those targets spell
+    bigram_loss: Loss  # of the counted bigram, on the validation split
+
+    @model_validator(mode="after")
+    def _has_its_splits(self) -> Self:
+        wanted = {"train", "val", "test"} if self.kind == "items" else {"train", "val"}
+        for counts in (self.splits, self.characters):
+            filled = {name for name, count in counts.items() if count}
+            if set(counts) != {"train", "val", "test"} or filled != wanted:
+                raise ValueError("the splits do not fit the kind of corpus")
+        return self
 
 
 class Parent(_Stored):
     """The run that this one continues, and how much training the weights had behind them, through all ancestors."""
 
     id: str
-    step: int
-    steps: int
-    seconds: float
-    tokens: float
+    step: Count
+    steps: Count
+    seconds: Amount
+    tokens: Amount
+
+
+class _Version(_Stored):
+    format: int = Field(ge=1)
 
 
 class Record(_Stored):
     format: int = FORMAT
     id: str = Field(pattern="^[0-9a-z-]{1,64}$")  # lasts through renaming
-    created: float  # Unix time
-    preset: str
+    created: float = Field(ge=0, le=9e9)  # Unix time
+    preset: Label
     settings: Settings
-    seed: int = Field(ge=0)
+    seed: int = Field(ge=0, lt=2**63)
     device: Literal["cpu", "cuda", "mps"]
     data: Data
-    parameters: int
-    tokens_per_step: float  # targets in a batch; the mean, where rows of items differ
-    max_snapshots: int = Field(ge=1)  # 1 keeps only the result
+    parameters: Count
+    tokens_per_step: float = Field(gt=0, le=1e10)  # targets in a batch; the mean, where rows of items differ
+    max_snapshots: int = Field(ge=1, le=1000)  # 1 keeps only the result
     parent: Parent | None = None
     tags: dict[str, str] = {}  # such as the sweep or ladder that it belongs to
     notes: tuple[str, ...] = ()  # what was decided for the user
     status: Status = "queued"
-    owner: int | None = None  # the process whose queue holds it
+    owner: int | None = Field(default=None, gt=0, lt=2**31)  # the process whose queue holds it
     message: str | None = None  # why it diverged or failed
-    step: int = 0
-    rate_changes: tuple[tuple[int, float], ...] = ()  # (step, lr)
-    result_step: int | None = None
-    train_loss: float | None = None
-    val_loss: float | None = None
-    train_seconds: float = 0.0
+    step: Count = 0
+    rate_changes: tuple[tuple[Count, Annotated[float, Field(gt=0, le=1e12)]], ...] = ()  # (step, lr)
+    result_step: Count | None = None
+    train_loss: Loss | None = None
+    val_loss: Loss | None = None
+    train_seconds: Amount = 0.0
     tokenizer: dict[str, Any] = Field(repr=False)
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        spec, data = self.tokenizer, self.data
+        expected = (self.settings.tokenizer, 0 if data.kind == "items" else None, data.vocab_size)
+        tokens = spec.get("tokens")
+        if (
+            not tokens
+            or not isinstance(tokens, list)
+            or (spec.get("kind"), spec.get("boundary"), len(tokens)) != expected
+        ):
+            raise ValueError("the vocabulary does not fit the corpus")
+        if max(self.step, self.result_step or 0, *(step for step, _ in self.rate_changes)) > self.settings.steps:
+            raise ValueError("a step lies past the end")
+        return self
 
 
 def read_record(folder: Path) -> Record:
@@ -90,13 +128,10 @@ def _parse(file: Path, *_version: int) -> Record:
 
 def parse_record(content: bytes, name: str) -> Record:
     try:
-        fields = json.loads(content)
-        if fields["format"] > FORMAT:
-            raise CharlmError(
-                f"The run {name!r} comes from a newer charlm (format {fields['format']}): upgrade to open it."
-            )
-        return Record.model_validate(fields)
-    except (ValueError, ValidationError, KeyError, TypeError, RecursionError):
+        if (version := _Version.model_validate_json(content).format) > FORMAT:
+            raise CharlmError(f"The run {name!r} comes from a newer charlm (format {version}): upgrade to open it.")
+        return Record.model_validate_json(content)
+    except ValidationError:
         raise CharlmError(f"The run {name!r} is damaged: its run.json is not a valid record.") from None
 
 

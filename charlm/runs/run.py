@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from charlm import paths
 from charlm.config import Settings
 from charlm.errors import CharlmError
-from charlm.runs.locks import Busy, locked
+from charlm.runs.locks import Busy, alive, probing
 from charlm.runs.record import Record, Status, read_record
 from charlm.runs.snapshots import load_tensors, snapshot_file, stored_steps
 
@@ -60,13 +60,11 @@ class Run:
         """A run that claims to be queued or running, with no process behind the claim, is interrupted."""
         record = self.record
         if record.status == "queued":
-            import psutil
-
-            return "queued" if record.owner and psutil.pid_exists(record.owner) else "interrupted"
+            return "queued" if record.owner and alive(record.owner, self.folder / "run.json") else "interrupted"
         if record.status != "running":
             return record.status
         try:
-            with locked(self.id, "", timeout=0):
+            with probing(self.id):
                 status = self.record.status  # it may have ended just now
         except Busy:
             return "running"
@@ -91,6 +89,10 @@ class Run:
     @property
     def val_loss(self) -> float | None:
         return self.record.val_loss
+
+    def check_there(self) -> None:
+        """Raises if the folder is gone, or holds another run."""
+        _ = self.record
 
     def check_resumable(self) -> None:
         if (status := self.record.status) in ("finished", "diverged"):
@@ -151,6 +153,7 @@ class Run:
         """A model of the caller's own, on the CPU, in eval mode."""
         from charlm.models import build
 
+        self.check_there()
         step = self.result_step if step is None else step
         if step not in (steps := self.snapshots):
             raise CharlmError(f"The run {self.name!r} has no snapshot at step {step}, only at {steps}.")

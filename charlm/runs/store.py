@@ -13,8 +13,8 @@ from pathlib import Path
 from charlm import paths
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
-from charlm.runs.locks import locked, workspace
-from charlm.runs.record import ACTIVE
+from charlm.runs.locks import locked, probing, workspace
+from charlm.runs.record import ACTIVE, new_id, update_record
 from charlm.runs.run import Run
 
 CELL = "cell"  # the tag of a run that is only one of the many results of a sweep or ladder
@@ -38,7 +38,9 @@ def runs_folder() -> Path:
 
 
 def _folders(parent: Path) -> list[Path]:
-    return [folder for folder in parent.glob("[!.]*") if folder.is_dir()]
+    """Without links to each other, which would be the same run twice."""
+    folders = [folder for folder in parent.glob("[!.]*") if folder.is_dir()]
+    return [each for each in folders if not each.is_symlink() or each.resolve().parent != parent.resolve()]
 
 
 def scan() -> tuple[list[Run], list[Damaged]]:
@@ -51,7 +53,38 @@ def scan() -> tuple[list[Run], list[Damaged]]:
         except CharlmError as error:
             if folder.exists():
                 damaged.append(Damaged(folder, str(error)))
-    return [run for _, run in sorted(found, key=lambda pair: -pair[0])], damaged
+    runs = [run for _, run in sorted(found, key=lambda pair: -pair[0])]
+    for copy in _copies(runs):
+        try:
+            runs[runs.index(copy)] = _with_own_id(copy)
+        except CharlmError:
+            runs.remove(copy)
+            why = "is a copy of another, and opens once neither trains and the workspace can be written"
+            damaged.append(Damaged(copy.folder, f"The run {copy.name!r} {why}."))
+    return runs, damaged
+
+
+def _copies(runs: list[Run]) -> list[Run]:
+    """Folders copied by hand: they have the id of an example, or of a run whose files have been here for longer."""
+
+    def arrived(run: Run) -> int:
+        with suppress(OSError, ValueError):
+            return min(file.stat().st_ctime_ns for file in _files(run))
+        return 0
+
+    by_id: dict[str, list[Run]] = {}
+    for run in runs:
+        by_id.setdefault(run.id, []).append(run)
+    shipped = {folder.name for folder in _folders(paths.bundled() / "examples")}
+    copies = [run for id in shipped & set(by_id) for run in by_id.pop(id)]
+    return copies + [run for same in by_id.values() if len(same) > 1 for run in sorted(same, key=arrived)[1:]]
+
+
+def _with_own_id(copy: Run) -> Run:
+    with probing(copy.id):
+        if Run(copy.folder) == copy:  # else another process has seen to it
+            update_record(copy.folder, id=new_id())
+    return Run(copy.folder)
 
 
 def list_runs(cells: bool = False) -> list[Run]:
@@ -154,13 +187,16 @@ def drop_unused_corpora() -> None:
     for broken in damaged:
         with suppress(OSError):
             used.update(re.findall("[0-9a-f]{64}", (broken.folder / "run.json").read_text(encoding="latin-1")))
-    for hash in set(store.hashes()) - used:
-        store.forget(hash)
+    store.keep_only(used)
+
+
+def _files(run: Run | Damaged) -> list[Path]:
+    return [*run.folder.glob("*.*"), *run.folder.glob("snapshots/*")]
 
 
 def disk_bytes(run: Run | Damaged) -> int:
     total = 0
-    for file in (*run.folder.glob("*.*"), *run.folder.glob("snapshots/*")):
+    for file in _files(run):
         with suppress(OSError):  # a training run replaces its files
             total += file.stat().st_size
     return total

@@ -18,6 +18,8 @@ from charlm.runs.locks import locked
 from charlm.runs.record import Status, update_record
 from charlm.runs.run import Run
 
+FALSE_STARTS = 3  # of the process in a row, after which its queue fails
+
 
 @dataclass(eq=False)
 class Job:
@@ -44,7 +46,9 @@ class Worker:
     def submit(self, run: Run, *, steps: int | None = None, background: bool = False) -> None:
         """Queue a new run, or continue a paused, stopped or interrupted one: to its end, or for so many `steps`."""
         with self._changed:
-            if any(job.run == run for job in self._waiting) or run.status == "running":
+            status = run.status
+            in_a_queue = run in self.queue() or run.record.owner != os.getpid()
+            if status == "running" or (status == "queued" and in_a_queue):  # a second click, or another charlm's
                 return
             self._enqueue(Job(run, steps, background))
 
@@ -70,7 +74,8 @@ class Worker:
             self._closed = True
             for job in self._waiting:
                 with suppress(CharlmError):
-                    _mark(job.run, "paused")
+                    if job.run.status == "queued":
+                        _mark(job.run, "paused")
             self._waiting.clear()
             self._changed.notify()
             if self._current is None:
@@ -84,7 +89,6 @@ class Worker:
         self._thread.join()
 
     def _enqueue(self, job: Job, stop: bool = False) -> None:
-        job.run.check_resumable()
         _mark(job.run, "queued")
         commands.forget_ending(job.run.folder)
         if stop:
@@ -93,7 +97,8 @@ class Worker:
         self._waiting.sort(key=lambda waiting: waiting.background)
         if self._current and self._current.background and not job.background and self._current.run != job.run:
             self._current.giving_way = True
-            commands.ask_to_end(self._current.run.folder, "paused")
+            with suppress(CharlmError):  # it may have been deleted
+                commands.ask_to_end(self._current.run.folder, "paused")
         self._changed.notify()
 
     def _end(self, run: Run, ending: commands.Ending) -> None:
@@ -102,7 +107,8 @@ class Worker:
                 self._current.giving_way = False
             if waiting := [job for job in self._waiting if job.run == run]:
                 self._waiting.remove(waiting[0])
-                _mark(run, "paused" if run.snapshots else ending)
+                if run.status == "queued":  # `charlm resume` may have taken it over
+                    _mark(run, "paused" if run.snapshots else ending)
             if run.status in ("queued", "running"):  # here, or in another charlm
                 commands.ask_to_end(run.folder, ending)
             elif ending == "stopped" and run.status in ("paused", "interrupted"):
@@ -121,19 +127,20 @@ class Worker:
             cwd=Path(charlm.__file__).parent.parent,  # so that it finds this very package, installed or not
             env={
                 **os.environ,
-                "CHARLM_HOME": str(self.home.absolute()),
-                "CHARLM_DOWNLOADS": str(paths.downloads().absolute()),
+                "CHARLM_HOME": str(self.home),
+                "CHARLM_DOWNLOADS": str(paths.downloads()),
             },
         )
 
     def _dispatch(self) -> None:
+        false_starts = 0
         while not self._closed:
             with suppress(OSError, ValueError), self._process as process:
                 assert process.stdin and process.stdout
                 self.devices = json.loads(process.stdout.readline())
                 while job := self._next():
                     print(
-                        json.dumps({"folder": str(job.run.folder.absolute()), "steps": job.steps}),
+                        json.dumps({"folder": str(job.run.folder), "steps": job.steps}),
                         file=process.stdin,
                         flush=True,
                     )
@@ -141,8 +148,17 @@ class Worker:
                         break
                     self._finish()
             self._finish()
+            false_starts = 0 if self.devices else false_starts + 1
             with self._changed:
-                if not self._changed.wait_for(lambda: self._closed, timeout=0.5):
+                while false_starts >= FALSE_STARTS and self._waiting:
+                    with suppress(CharlmError):
+                        _mark(
+                            self._waiting.pop(0).run, "failed", "The training process does not start: see the terminal."
+                        )
+                self._changed.wait_for(lambda: self._closed, timeout=0.5)
+                if false_starts >= FALSE_STARTS:  # try again only for another run
+                    self._changed.wait_for(lambda: self._closed or self._waiting)
+                if not self._closed:
                     self._process = self._spawn()
 
     def _next(self) -> Job | None:
@@ -168,9 +184,10 @@ class Worker:
                 )
 
 
-def _mark(run: Run, status: Status) -> None:
+def _mark(run: Run, status: Status, message: str | None = None) -> None:
     with locked(run.id, f"The run {run.name!r} is already training."):
-        update_record(run.folder, status=status, owner=os.getpid() if status == "queued" else None)
+        run.check_resumable()
+        update_record(run.folder, status=status, message=message, owner=os.getpid() if status == "queued" else None)
 
 
 _worker: Worker | None = None

@@ -3,11 +3,10 @@
 import io
 import re
 import zipfile
-import zlib
 from typing import IO
 
 from charlm.errors import CharlmError
-from charlm.runs import archive
+from charlm.runs import archive, zips
 from charlm.runs import store as runs
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
@@ -15,6 +14,7 @@ from charlm.talks import slides, store
 from charlm.talks.slides import Talk
 
 MAX_BYTES = 200_000_000  # what the app takes as an upload
+MAX_TALK_BYTES = 10_000_000  # the slides alone
 TALK = "talk.json"
 _RUN = re.compile(r"runs/([0-9a-z-]{1,64})\.zip")
 
@@ -73,22 +73,14 @@ def unpack(file: IO[bytes], name: str) -> str:
 
 def _read(file: IO[bytes], name: str) -> tuple[Talk, dict[str, bytes]]:
     """The talk and its runs' archives by id. No name in the file is ever used as a path."""
-    try:
-        with zipfile.ZipFile(file) as bundle:
-            _check_size(_unpacked_size(bundle))
-            if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in bundle.filelist):
-                raise zipfile.BadZipFile  # Python unpacks the other methods without regard to the stated size
-            talk = slides.parse(bundle.read(TALK), name)
-            archives = {run[1]: bundle.read(run[0]) for run in map(_RUN.fullmatch, bundle.namelist()) if run}
-        if sum(_unpacked_size(zipfile.ZipFile(io.BytesIO(each))) for each in archives.values()) > archive.MAX_BYTES:
+    with zips.opened(file, name, "talk") as bundle:
+        _check_size(zips.unpacked_size(bundle))
+        talk = slides.parse(zips.read(bundle, TALK, MAX_TALK_BYTES), name)
+        named = filter(None, map(_RUN.fullmatch, bundle.namelist()))
+        archives = {run[1]: zips.read(bundle, run[0], MAX_BYTES) for run in named}
+        if sum(zips.unpacked_size(zipfile.ZipFile(io.BytesIO(each))) for each in archives.values()) > archive.MAX_BYTES:
             raise CharlmError(f"The runs in {name} unpack to more than the limit of {archive.MAX_BYTES / 1e9:.0f} GB.")
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError):
-        raise CharlmError(f"{name} is not a whole charlm talk.") from None
     return talk, archives
-
-
-def _unpacked_size(file: zipfile.ZipFile) -> int:
-    return sum(entry.file_size for entry in file.infolist())
 
 
 def _check_size(size: int) -> None:

@@ -1,13 +1,17 @@
+import subprocess
+import sys
 import time
 
 import psutil
 import pytest
 
+import charlm
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.runs import store
 from charlm.runs.planning import create, plan
-from charlm.runs.worker import serving
+from charlm.runs.record import update_record
+from charlm.runs.worker import Worker, serving
 from tests.waiting import until
 
 ENDLESS = 1_000_000
@@ -60,3 +64,45 @@ def test_a_dead_worker_is_replaced_and_none_outlives_the_app():
         time.sleep(0.3)
     assert not psutil.pid_exists(worker._process.pid)
     assert (run.status, last.status) == ("paused", "paused")
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """A few lines of Python in place of the training process."""
+
+    def use(code):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        monkeypatch.setattr(Worker, "_spawn", lambda _: subprocess.Popen([sys.executable, "-c", code], **pipes))
+
+    return use
+
+
+def test_a_queued_run_that_was_finished_elsewhere_stays_finished(stand_in):
+    stand_in("input()")  # never warm
+    with serving() as worker:
+        stopped, left = new(3), new(3)
+        for run in (stopped, left):
+            worker.submit(run)
+            charlm.resume(run)
+        worker.stop(stopped)
+    assert (stopped.status, left.status) == ("finished", "finished")
+
+
+def test_a_run_is_queued_once(stand_in):
+    stand_in("import sys; print('[1]', flush=True); sys.stdin.read()")  # takes a job and never starts it
+    with serving() as worker:
+        run, another_apps = new(3), new(3)
+        update_record(another_apps.folder, owner=worker._process.pid)
+        worker.submit(run)
+        until(lambda: worker._current)
+        worker.submit(run)
+        worker.submit(another_apps)
+        assert worker.queue() == [run]
+
+
+def test_a_process_that_cannot_start_fails_its_queue(stand_in):
+    stand_in("raise SystemExit(1)")
+    with serving() as worker:
+        worker.submit(run := new(3))
+        until(lambda: run.status == "failed")
+        assert "does not start" in run.record.message
