@@ -95,9 +95,14 @@ def shapes(
     data: Data = None,
     batch: Annotated[int | None, Option(help="Rows in the batch. Default: the preset's batch_size.")] = None,
     changes: Changes = None,
+    kind: Kind = None,
+    column: Column = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Each layer's output shape and parameters."""
+    import torch
+
     from charlm.analysis.shapes import shapes
     from charlm.data.sources import load_corpus
     from charlm.models import build
@@ -106,16 +111,12 @@ def shapes(
 
     if batch is not None and batch < 1:
         raise CharlmError(f"--batch must be 1 or more, not {batch}.")
-    p = plan(
-        preset,
-        load_corpus(find_preset(preset).data if data is None else data),
-        {**pairs(changes), "batch_size": 2},
-        "cpu",
-    )
-    model = build(p.settings, p.dataset.tokenizer.vocab_size)
-    layers = shapes(
-        model, batch or find_preset(preset).settings.changed(pairs(changes)).batch_size, p.settings.block_size
-    )
+    recipe, given = find_preset(preset), pairs(changes)
+    corpus = load_corpus(recipe.data if data is None else data, kind, column, encoding)
+    p = plan(preset, corpus, {**given, "batch_size": 2}, "cpu")
+    with torch.device("meta"):  # tensors that have a shape and take no memory
+        model = build(p.settings, p.dataset.tokenizer.vocab_size, p.dataset.tokenizer.boundary, seed=None)
+        layers = shapes(model, batch or recipe.settings.changed(given).batch_size, p.settings.block_size)
     if json:
         print_json({"parameters": p.parameters, "layers": [asdict(layer) for layer in layers]})
     else:

@@ -3,6 +3,7 @@ import shlex
 import sys
 
 import pytest
+import torch
 
 import charlm
 from charlm.cli import main
@@ -53,6 +54,13 @@ def test_shapes(cli):
     found = cli("shapes lecture-wavenet-small --data names --batch 5 --json")
     assert found["parameters"] == sum(layer["parameters"] for layer in found["layers"]) == 22_397
     assert [layer["shape"] for layer in found["layers"][:2]] == [[5, 8, 10], [5, 4, 20]]
+
+
+def test_shapes_allocates_no_activations(cli):
+    with torch.profiler.profile(profile_memory=True) as profile:
+        found = cli("shapes gpt --set block_size=1024 --set n_head=12 --batch 3 --json")
+    assert [3, 12, 1024, 1024] in [layer["shape"] for layer in found["layers"]]
+    assert max(event.cpu_memory_usage for event in profile.events()) < 1e6
 
 
 def test_a_diverged_run_exits_with_1(cli):
