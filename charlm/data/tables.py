@@ -49,6 +49,8 @@ def read_column(text: str, filename: str, wanted: str | None) -> Column:
     if has_header and len(sample) > start + 3 and _continues_header(sample, start, wanted):
         start += 1
     top, body = sample[start], sample[start + has_header :]
+    if not body and len(top) > 1:
+        raise CharlmError(f"{filename} is empty: it has a header, but no rows.")
     width = max(len(top), _commonest([len(row) for row in sample[start:]]))
     used = [index for index in range(width) if any(_cell(row, index) for row in sample[start:])]
     names = _names(top if has_header else [], used)

@@ -135,3 +135,8 @@ def test_limits():
     assert len(read_corpus(chinese[1:].encode(), "a.txt").text) == 20_000
     with pytest.raises(CharlmError, match="20,000"):
         read_corpus(chinese.encode(), "a.txt")
+
+
+def test_a_table_without_rows_is_called_empty():
+    with pytest.raises(CharlmError, match="a header, but no rows"):
+        read_corpus(b"built,vessel,length\n", "boats.csv")
