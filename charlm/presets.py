@@ -60,7 +60,7 @@ _ALL = [
     Preset("gpt", "A small transformer that trains in seconds",
            {**_GPT, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "lr": 0.08, "steps": 200, "batch_size": 16}),
     Preset("gpt-medium", "A larger transformer, for a minute or two on a CPU",
-           {**_GPT, "n_layer": 3, "n_embd": 96, "n_head": 3, "block_size": 128, "lr": 0.04, "adamw_ratio": 0.5, "warmup": 30, "steps": 1000, "batch_size": 16, "weight_decay": 0.2}),
+           {**_GPT, "n_layer": 3, "n_embd": 96, "n_head": 3, "block_size": 128, "lr": 0.04, "adamw_ratio": 0.5, "warmup": 30, "steps": 1000, "batch_size": 16, "weight_decay": 0.1, "output_scale": 1}),
     Preset("gpt-gpu", "A transformer for a few seconds on a GPU",
            {**_GPU, "n_layer": 4, "steps": 1000, "dropout": 0.15, "weight_decay": 0.1}),
     Preset("gpt-gpu-long", "A transformer for up to a minute on a GPU",
