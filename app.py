@@ -22,6 +22,7 @@ first_page_done = threading.Event()
 
 
 def main() -> None:
+    load_pandas()
     pages = [st.Page(ROOT / "pages" / f"{name}.py", title=name.title(), url_path=name) for name in (*PAGES, "talk")]
     current = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{current.title} · charlm", page_icon=str(LOGO), layout="wide")
@@ -30,8 +31,14 @@ def main() -> None:
     first_page_done.set()
 
 
+def load_pandas() -> None:
+    """Tables need it. It comes before any figure: plotly fails while another thread is importing it."""
+    importlib.import_module("pandas")
+
+
 def warm_up() -> None:
     """Pay for the slow imports before a click needs them."""
+    load_pandas()
     parts.token_heatmap([[1.0]], ["a"], ["a"]).to_json()
     # Importing torch holds the GIL for seconds, which would slow down every file that the first picture needs.
     first_page_done.wait(timeout=5)
