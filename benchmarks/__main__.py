@@ -6,7 +6,7 @@ import os
 import platform
 import tempfile
 
-USUAL = ("training", "sampling", "commands", "corpora", "pages")
+USUAL = ("training", "sampling", "commands", "corpora", "pages", "compare")
 LONG = {"medium": "training", "lectures": "training", "gpu": "training", "memory": "pages"}  # part: its module
 
 

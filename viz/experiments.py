@@ -10,8 +10,8 @@ from charlm.experiments.record import Experiment, Point
 from viz import parts, theme
 from viz.parts import Spec
 
-SAMPLE_WIDTH = 40  # characters
-MARGIN = {"t": 62}
+SAMPLE_WIDTH = 38  # characters
+MARGIN = {"t": 68}
 
 
 def ladder(experiment: Experiment) -> go.Figure:
@@ -24,7 +24,7 @@ def ladder(experiment: Experiment) -> go.Figure:
         {"type": "scatter", "name": "mean", "x": means, "y": rows, "mode": "lines+markers", "customdata": rows.tolist()}
         | stairs
         | {"hovertemplate": "mean: <b>%{x:.4f}</b><extra></extra>", "showlegend": False},
-        _seeds(rungs, rows, "yx") | {"marker": {"symbol": "line-ns-open", "size": 24, "color": theme.INK}},
+        _seeds(rungs, rows, rows, "yx") | {"marker": {"symbol": "line-ns-open", "size": 24, "color": theme.INK}},
     ]
     lectures = np.array([rung.lecture_loss for rung in rungs], float)
     if np.isfinite(lectures).any():
@@ -42,7 +42,7 @@ def ladder(experiment: Experiment) -> go.Figure:
     small = "  <span style='font-size:0.8em'>{:,}</span>"
     names = [f"<b>{parts.escape(r.label)}</b>" + (small.format(r.parameters) if r.parameters else "") for r in rungs]
     y = {"range": [len(rungs) - 0.5, -0.5], "fixedrange": True, "zeroline": False, "showgrid": False}
-    named = y | {"tickvals": rows, "ticktext": names, "tickfont": {"size": 18, "color": theme.INK}, "showgrid": True}
+    named = y | {"tickvals": rows, "ticktext": names, "tickfont": {"size": 18, "color": theme.INK}}
     blank = {"visible": False, "range": [0, 1], "fixedrange": True}
     layout = parts.panels(
         [""] * 4,
@@ -61,7 +61,12 @@ def ladder(experiment: Experiment) -> go.Figure:
     if spread is None and any(rung.sound for rung in rungs):
         luck = " One seed cannot tell a small change from a tie."
     detail = " ".join(experiment.notes) + luck if experiment.cells else "It has not been run yet."
-    title = _title(experiment.title, detail)
+    verdict = noise.verdict(rungs)
+    level = [rung.label for i, rung in enumerate(rungs) if verdict.ties and i in (verdict.best, *verdict.ties)]
+    tie = f": {' and '.join(level) if len(level) == 2 else f'{len(level)} rungs'} tie for first" if level else ""
+    title = _title(experiment, experiment.title + tie, detail)
+    band = {"xref": "paper", "x0": 0, "x1": 1, "layer": "below", "fillcolor": theme.PANEL, "line": {"width": 0}}
+    layout["shapes"] = [band | {"y0": row - 0.5, "y1": row + 0.5} for row in range(0, len(rungs), 2)]
     return theme.figure(traces, title=title, margin=MARGIN, uirevision=experiment.id, **layout)
 
 
@@ -85,7 +90,7 @@ def sweep(experiment: Experiment, lines: bool = False) -> go.Figure:
         ]
         y = {"title": _unit(experiment), "zeroline": False}
         traces.append(_marks(experiment.points, grid, rows))
-    title = _title(verdict.headline, " ".join([verdict.detail, *experiment.notes]))
+    title = _title(experiment, verdict.headline, " ".join([verdict.detail, *experiment.notes]))
     return theme.figure(
         traces,
         title=title,
@@ -153,7 +158,7 @@ def _line(everyone: Sequence[Point], grid: np.ndarray, row: int, name: str, rema
     line |= {"error_y": {"array": highs - means, "arrayminus": means - lows, "thickness": 2, "width": 9}}
     line |= {"text": _updatable(text), "textposition": "top right", "textfont": {"size": 18}, "cliponaxis": False}
     line |= {"customdata": grid[row].tolist(), "hovertemplate": "mean: <b>%{y:.4f}</b><extra></extra>"}
-    return [line, _seeds(points, x, "xy") | {"marker": {"size": 6, "color": theme.INK}, "legendgroup": name}]
+    return [line, _seeds(points, grid[row], x, "xy") | {"marker": {"size": 6, "color": theme.INK}, "legendgroup": name}]
 
 
 def _marks(points: Sequence[Point], grid: np.ndarray, rows: Sequence[str]) -> Spec:
@@ -171,13 +176,13 @@ def _marks(points: Sequence[Point], grid: np.ndarray, rows: Sequence[str]) -> Sp
     return {"type": "scatter", "showlegend": False, "meta": parts.DECORATION} | places | look
 
 
-def _seeds(points: Sequence[Point], places: np.ndarray, axes: str) -> Spec:
+def _seeds(points: Sequence[Point], indices: np.ndarray, places: np.ndarray, axes: str) -> Spec:
     """`axes` names the axis of the places, then that of the losses."""
-    at = np.repeat(places, [len(point.losses) for point in points])
+    counts = [len(point.losses) for point in points]
     losses = np.array([loss for point in points for loss in point.losses])
     hover = f"one seed: <b>%{{{axes[1]}:.4f}}</b><extra></extra>"
     trace = {"type": "scatter", "name": "seeds", "mode": "markers", "showlegend": False, "hovertemplate": hover}
-    return trace | {axes[0]: at, axes[1]: losses}
+    return trace | {axes[0]: places.repeat(counts), axes[1]: losses, "customdata": indices.repeat(counts).tolist()}
 
 
 def _column(name: str, texts: Sequence[str], panel: int, font: Spec) -> Spec:
@@ -235,7 +240,8 @@ def _unit(experiment: Experiment) -> str:
     return "val loss, bits per character" if experiment.in_bits else "val loss"
 
 
-def _title(headline: str, detail: str) -> Spec:
+def _title(experiment: Experiment, headline: str, detail: str) -> Spec:
+    detail = "An example. " * experiment.example + detail
     subtitle = {"text": parts.escape(detail.strip()), "font": {"size": 16, "color": theme.MUTED}}
-    place = {"yref": "paper", "y": 1, "yanchor": "bottom", "pad": {"t": 0, "b": 38}}
+    place = {"yref": "paper", "y": 1, "yanchor": "bottom", "pad": {"t": 0, "b": 44}}
     return {"text": f"<b>{parts.escape(headline)}</b>", "subtitle": subtitle} | place

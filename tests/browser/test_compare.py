@@ -21,6 +21,8 @@ def test_a_sweep_fills_in_and_a_cell_can_be_renamed_exported_imported_and_delete
     settle(page)
     assert "Lowest: lr=0.3" in plotted(page, "sweep", "plot.layout.title.text")
     sweep = page.url
+    page.locator(".st-key-chart-sweep .point").first.click(force=True)
+    expect(page.locator(".st-key-chart-runs .legend")).to_contain_text("sweep-lr-0.01")
 
     visit("/compare?tab=runs&cells=true")
     tick(page, 0)

@@ -58,6 +58,11 @@ def test_a_ladder_calls_a_tie_a_tie_and_shows_samples_as_text():
     assert {"<b>−0.500</b> better", "<b>a tie</b>", "<b>+0.196</b> worse", "&lt;b&gt;&#36;x&#36;"} <= set(said)
 
 
+def test_a_ladder_names_rungs_that_tie_for_first_without_being_neighbours():
+    figure = experiments.ladder(experiment([point("a", 2, 2.01), point("b", 2.5, 2.51), point("c", 2.004, 2.014)]))
+    assert "a and c tie for first" in figure.layout.title.text
+
+
 def test_a_run_that_blows_up_does_not_flatten_the_others():
     x = np.arange(4.0)
     lines = [compare.Line(id, id, (x, np.array(y))) for id, y in (("a", [3.3, 2.5, 2.2, 2]), ("b", [3.3, 9, 1e6, 1e9]))]

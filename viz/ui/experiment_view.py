@@ -86,7 +86,7 @@ def _progress(experiment: Experiment) -> str:
 def _buttons(experiment: Experiment) -> None:
     if experiment.active:
         _queue()
-        st.button("Cancel", icon=":material/stop:", key="cancel", on_click=_cancel, args=(experiment,))
+        st.button("Cancel", icon=":material/close:", key="cancel", on_click=_cancel, args=(experiment,))
         return
     if experiment.resumable:
         st.button("Continue", icon=":material/play_arrow:", key="continue", on_click=_continue, args=(experiment,))
