@@ -14,7 +14,7 @@ from charlm.models.transformer import Transformer
 
 MAX_SAMPLES, MAX_TOKENS, MAX_TOTAL = 100_000, 100_000, 20_000_000
 ITEM_TOKENS, TEXT_TOKENS = 200, 300  # the lengths when none is given
-POSITIONS_AT_ONCE = 16_384  # bounds the memory, however many samples are asked for
+POSITIONS_AT_ONCE, NUMBERS_AT_ONCE = 16_384, 10_000_000  # these bound the memory, however many samples are asked for
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,8 @@ def stream(
     if n * max_tokens > MAX_TOTAL:
         raise CharlmError(f"{n:,} samples of {max_tokens:,} tokens are more than the limit of {MAX_TOTAL:,} tokens.")
     start, drawn = context(tokenizer, prompt), [list[int]() for _ in range(n)]
-    at_once = max(1, POSITIONS_AT_ONCE // block_size)
+    widest = max(max(parameter.shape) for parameter in model.parameters())
+    at_once = max(1, min(POSITIONS_AT_ONCE, NUMBERS_AT_ONCE // widest) // block_size)
     yield drawn
     for first in range(0, n, at_once):
         samples = range(n)[first : first + at_once]

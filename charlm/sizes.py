@@ -68,6 +68,8 @@ def _block(total: Size, s: ModelSettings) -> None:
     total.norm(s.norm, T, C)
     total.linear(T, C, 3 * C, bias=False)
     total.add(0, T, s.n_head * T, fan_in=2 * C // s.n_head)  # wei, and the two products around it
+    if s.dropout:  # which keeps a CPU from its fused kernel
+        total.add(0, T, 2 * s.n_head * T)
     if s.residual:
         total.linear(T, C, C)
     if s.feed_forward:

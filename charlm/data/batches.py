@@ -7,8 +7,11 @@ from torch import Tensor
 from charlm.config import ModelSettings
 from charlm.data.dataset import Dataset
 from charlm.data.rows import count_rows, edges
+from charlm.sizes import size
 
 IGNORE = -1
+# How much is evaluated in one pass: it should stay in the processor's cache, and must stay in its memory.
+TARGETS_AT_ONCE, NUMBERS_AT_ONCE = 2048, 100_000_000
 
 
 class Rows:
@@ -17,6 +20,8 @@ class Rows:
     def __init__(self, dataset: Dataset, split: str, s: ModelSettings, device: str = "cpu") -> None:
         self.block_size, self.windowed, self.boundary = s.block_size, s.windowed, dataset.tokenizer.boundary
         self.targets, self.count = dataset.splits[split].targets, count_rows(dataset, s, split)
+        at_once = TARGETS_AT_ONCE * (1 if device == "cpu" else 8) // (1 if s.windowed else s.block_size)
+        self.at_once = max(1, min(at_once, NUMBERS_AT_ONCE // size(s, dataset.tokenizer.vocab_size).activations))
         self.ids = torch.from_numpy(dataset.splits[split].ids).to(device)
         self.index = torch.arange(s.block_size + 1, device=device)
         if not s.windowed:

@@ -74,6 +74,8 @@ def check_memory(s: Settings, vocab_size: int, device: str) -> None:
 
         total = psutil.virtual_memory().total
     weights, batch = memory_bytes(s, vocab_size)
+    if device == "cuda":
+        batch *= 2  # a graph keeps its activations beside those of the warm-up, and of K-FAC's eager steps
     if weights + batch <= 0.7 * total:
         return
     needs = f"about {(weights + batch) / 1e9:,.1f} GB, too much for the {total / 1e9:.0f} GB of memory here ({device})"

@@ -9,8 +9,6 @@ from torch import Tensor, nn
 
 from charlm.data.batches import IGNORE, Rows
 
-TARGETS_AT_ONCE = 2048  # keeps the activations in the processor's cache, and a large vocabulary's logits small
-
 
 def cross_entropy(logits: Tensor, targets: Tensor, reduction: str = "mean") -> Tensor:
     return F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), ignore_index=IGNORE, reduction=reduction)
@@ -32,11 +30,9 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 def evaluate(model: nn.Module, rows: Rows, targets: int | None = None) -> tuple[float, int]:
     """The loss and the number of targets behind it: all of them, or a fixed subset of at most `targets`."""
-    device = rows.ids.device
-    at_once = TARGETS_AT_ONCE * (1 if device.type == "cpu" else 8) // (1 if rows.windowed else rows.block_size)
     sums, counts = [], []
     with evaluating(model):
-        for part in rows.subset(targets).split(max(1, at_once)):
+        for part in rows.subset(targets).split(rows.at_once):
             ids, wanted = rows.batch(part)
             sums.append(cross_entropy(model(ids), wanted, "sum"))
             counts.append((wanted != IGNORE).sum())

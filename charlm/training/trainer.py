@@ -58,7 +58,8 @@ class Trainer:
         self.bf16 = uses_bf16(s, dataset.tokenizer.vocab_size, device)
         self.optimizers = make_optimizers(model, s, self.bf16)
         self.step = 0
-        self._update: Update | None = None if graph and device == "cuda" else self.update
+        self.graph = graph and device == "cuda"
+        self._replay: Update | None = None
 
     def update(self, picks: Tensor, lr: Rate) -> Tensor:
         ids, targets = self.rows.batch(*picks)
@@ -83,9 +84,9 @@ class Trainer:
         if isinstance(first := self.optimizers[0], KFAC) and measures_at(step):
             with first.measuring():
                 return self.update(picks, lr)
-        if self._update is None:
-            self._update = graphed(self.update, picks, list(self._tensors().values()))
-        return self._update(picks, lr)
+        if self.graph and self._replay is None:
+            self._replay = graphed(self.update, picks, list(self._tensors().values()))
+        return (self._replay or self.update)(picks, lr)
 
     def advance_watched(self, lr: float) -> tuple[Tensor, dict[str, float]]:
         """One step, and for each matrix the spread of its update divided by the spread of its weights."""
