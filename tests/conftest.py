@@ -1,4 +1,7 @@
+import json
 import os
+import shlex
+import sys
 
 import pytest
 
@@ -22,3 +25,19 @@ def tiny():
         return charlm.train(preset, data, **{"device": "cpu", "steps": 6, "batch_size": 8, **changes})
 
     return train
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run `charlm LINE` in this process, and return its output: the JSON value, the text, or the error."""
+    from charlm.cli import main
+
+    def call(line, code=0):
+        monkeypatch.setattr(sys, "argv", ["charlm", *shlex.split(line)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        assert ended.value.code == code, err
+        return err if code == 2 else json.loads(out) if "--json" in line else out
+
+    return call

@@ -11,7 +11,6 @@ from charlm.errors import CharlmError
 
 app = typer.Typer(
     help="Train small language models, look inside them and sample text.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -39,8 +38,10 @@ for name, function in COMMANDS.items():
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a console may lack a sample's letters
-    try:
-        app()
+    try:  # given the arguments, typer does not expand a prompt's * and ? on Windows
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False) or 0)
     except CharlmError as error:
         print(error, file=sys.stderr)
-        sys.exit(2)
+    except typer.TyperException as error:
+        print(error.format_message(), file=sys.stderr)
+    sys.exit(2)

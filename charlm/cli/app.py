@@ -1,6 +1,7 @@
 """`charlm app`."""
 
 import runpy
+import signal
 import socket
 import sys
 import threading
@@ -34,6 +35,7 @@ def app(
         f"--server.port={chosen}",
         "--server.headless=true",
     ]
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(0))  # the server passes Ctrl-C on here, once it has shut down
     runpy.run_module("streamlit", run_name="__main__")
 
 

@@ -101,7 +101,7 @@ def load_corpus(
     path = Path(data)
     try:
         if path.expanduser().is_dir():
-            raise CharlmError(f"{data} is a folder, not a text file.")
+            raise CharlmError(f"{data or 'An empty path'} is a folder, not a text file.")
         with path.expanduser().open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except FileNotFoundError:

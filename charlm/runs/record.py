@@ -78,7 +78,7 @@ class Record(_Stored):
     seed: int = Field(ge=0, lt=2**63)
     device: Literal["cpu", "cuda", "mps"]
     data: Data
-    parameters: Count
+    parameters: Count = Field(gt=0)
     tokens_per_step: float = Field(gt=0, le=1e10)  # targets in a batch; the mean, where rows of items differ
     max_snapshots: int = Field(ge=1, le=1000)  # 1 keeps only the result
     parent: Parent | None = None

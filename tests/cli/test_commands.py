@@ -1,26 +1,8 @@
-import json
-import shlex
-import sys
-
 import pytest
 import torch
 
 import charlm
-from charlm.cli import main
 from charlm.runs import reproduce
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def call(line, code=0):
-        monkeypatch.setattr(sys, "argv", ["charlm", *shlex.split(line)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        out, err = capsys.readouterr()
-        assert ended.value.code == code, err
-        return err if code == 2 else json.loads(out) if "--json" in line else out
-
-    return call
 
 
 def test_train_then_look(cli, tmp_path):
@@ -72,6 +54,10 @@ def test_a_diverged_run_exits_with_1(cli):
     ("line", "cause"),
     [
         ("train gpt --set n_head=5", "n_head 5"),
+        ("train", "Missing argument 'PRESET'"),
+        ("train gpt --seed x", "--seed"),
+        ("trian gpt", "No such command 'trian'"),
+        ("data ''", "An empty path"),
         ("train gpt --set steps", "KEY=VALUE"),
         ("train gpt --data nowhere.txt", "nowhere.txt"),
         ("eval nothing", "no run 'nothing'"),

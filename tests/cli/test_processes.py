@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 import torch
 
@@ -88,3 +89,19 @@ def test_a_port_in_use_is_a_sentence():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         code, _, err = finish("app", "--no-browser", f"--port={taken.getsockname()[1]}")
     assert code == 2 and "is in use" in err
+
+
+@posix
+def test_ctrl_c_closes_the_app_and_its_worker_without_complaint():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    app = start("app", "--no-browser", f"--port={port}")
+    try:
+        next(line for line in app.stdout if str(port) in line)
+        until(psutil.Process(app.pid).children)
+        (worker,) = psutil.Process(app.pid).children()
+        app.send_signal(signal.SIGINT)
+        err = app.communicate(timeout=60)[1]
+    finally:
+        app.kill()
+    assert (app.returncode, worker.is_running()) == (0, False) and "Traceback" not in err and "Aborted" not in err

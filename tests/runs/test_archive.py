@@ -128,6 +128,7 @@ def resized(files):
         (resized, "do not fit its settings"),
         (not_finite, "not finite"),
         (edited(created=1e300), "not a valid record"),
+        (edited(parameters=0), "not a valid record"),
         (edited(step=-1), "not a valid record"),
         (edited(max_snapshots=10**12), "not a valid record"),
         (edited(preset="\ud800"), "not a valid record"),
