@@ -1,0 +1,46 @@
+"""The manual's examples run, and its reference tables are current."""
+
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+import charlm
+from charlm.cli import app
+from scripts import settings_doc
+
+MANUAL = (Path(__file__).parent.parent / "docs" / "cli.md").read_text(encoding="utf-8")
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_commands_run(cli):
+    for line in "".join(blocks("sh")).splitlines():
+        assert cli(line.removeprefix("charlm "))
+    assert [run.name for run in charlm.list_runs()] == ["first"]
+
+
+@pytest.mark.parametrize("code", blocks("python"), ids=["training", "figures"])
+def test_the_python_examples_run(code):
+    exec(code, {})  # they hold their own assertions
+
+
+def test_every_command_and_option_is_named():
+    for name, command in typer.main.get_command(app).commands.items():
+        assert re.search(rf"`{name}[ `]", MANUAL), name
+        for option in command.params:
+            spellings = [word for word in (*option.opts, *option.secondary_opts) if word.startswith("-")]
+            assert not spellings or any(word in MANUAL for word in spellings), (name, spellings)
+
+
+def test_the_settings_page_is_current():
+    stored = settings_doc.FILE.read_text(encoding="utf-8")
+    assert stored == settings_doc.page(), "run `python -m scripts.settings_doc`"
