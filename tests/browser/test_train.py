@@ -28,3 +28,10 @@ def test_a_run_survives_a_reload_and_the_buttons_steer_it(visit):
     val = plotted(page, "loss", "[...plot._fullData.findLast(trace => trace.name.startsWith('validation')).y]")
     assert val[0] > 3.2 and val[-1] < 2.4
     assert page.locator(".written li").count() == 10
+
+
+def test_a_slow_browser_stays_on_the_run_just_started(visit):
+    page = visit("/?preset=mlp&steps=20&run=names-wavenet")
+    page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 6})
+    page.locator(".st-key-train button").click()
+    expect(page.get_by_text("20 / 20")).to_be_visible(**LONG)

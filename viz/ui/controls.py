@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.scriptrunner_utils.script_run_context import ThreadState, get_script_run_ctx
 
 from viz.ui import url
 
@@ -136,8 +137,11 @@ def bind(
 ) -> T:
     """Draw a widget that shows `current` and writes its changes to the URL, and then calls `on_change`."""
     name = f"url-{key}"
+    in_fragment = ThreadState.get().fragment_id is not None
 
     def changed() -> None:
+        if (context := get_script_run_ctx()) and context.fragment_ids_this_run and not in_fragment:
+            return  # a fragment's timer, in a browser so busy that it still reports this widget's old value
         if key not in url.view().params and st.session_state[name] == current:
             return  # Streamlit also reports a widget that new bounds have put back to its default
         url.update(**{key: st.session_state[name]})
