@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from charlm.analysis import shapes, tree
 from charlm.errors import CharlmError
 from charlm.models.layers import FlattenConsecutive
-from charlm.presets import PRESETS
+from charlm.presets import PRESETS, departures
 from viz import flatten, parts
 from viz import shapes as figures
 from viz.ui import architecture, controls, page, url, wavenet
@@ -33,6 +33,8 @@ def layers_tab() -> None:
             products = {layer.name: layer for layer in rows if layer.product}
             enlarged = controls.select("Enlarge a product", "layer", ["none", *products])
     state = ", resized and untrained" if s != base.settings else "" if base.trained else ", untrained"
+    if found := departures(s):
+        page.note(f"Unlike in the lecture: {', '.join(found)}.")
     title = f"<b>{parts.escape(base.name)}</b>{state}"
     if enlarged in products:
         picture, height = figures.product_blocks(products[enlarged], title), None

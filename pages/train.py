@@ -65,14 +65,13 @@ with st.container(horizontal=True, vertical_alignment="center", key="transport")
             "Find lr", on_click=find_rate, disabled=not plan, help="Try rates from small to large in one short run"
         )
     if plan:
-        facts = [f"{plan.parameters:,} parameters", f"about {live.duration(plan.seconds())} on {plan.device}"]
-        if departs := presets.departures(plan.settings):
-            facts.append(f"unlike the lecture: {', '.join(departs)}")
-        page.text(" · ".join(facts), muted=True)
+        cost = f"{plan.parameters:,} parameters · about {live.duration(plan.seconds())} on {plan.device}"
+        page.text(cost if url.presenting() else f"{cost} · {preset.help}", muted=True)
     shown = st.container(
         horizontal=True, horizontal_alignment="right", vertical_alignment="center", width="content", key="steering"
     )
 
+page.slots().notes = st.container(gap=None)  # below the buttons, which a note must not move from under the pointer
 if refusal:
     page.note(refusal)
 searching = None
@@ -98,6 +97,7 @@ page.explain(
     r"""
     The loss is the mean of $-\ln p(\text{next token})$, in nats. A uniform guess among $V$ tokens scores $\ln V$.
     The counted bigram predicts from the last token alone: a model below its line has learned to use more context.
-    The live validation curve uses a fixed subset; the final figure takes every target of the split.
+    The live validation curve uses a fixed subset, whose size depends on the model's speed. The final figure takes every
+    target of the split, so compare runs by that.
     """
 )

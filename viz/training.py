@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from charlm.presets import PRESETS
 from charlm.runs.metrics import History
-from charlm.runs.record import Record
+from charlm.runs.record import ACTIVE, Record
 from viz import parts, theme
 from viz.curves import Axis, Points, curves, place
 
@@ -39,7 +39,9 @@ def loss_chart(
     traces = []
     if previous:
         points = curves(previous.record, previous.history, axis).val
-        traces.append(_line(points, f"previous: {parts.escape(previous.name[:28])}", theme.FAINT, 2.5))
+        loss = previous.record.val_loss  # on the whole split: the curves' subsets differ from run to run
+        name = f"previous: {parts.escape(previous.name[:20])}" + (f", val {loss:.3f}" if loss else "")
+        traces.append(_line(points, name, theme.FAINT, 2.5))
     drawn = [own]
     for child, parent in zip([run, *ancestors], ancestors, strict=False):
         drawn.append(curves(parent.record, parent.history, axis, child.record.parent and child.record.parent.step))  # type: ignore[arg-type]
@@ -66,6 +68,10 @@ def loss_chart(
         shown = np.append(shown, min(previous.history.val_loss.values(), default=shown.min()))
     uniform = levels["uniform guess"]
     low, high = math.floor(shown.min() * 5 - 0.3) / 5, min(shown.max(), 3 * uniform) + 0.08
+    crowded = uniform - levels["counted bigram"] < 0.2 * (high - low)  # no room for two labels between their lines
+    if crowded:
+        low, high = low - 0.06 * (high - low), max(high, uniform + 0.1 * (high - low))
+    above = "uniform guess" if crowded else "counted bigram"
     shapes = [_rule(y0=y, y1=y, x0=0, x1=1, xref="paper") for y in levels.values()]
     labels = [
         {
@@ -74,7 +80,7 @@ def loss_chart(
             "xref": "paper",
             "xanchor": "right",
             "y": y,
-            "yanchor": "top" if name != "counted bigram" else "bottom",
+            "yanchor": "bottom" if name == above else "top",
         }
         for name, y in levels.items()
     ]
@@ -86,17 +92,21 @@ def loss_chart(
     if record.result_step is not None and record.result_step != record.step:
         x = float(place(record, history, record.result_step, axis))
         shapes.append(_rule(x0=x, x1=x, y0=0, y1=1, yref="paper"))
+        side = "right" if record.result_step > record.step / 2 else "left"
         labels.append(
-            {"text": f"kept: step {record.result_step:,}", "x": x, "xanchor": "left", "y": 0.02, "yref": "paper"}
+            {"text": f"kept: step {record.result_step:,}", "x": x, "xanchor": side, "y": 0.55, "yref": "paper"}
         )
 
     start = float(place(record, history, 0, axis))
-    ends = [float(place(record, history, record.settings.steps, axis))]
-    if axis == "seconds" and record.status in ("queued", "running"):
-        ends = [start + 2 ** math.ceil(math.log2(max(ends[0] - start, 2)))]  # grows in leaps, and so holds still
+    cut_short = record.status in ("stopped", "diverged", "failed")
+    end = float(place(record, history, history.step if cut_short else record.settings.steps, axis))
+    if axis == "seconds" and record.status in ACTIVE:
+        end = start + 2 ** math.ceil(math.log2(max(end - start, 2)))  # grows in leaps, and so holds still
+    if previous and end < (other := points[0].max(initial=0)) < 3 * end:
+        end = float(other)
     return theme.figure(
         traces,
-        xaxis={"title": {"text": axis}, "range": [0 if ancestors else start, max(ends) * 1.01 or 1]},
+        xaxis={"title": {"text": axis}, "range": [0 if ancestors else start, end * 1.01 or 1]},
         yaxis={"title": {"text": "loss"}, "range": [max(low, -0.02), high], "zeroline": False},
         shapes=shapes,
         annotations=[label | {"font": {"size": 15, "color": theme.MUTED}} for label in labels],

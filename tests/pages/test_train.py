@@ -46,8 +46,16 @@ def test_train_then_train_more():
 
 
 def test_the_previous_run_on_the_same_data_stays(tiny):
-    tiny("bigram", name="$a$ & b"), tiny("bigram", "reverse"), tiny("mlp")
-    assert "previous: &#36;a&#36; &amp; b" in lines(open_page("train", axis="seconds"))
+    before, *_ = tiny("bigram", name="$a$ & b"), tiny("bigram", "reverse"), tiny("mlp")
+    assert f"previous: &#36;a&#36; &amp; b, val {before.val_loss:.3f}" in lines(open_page("train", axis="seconds"))
+
+
+def test_the_run_shown_says_where_it_departs_from_the_lecture(tiny):
+    tiny("gpt", positions="rotary", optimizer="muon")
+    said = texts(open_page("train", preset="lecture-mlp"), "stats")[0]
+    assert "rotary positions" in said and "Muon" in said
+    tiny("lecture-mlp")
+    assert "Unlike" not in texts(open_page("train", preset="gpt"), "stats")[0]
 
 
 def test_sliders_offer_only_valid_values():

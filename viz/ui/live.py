@@ -7,6 +7,8 @@ from contextlib import suppress
 import numpy as np
 import streamlit as st
 
+from charlm import presets
+from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.runs import finder, store
 from charlm.runs.metrics import History
@@ -20,6 +22,8 @@ from viz.ui.chart import chart
 
 REFRESH_SECONDS = 0.2
 EARLIER_STEPS = 6
+LONG_ITEM = 10  # characters on average, past which two columns would cut items short
+NEWER_OPTIMIZERS = {"kfac": "K-FAC", "muon": "Muon"}
 
 
 def following(run: Run, status: Status, draw: Callable[[], None]) -> None:
@@ -36,15 +40,16 @@ def following(run: Run, status: Status, draw: Callable[[], None]) -> None:
 
 def show(run: Run, status: Status, axis: Axis) -> None:
     ancestors, previous = _relatives(run)
+    layout = run.data.kind + " long" * (run.data.characters["train"] > LONG_ITEM * run.tokenizer.counts[0])
 
     def draw() -> None:
         now = _trained(run)
         left, right = st.columns([2, 1], gap="medium")
         with left:
-            page.stats(_figures(run, now.history))
+            st.html(page.stats_html(_figures(run, now.history)) + _departures(run.settings))
             figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
             chart(figure, "loss")
-        right.html(f'<div class="written {run.data.kind}">{_latest(now.history)}{_earlier(now.history)}</div>')
+        right.html(f'<div class="written {layout}">{_latest(now.history)}{_earlier(now.history)}</div>')
 
     following(run, status, draw)
 
@@ -93,8 +98,10 @@ def _relatives(run: Run) -> tuple[list[Trained], Trained | None]:
             ancestors.append(_trained(parent))
             record = parent.record
         for other in () if run.record.parent or run.example else runs:
+            if other.record.status == "diverged":
+                continue
             alike = (other.data.hash, other.data.splits) == (run.data.hash, run.data.splits)
-            if alike and other.record.created < record.created and other.record.step and not other.record.tags:
+            if alike and other.record.created < record.created and other.val_loss is not None and not other.tags:
                 return ancestors, _trained(other)
     return ancestors, None
 
@@ -118,6 +125,15 @@ def _figures(run: Run, history: History) -> dict[str, str]:
     else:
         figures["time"] = duration(history.seconds[-1])
     return figures | {"device": record.device}
+
+
+def _departures(s: Settings) -> str:
+    found = presets.departures(s)
+    if s.applies("norm_bias") and s.norm_bias:
+        found.append(f"beta starts at {s.norm_bias:g}")
+    if s.optimizer in NEWER_OPTIMIZERS:
+        found.append(f"the {NEWER_OPTIMIZERS[s.optimizer]} optimizer")
+    return f'<p class="departures">Unlike in the lecture: {", ".join(found)}.</p>' if found else ""
 
 
 def _latest(history: History) -> str:

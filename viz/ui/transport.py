@@ -29,7 +29,7 @@ def buttons(run: Run, status: Status, device: str) -> None:
     if status in (*ACTIVE, "paused", "interrupted"):
         button("Stop", "stop", worker().stop, run)
         _rate(run)
-    if status == "finished":
+    if status == "finished" and not (run.example and url.presenting()):
         button("Train more", "fast_forward", lambda: start(plan_more(run, device=device), run.record.seed + 1))
     if not url.presenting():
         _reproduce(run)
