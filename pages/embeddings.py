@@ -35,7 +35,7 @@ def map_tab() -> None:
         chosen, _ = controls.choice("token", range(len(labels)), letter)
         ids = sorted({*ids, chosen})
         controls.select("Neighbours of", "token", {id: labels[id] for id in ids}, chosen, width=160)
-        one_plane = width > 2 and controls.toggle("Keep the last step's plane", "one_plane")
+        one_plane = width > 2 and controls.toggle("Keep the last step's plane", "one_plane", True)
     frames = maps(run, run.snapshots, ids, one_plane)
 
     def draw(step: int) -> go.Figure:
@@ -49,8 +49,9 @@ def map_tab() -> None:
     page.explain(
         """
         A token's embedding is its row of the model's first table; in a bigram, that row is its logits. With more than
-        two numbers in a row, the map shows the plane in which the tokens on it differ most (PCA). Each step has its own
-        plane, turned to match the next step's. Neighbours go by all the numbers, so they can lie apart on the map.
+        two numbers in a row, the map shows the plane in which the tokens on it differ most (PCA) at the last step, or
+        at each step. Neighbours go by all the numbers, so they can lie apart on the map. A label that would cover
+        another steps aside, and a dot marks its true place.
         """,
         embeddings.maps,
         embeddings.principal_plane,

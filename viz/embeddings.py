@@ -18,6 +18,8 @@ GROUPS = {
     "digits": theme.VIOLET,
     "marks": theme.PINK,
 }
+MAP_PIXELS = np.array([760, 300])  # what the points span on a 1280x720 screen
+MOST_SPREAD = 150
 
 
 def group(token: bytes) -> str:
@@ -33,6 +35,21 @@ def group(token: bytes) -> str:
         return "capitals"
     base = unicodedata.normalize("NFD", text)[0]
     return "vowels" if base in "aeiou" else "consonants" if base.isascii() else "other letters"
+
+
+def spread(centres: np.ndarray, sizes: np.ndarray, rounds: int = 40) -> np.ndarray:
+    """Centres (N, 2) at which labels of these widths and heights overlap little. One that has room stays put."""
+    at = centres.astype(np.float32)
+    room = ((sizes[:, None] + sizes) / 2).astype(np.float32)  # (N, N, 2)
+    tie = 1e-3 * np.sign(np.arange(len(at))[:, None] - np.arange(len(at)))  # parts labels that coincide
+    for _ in range(rounds):
+        dx, dy = ((at[:, None, i] - at[:, i]) / room[..., i] + tie for i in (0, 1))
+        distance = np.hypot(dx, dy) + np.eye(len(at))
+        push = 0.5 * (1 / distance.clip(1e-6) - 1).clip(0)
+        if push.max() < 0.01:
+            break
+        at += np.stack([(push * d * room[..., i]).sum(1) for i, d in enumerate((dx, dy))], 1)
+    return at
 
 
 def token_map(
@@ -51,7 +68,15 @@ def token_map(
     if not single:  # among pieces of words, a lone letter is only another piece
         groups[np.isin(groups, ["vowels", "consonants", "capitals", "other letters"])] = "word parts"
     size = 24 if single and len(ids) <= 40 else 20 if single else 15
-    place = dict(zip(ids, points, strict=True))
+    unit = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1) / MAP_PIXELS
+    boxes = size * np.array([[max(1.3, 0.7 * len(labels[id]) + 0.3), 1.3] for id in ids])
+    shift = np.zeros_like(points)
+    if len(ids) <= MOST_SPREAD:
+        pixels = (points - points.min(0)) / unit
+        shift = spread(pixels, boxes) - pixels
+    moved = np.hypot(*shift.T) > 0.6 * size
+    shown = points + shift * unit
+    place = dict(zip(ids, shown, strict=True))
     near, similarity = nearest
 
     spokes = np.array([[place[chosen], place[id], (np.nan, np.nan)] for id in near[:3] if id in place]).reshape(-1, 2)
@@ -61,9 +86,15 @@ def token_map(
         quiet | {"x": spokes[:, 0], "y": spokes[:, 1], "mode": "lines", "line": {"color": theme.FAINT, "width": 2}},
         quiet | {"x": place[chosen][:1], "y": place[chosen][1:], "mode": "markers", "marker": ring},
     ]
+    leads = np.stack([points, shown, np.full_like(points, np.nan)], 1)[moved].reshape(-1, 2)
+    traces.append(quiet | {"x": leads[:, 0], "y": leads[:, 1], "mode": "lines", "line": {"color": theme.GRID}})
+    true = {"type": "scatter", "name": "tokens", "x": points[:, 0], "y": points[:, 1], "text": names.tolist()}
+    true |= {"customdata": list(ids), "mode": "markers", "hoverinfo": "skip", "showlegend": False}
+    traces.append(true | {"marker": {"size": 5 * moved, "color": theme.MUTED, "line": {"width": 0}}})
     for name, colour in GROUPS.items():
         if (member := groups == name).any():
-            dots = {"type": "scatter", "name": name, "x": points[member, 0], "y": points[member, 1]}
+            dots = {"type": "scatter", "name": name, "x": shown[member, 0], "y": shown[member, 1]}
+            dots |= {"meta": parts.DECORATION}
             dots |= {"text": names[member].tolist(), "customdata": np.array(ids)[member].tolist()}
             dots |= {"mode": "markers+text", "textfont": {"family": theme.MONO, "size": size, "color": theme.INK}}
             dots |= {"marker": {"color": theme.translucent(colour, 0.45), "size": 1.3 * size, "line": {"width": 0}}}
@@ -81,8 +112,8 @@ def token_map(
     traces.append(bars | {"hovertemplate": "%{y}: <b>%{x:.4f}</b><extra></extra>"} | parts.on_panel(1))
 
     # Weight decay can shrink the table several times over, so each step's axes fit its own points.
-    margin = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1) * [0.05, 0.08]
-    ranges = np.array([points.min(0) - margin, points.max(0) + margin]).T.tolist()
+    margin, both = unit * MAP_PIXELS * [0.05, 0.08], np.concatenate([points, shown])
+    ranges = np.array([both.min(0) - margin, both.max(0) + margin]).T.tolist()
     axis: parts.Spec = {"showgrid": False, "nticks": 6, "automargin": False}
     x, y = (axis | {"range": each} for each in ranges)
     cosines: parts.Spec = {

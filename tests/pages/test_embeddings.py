@@ -3,11 +3,12 @@ import torch
 
 import charlm
 from tests.pages.driving import figure, open_page, texts
+from viz.embeddings import spread
 from viz.export import array
 
 
 def dots(app):
-    traces = [trace for trace in figure(app, "map")["data"] if trace.get("mode") == "markers+text"]
+    traces = [trace for trace in figure(app, "map")["data"] if trace.get("name") == "tokens"]
     return {id: point for t in traces for id, *point in zip(t["customdata"], array(t["x"]), array(t["y"]), strict=True)}
 
 
@@ -15,6 +16,12 @@ def test_two_dimensions_are_the_models_own_numbers():
     run = charlm.train("mlp", n_embd=2, steps=2, batch_size=8)
     drawn = dots(open_page("embeddings", step=0))
     np.testing.assert_allclose([drawn[id] for id in range(27)], run.model(0).embedding.weight.detach())
+
+
+def test_labels_do_not_cover_each_other():
+    centres = np.array([[0, 0], [0, 0], [5, 3], [9, -4], [200, 200]])
+    at = spread(centres, np.full((5, 2), 30))
+    assert torch.pdist(torch.tensor(at)).min() > 28 and at[-1].tolist() == [200, 200]
 
 
 def test_neighbours_agree_with_torch():
