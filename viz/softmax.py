@@ -14,9 +14,9 @@ from viz.parts import strong
 SIDES = {"without scaling": theme.ORANGE, "with scaling": theme.BLUE}
 
 
-def scaled_logits(logits: ArrayLike, scale: float, probabilities: ArrayLike, entropy: float, reach: float) -> go.Figure:
-    """Logits times `scale` beside their softmax. The left axis has room for a scale of `reach`, so bars can grow."""
-    given, p = np.asarray(logits), np.asarray(probabilities)
+def scaled_logits(logits: ArrayLike, scale: float, along: Mapping[float, ArrayLike], entropy: float) -> go.Figure:
+    """Logits times `scale`, their softmax, and its place among the probabilities at every scale in `along`."""
+    given, p = np.asarray(logits), np.asarray(along[scale])
     colours = [theme.ORANGE if value == given.max() else theme.BLUE for value in given]
     digits = 4 if len(p) <= 8 else 2
     font = {"size": 19 if len(p) <= 8 else 13}
@@ -24,20 +24,31 @@ def scaled_logits(logits: ArrayLike, scale: float, probabilities: ArrayLike, ent
     pale = [theme.translucent(colour, 0.55) for colour in colours]
     inputs = parts.bars(given * scale, pale, name="logit × scale", text=text, textfont=font)
     outputs = parts.bars(p, colours, panel=1, name="probability", text=[f"{x:.{digits}f}" for x in p], textfont=font)
+    scales = np.array(list(along))
+    marker = {"size": 13 * (scales == scale), "opacity": 1, "line": {"width": 0}}
+    line = {"type": "scatter", "mode": "lines+markers", "x": scales, "marker": marker, "showlegend": False}
+    line |= {"hovertemplate": "× %{x}: <b>%{y:.4f}</b><extra></extra>"} | parts.on_panel(2)
+    lines = [
+        line | {"y": y, "name": f"probability of logit {value:g}", "line": {"color": colour}}
+        for y, value, colour in zip(np.stack([*map(np.asarray, along.values())], 1), given, colours, strict=True)
+    ]
 
+    reach = scale + 0.6  # the axis gives way as the bars grow, so that they can be read at every scale
     low, high = min(given.min(), 0) * reach, max(given.max(), 0) * reach
     room = 0.1 * (high - low) or 1
+    names = parts.token_axis([f"{value:g}" for value in given], title="logit", size=font["size"] - 2)
     layout = parts.panels(
         [
             f"logits × <b>{scale:g}</b>",
             f"softmax: largest <b>{p.max():.2f}</b>, entropy <b>{entropy:z.2f}</b> of {math.log(len(p)):.2f} nats",
+            "at every scale",
         ],
-        parts.token_axis([f"{value:g}" for value in given], title="logit", size=font["size"] - 2),
-        [{"range": [low - room, high + room], "showgrid": False}, parts.probability_axis(showgrid=False)],
-        columns=(2, 3),
-        title_size=22,
+        [names, names, {"title": "scale", "range": [-0.6, scales.max() + 0.6], "dtick": 4, "zeroline": False}],
+        [{"range": [low - room, high + room], "showgrid": False}, parts.probability_axis(), parts.probability_axis()],
+        columns=(3, 5, 3),
+        title_size=21,
     )
-    return theme.figure([inputs, outputs], **layout)
+    return theme.figure([inputs, outputs, *lines], **layout)
 
 
 def with_and_without(
