@@ -76,3 +76,9 @@ def test_a_file_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(bundle, "MAX_BYTES", 1000)
     with pytest.raises(CharlmError, match="the limit"):
         bundle.unpack(zipped({"talk.json": " " * 1001}), "t.zip")
+
+
+def test_oversized_slides_are_refused_before_they_are_parsed(monkeypatch):
+    monkeypatch.setattr(bundle, "MAX_TALK_BYTES", 10)
+    with pytest.raises(CharlmError, match=r"talk\.json takes .* more than the limit"):
+        bundle.unpack(io.BytesIO(bundle.pack(Talk(title="A title"))), "long.zip")
