@@ -15,7 +15,7 @@ from viz import curves, parts, theme
 from viz.normalization import BARE
 from viz.parts import Spec
 
-TANH_AXIS = {"range": [-1.07, 1.07], "tickvals": [-1, 0, 1], "zeroline": False, "fixedrange": True, "showline": True}
+TANH_AXIS = BARE | {"range": [-1.07, 1.07], "tickvals": [-1, 0, 1], "showticklabels": True, "showline": True}
 FLAT = {"tanh": "saturated", "relu": "zero", "swiglu": "near zero"}
 STATES = [[0, theme.PANEL], [0.5, theme.ORANGE], [1, theme.INK]]  # active, flat, dead
 
@@ -38,7 +38,7 @@ def activations(layers: Mapping[int, Activations], finding: Finding) -> go.Figur
         share = parts.strong(f"{layer.flat:.0%} {FLAT[layer.kind]}", theme.ORANGE)
         titles.append(f"<b>layer {n}</b>, std {layer.std:#.2g}<br>{share}")
         captions.append(f"units: <b>{layer.dead:,}</b> of {layer.units:,} dead")
-    x = [
+    x: list[Spec] = [
         TANH_AXIS if layer.kind == "tanh" else {"nticks": 3 if count > 4 else 7, "showline": True, "tickangle": 0}
         for layer in layers.values()
     ]
@@ -161,7 +161,7 @@ def losses(
     ]
     tall = BARE | {"range": [0, 1.12 * max(*start.values(), *end.values())]}
     exploded = max(np.max(train[1], initial=0), *val.values()) > 10 * min(start.values())
-    y = [tall, {"type": "log", "exponentformat": "power"} if exploded else {}, tall]
+    y: list[Spec] = [tall, {"type": "log", "exponentformat": "power"} if exploded else {}, tall]
     titles = ["at the start", "loss, in nats", "at the end"]
     layout = parts.panels(titles, [x[0], step_axis(), x[1]], y, columns=(1, 3, 1), gap=(0.06, 0), title_size=18)
     even = next(iter(start.values()))

@@ -28,7 +28,7 @@ def batch_noise(draws: Mapping[str, ArrayLike], curves: Mapping[int, Mapping[str
     titles = [named(norm, f": noise <b>{curves[batch][norm]:.2f}</b>") for norm in COLOURS] + ["noise by batch size"]
     across = {"title": f"feature: the same example in {count} batches", "dtick": 1, "zeroline": False}
     along = {"title": "batch size", "type": "log", "tickvals": [2, 8, 32, 128]}
-    y = [{"range": [-2.9, 2.9], "title": "xhat"}, {"range": [-2.9, 2.9]}, {"rangemode": "tozero"}]
+    y: list[parts.Spec] = [{"range": [-2.9, 2.9], "title": "xhat"}, {"range": [-2.9, 2.9]}, {"rangemode": "tozero"}]
     layout = parts.panels(titles, [across, across, along], y, columns=(4, 4, 3), gap=(0.05, 0), title_size=20)
     return theme.figure(traces, showlegend=False, **layout)
 
@@ -38,7 +38,7 @@ def running_statistics(courses: Sequence[Course]) -> go.Figure:
     traces, titles, y = [], [], []
     for panel, (what, course) in enumerate(zip(("mean", "variance", "xhat of one example"), courses, strict=True)):
         batch, running = np.asarray(course.batch), np.asarray(course.running)
-        shared = {"type": "scatter", "hovertemplate": "step %{x}: <b>%{y:.3f}</b><extra></extra>"}
+        shared: parts.Spec = {"type": "scatter", "hovertemplate": "step %{x}: <b>%{y:.3f}</b><extra></extra>"}
         shared |= {"showlegend": panel == 0} | parts.on_panel(panel)
         dots = {"mode": "markers", "marker": {"color": theme.translucent(theme.ORANGE, 0.6), "size": 7}}
         true = {
@@ -67,7 +67,8 @@ def trained(
 ) -> go.Figure:
     """Three runs: their loss curves, and a row of activation histograms for each at one step."""
     depth = len(layers["BatchNorm"])
-    traces, titles, x, y = [], ["training loss"], [health.step_axis(domain=[0, 0.36])], [{"domain": [0, 1]}]
+    traces, titles, x = [], ["training loss"], [health.step_axis(domain=[0, 0.36])]
+    y: list[parts.Spec] = [{"domain": [0, 1]}]
     notes = []
     for row, (name, colour) in enumerate(RUN_COLOURS.items()):
         curve = {"type": "scatter", "mode": "lines", "name": name, "line": {"color": colour}}

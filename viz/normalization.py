@@ -13,7 +13,7 @@ COLOURS = {"BatchNorm": theme.VIOLET, "LayerNorm": theme.GREEN}
 EDGES = {"mean": theme.INK, "std": theme.PINK}
 MOST_CELLS = 160  # a side; the statistics cover the whole matrix
 CELLS = "cells"  # the `meta` of a matrix, by which a click on it is known
-BARE = {"showgrid": False, "zeroline": False, "showticklabels": False, "fixedrange": True}
+BARE: Spec = {"showgrid": False, "zeroline": False, "showticklabels": False, "fixedrange": True}
 
 
 def matrices(
@@ -38,7 +38,8 @@ def matrices(
         layout[_key(ya)] = BARE | down | {"domain": [0.24, 1], "anchor": xa}
         layout[_key(xb)] = scale | {"domain": [left + 0.255, left + 0.316], "anchor": ya}
         layout[_key(yb)] = scale | {"domain": [0, 0.225], "anchor": xa}
-        cells = {"name": name, "numbers": rows <= 12 and columns <= 6, "digits": 1, "xgap": 0, "ygap": 0, "meta": CELLS}
+        cells: Spec = {"name": name, "digits": 1, "xgap": 0, "ygap": 0, "meta": CELLS}
+        cells["numbers"] = rows <= 12 and columns <= 6
         traces += parts.heatmap(x[:rows, :columns], "signed", limit=limit, panel=2 * i, **cells)
         for what, line_colour in EDGES.items():
             line = {"type": "scatter", "mode": "lines", "line": {"color": line_colour, "width": 2}}
@@ -79,7 +80,7 @@ def named(norm: str, rest: str = "") -> str:
 def outlier(x: ArrayLike, xhat: Mapping[str, ArrayLike], moved: Mapping[str, ArrayLike]) -> go.Figure:
     """A batch whose example 0 is an outlier, each norm's `xhat`, and beside it how far each example has moved."""
     count = len(np.asarray(x))
-    cells = {"limit": 3, "digits": 1, "numbers": count <= 16, "textfont": {"size": 17 if count <= 10 else 14}}
+    cells: Spec = {"limit": 3, "digits": 1, "numbers": count <= 16, "textfont": {"size": 17 if count <= 10 else 14}}
     traces = parts.heatmap(x, "signed", name="input", **cells)
     titles = ["<b>input</b><br>example 0 is the outlier"]
     for i, norm in enumerate(COLOURS):
@@ -109,10 +110,10 @@ def bug_and_fix(x: ArrayLike, means: Sequence[ArrayLike], position: int, channel
     for side, (what, axes, colour) in enumerate((("The bug", "0", theme.RED), ("The fix", "(0, 1)", theme.GREEN))):
         mean = np.asarray(means[side])
         first, count, row = (position * B, B, position) if mean.shape[1] > 1 else (0, T * B, 0)
-        lit = {"x0": channel, "dx": 1, "y0": first, "dy": 1, "xgap": 0, "ygap": 0, "numbers": False}
+        lit: Spec = {"x0": channel, "dx": 1, "y0": first, "dy": 1, "xgap": 0, "ygap": 0, "numbers": False}
         lit["colorscale"] = [[0, theme.translucent(colour, 0.35)], [1, colour]]
         hover = "channel %{x}<br><b>%{z:.4f}</b><extra></extra>"
-        style = {"limit": limit, "hovertemplate": hover, "meta": "input"}
+        style: Spec = {"limit": limit, "hovertemplate": hover, "meta": "input"}
         traces += parts.heatmap(stacked, "signed", panel=side, name=f"{what}: input", opacity=0.4, **style)
         column = stacked[first : first + count, channel, None]
         traces += parts.heatmap(column, "signed", panel=side, name=f"{what}: lit", **style | lit)

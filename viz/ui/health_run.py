@@ -26,9 +26,9 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
         accepts = (lambda run: health.has_hidden_units(run.settings)) if hidden_units else None
         run = runs.pick_run(accepts, "a model with a nonlinear hidden layer", "deep-tanh", opens_on_example=True)
         told = run.id if run.id in STORY else None
-        options = controls.listing(STORY) | {"default": told, "required": True, "on_change": tell}
+        options = controls.listing(STORY) | {"default": told, "required": True}
         controls.bind(
-            st.segmented_control, "Examples: a deep tanh MLP, trained with plain SGD", "story", told, **options
+            st.segmented_control, "Examples: a deep tanh MLP, trained with plain SGD", "story", told, tell, **options
         )
         count = len(health.hidden_layers(run.shared_model())) if hidden_units else 0
         groups = {n: f"{n} to {min(n + LAYERS_AT_ONCE - 1, count)}" for n in range(1, count + 1, LAYERS_AT_ONCE)}
