@@ -31,7 +31,11 @@ def following(run: Run, status: Status, draw: Callable[[], None]) -> None:
 
     @st.fragment(run_every=REFRESH_SECONDS if status in ACTIVE else None)
     def part() -> None:
-        if status in ACTIVE and run.status not in ACTIVE:
+        try:
+            ended = status in ACTIVE and run.status not in ACTIVE
+        except CharlmError:  # its folder has gone
+            ended = True
+        if ended:
             st.rerun()
         draw()
 

@@ -41,7 +41,7 @@ def control(settings: Settings, name: str, label: str | None = None, **widget: A
     """One setting's control, if the setting applies. Read the values with `changes`, above the controls."""
     if not settings.applies(name):
         return
-    present, label = getattr(settings, name), label or page.literal(name)
+    present, label = getattr(settings, name), label or name
     widget["help"] = Settings.model_fields[name].description
     if name == "group_size":
         widget["on_change"] = lambda: url.update(**_with_context(settings, name, url.get(name, present, int)))
