@@ -40,7 +40,7 @@ def run_table(runs: Sequence[Run], *, test: bool = False, manage: bool = False, 
     for name, values in comparison.differences(runs).items():
         if any(isinstance(value, bool) for value in values):
             values = [None if value is None else str(value).lower() for value in values]
-        columns[name] = values, None if any(isinstance(value, str) for value in values) else "plain"
+        columns[name] = values, None if any(isinstance(value, str) for value in values) else "%.10g"
     config = {name: st.column_config.NumberColumn(format=form) for name, (_, form) in columns.items() if form}
     config["run"] = st.column_config.TextColumn(pinned=True)
     table = {name: values for name, (values, _) in columns.items()}
