@@ -1,4 +1,4 @@
-"""What a model will cost, by arithmetic alone: it answers before torch has loaded, and for models too large to build."""
+"""What a model will cost, by arithmetic alone: it answers without torch, and for models too large to build."""
 
 from dataclasses import dataclass
 
@@ -88,7 +88,7 @@ def memory_bytes(s: Settings, vocab_size: int) -> tuple[int, int]:
 
 
 def nominal_seconds(s: Settings, vocab_size: int, device: str = "cpu") -> float:
-    """Training time on a nominal two-core CPU, or GPU. It depends on nothing measured, so a run can be planned by it."""
+    """Training time on a nominal two-core CPU, or GPU. Nothing is measured, so that a run can be planned by it."""
     model = size(s, vocab_size)
     work = s.batch_size * (model.products / 25e9 + model.activations / 1e9)
     if s.optimizer == "muon":

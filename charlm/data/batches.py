@@ -10,6 +10,7 @@ from charlm.data.rows import count_rows, edges
 from charlm.sizes import size
 
 IGNORE = -1
+STRETCH = 128
 # How much is evaluated in one pass: it should stay in the processor's cache, and must stay in its memory.
 TARGETS_AT_ONCE, NUMBERS_AT_ONCE = 2048, 100_000_000
 
@@ -41,12 +42,19 @@ class Rows:
         return tokens[:, :-1], tokens[:, 1:].masked_fill(at[:, 1:] > end[:, None], IGNORE)
 
     def subset(self, targets: int | None = None) -> Tensor:
-        """All rows, or a fixed random choice of them with at most so many targets (but one row at least)."""
+        """All rows, or a fixed choice of them with at most so many targets (but one row at least).
+
+        The choice is of stretches of the split, in one random order, so that every model is measured on the same text.
+        """
         if targets is None or targets >= self.targets:
             return torch.arange(self.count, device=self.ids.device)
-        n = min(self.count, max(1, targets // (1 if self.windowed else self.block_size)))
-        chosen = np.random.default_rng(0).choice(self.count, n, replace=False)
-        return torch.from_numpy(np.sort(chosen)).to(self.ids.device)
+        length = STRETCH if self.windowed else max(STRETCH, self.block_size)
+        starts = length * np.random.default_rng(0).permutation(-(-self.targets // length))[: targets // length + 2]
+        spans = np.minimum(np.stack((starts, starts + length), axis=1), self.targets)
+        cuts = None if self.windowed else self.edges.cpu().numpy()
+        rows = np.concatenate([np.arange(*span) for span in (spans if cuts is None else cuts.searchsorted(spans))])
+        fitting = targets if cuts is None else (cuts[rows + 1] - cuts[rows]).cumsum().searchsorted(targets, "right")
+        return torch.from_numpy(np.sort(rows[: max(1, fitting)])).to(self.ids.device)
 
 
 class Order:

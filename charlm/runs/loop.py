@@ -27,7 +27,7 @@ from charlm.training.schedule import learning_rate, live_evaluation, snapshot_st
 from charlm.training.trainer import Trainer
 
 REPORT_SECONDS, SAVE_SECONDS = 0.1, 3.0
-SAMPLING_SHARE = 0.025  # of the training time
+SAMPLING_SHARE = 0.035  # of the training time
 EARLY_SAMPLES = {0, 4, 12}  # noise turns into words before that share allows a second look
 
 # Called with the step and the latest batch loss, about ten times a second. It can end the run.
@@ -123,8 +123,8 @@ class Loop:
         affordable = step in EARLY_SAMPLES or state.sampling_seconds <= SAMPLING_SHARE * state.seconds
         if measured is not None and affordable and step < self.s.steps:
             began = time.perf_counter()
-            line |= self.samples(text_tokens=48)
-            state.sampling_seconds += time.perf_counter() - began
+            line |= self.samples(text_tokens=32 if step in EARLY_SAMPLES else 48)
+            state.sampling_seconds += 0 if step in EARLY_SAMPLES else time.perf_counter() - began
         metrics.append(self.run.folder, line | (measured or {}))
         self.reported = time.perf_counter()
         if measured is None:

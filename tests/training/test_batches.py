@@ -5,6 +5,7 @@ from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE, Order, Rows
 from charlm.data.corpus import Corpus
 from charlm.data.dataset import prepare
+from charlm.data.sources import load_corpus
 
 ITEMS = prepare(Corpus("list", "items", "\n".join(f"{'ab' * (n % 9)}{n}" for n in range(60))))
 TEXT = prepare(Corpus("text", "text", "".join(f"line {n} of it\n" for n in range(40))))
@@ -59,3 +60,13 @@ def test_training_rows_of_running_text_start_anywhere(replacement):
     assert set(picks[1].tolist()) == set(range(8))
     assert all(TEXT.tokenizer.decode(row) in "\n" + TEXT.train_text for row in ids[:200].tolist())
     assert (targets[:, 0] == ids[:, 1]).all()
+
+
+@pytest.mark.parametrize("data", ["names", "python-docs"])
+def test_all_models_are_measured_on_nearly_the_same_subset(data):
+    dataset = prepare(load_corpus(data))
+    windows, sequences = rows(dataset, "mlp"), rows(dataset, "transformer", 32)
+    of_windows = set(windows.subset(2560).tolist())
+    of_sequences = {at for row in sequences.subset(2560) for at in range(*sequences.edges[row : row + 2].tolist())}
+    assert len(of_windows) == 2560 and 2400 < len(of_sequences) <= 2560
+    assert len(of_windows & of_sequences) > 2100
