@@ -36,6 +36,10 @@ def nano_seconds() -> float:
     return scaled_seconds(NanoRecipe(dataset(PLAYS)).step, 200, NanoRecipe.STEPS)
 
 
+def step_seconds(preset: str, seed: int, steps: int = 10_000) -> float:
+    return charlm.train(preset, seed=seed, device="cpu", steps=steps).record.train_seconds / steps
+
+
 def main() -> None:
     table("Preset", "Data", "To reach", "Val loss", "Seconds", "Baseline, seconds", "Sooner by")
     for preset, data, target in (("wavenet", NAMES, 1.993), ("mlp", NAMES, 2.105), ("gpt", PLAYS, 1.898)):
@@ -45,7 +49,8 @@ def main() -> None:
         row(f"`{preset}`", data, target, f"{loss:.3f}", f"{time:.2f}", f"{baseline:.0f}", sooner)
 
     table("One step of `lecture-wavenet`", "The lecture's loop", "Faster by")
-    theirs, ours = lecture_seconds("lecture-wavenet") / 200_000, medians("lecture-wavenet", NAMES, steps=6000)[1] / 6000
+    pairs = [(lecture_seconds("lecture-wavenet") / 200_000, step_seconds("lecture-wavenet", seed)) for seed in SEEDS]
+    theirs, ours = sorted(pairs, key=lambda pair: pair[0] / pair[1])[1]
     row(f"{ours * 1e3:.2f} ms", f"{theirs * 1e3:.2f} ms", f"{theirs / ours:.2f}x")
 
     table("Preset", "Data", "Val loss", "Seconds")
@@ -79,12 +84,12 @@ def gpu() -> None:
         loss, time = medians(preset, PLAYS, "cuda")
         row(f"`{preset}`", f"{loss:.4f}", f"{time:.1f}")
 
-    def step_seconds(preset: str, graph: bool) -> float:
+    def gpu_step_seconds(preset: str, graph: bool) -> float:
         s, data = PRESETS[preset].settings, dataset(PLAYS)
         trainer = Trainer(build(s, data.tokenizer.vocab_size), s, data, 0, "cuda", graph)
         return seconds(lambda: torch.stack([trainer.advance(1e-3) for _ in range(200)]).tolist()) / 200
 
     table("One step of", "With a CUDA graph", "Eager", "Faster by")
     for preset in ("wavenet", "gpt", "lecture-gpt"):
-        fast, eager = step_seconds(preset, True), step_seconds(preset, False)
+        fast, eager = gpu_step_seconds(preset, True), gpu_step_seconds(preset, False)
         row(f"`{preset}`", f"{fast * 1e3:.2f} ms", f"{eager * 1e3:.2f} ms", f"{eager / fast:.1f}x")

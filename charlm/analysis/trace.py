@@ -37,7 +37,7 @@ def record(model: nn.Module) -> dict[str, Tensor]:
 
 
 def trace(model: nn.Module, ids: Tensor, edits: Edits | None = None, training: bool = False) -> dict[str, Tensor]:
-    """`ids`, each layer's output and `logits`. With `training`, BatchNorm uses this batch's statistics and dropout drops."""
+    """`ids`, each layer's output and `logits`. With `training`, BatchNorm uses this batch's statistics."""
     twin = private_copy(model, edits).train(training)
     values = record(twin)
     with torch.no_grad():

@@ -89,3 +89,20 @@ class Order:
                 picks[1] = offsets if self.replacement else offsets.repeat(self.count)
             self.drawn = n, torch.from_numpy(picks).to(self.rows.ids.device)
         return self.drawn[1]
+
+
+class Batches:
+    """Each training step's `(ids, targets)`. Small batches are gathered many at a time, which costs no more than one."""
+
+    def __init__(self, rows: Rows, batch_size: int, replacement: bool, seed: int) -> None:
+        self.rows, self.batch_size = rows, batch_size
+        self.together = max(1, min(64, 65_536 // (batch_size * rows.block_size)))
+        self.order = Order(rows, batch_size * self.together, replacement, seed)
+        self.gathered: dict[int, list[tuple[Tensor, Tensor]]] = {}
+
+    def __call__(self, step: int) -> tuple[Tensor, Tensor]:
+        n, at = divmod(step, self.together)
+        if n not in self.gathered:
+            ids, targets = (part.contiguous().split(self.batch_size) for part in self.rows.batch(*self.order(n)))
+            self.gathered = {n: list(zip(ids, targets, strict=True))}
+        return self.gathered[n][at]

@@ -69,6 +69,8 @@ class FlattenConsecutive(nn.Module):
         self.n = n
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.ndim == 2:  # training's rows, (B * T, C)
+            return x.view(-1, x.shape[1] * self.n)
         B, T, C = x.shape
         if self.n == T:
             return x.reshape(B, C * T)  # one position is left, so the time axis goes
@@ -94,14 +96,15 @@ class BatchNorm(nn.Module):
         self.register_buffer("running_var", torch.ones(shape))
 
     def forward(self, x: Tensor) -> Tensor:
-        mean, var = self.running_mean.view(-1), self.running_var.view(-1)
         gamma: Tensor = self.weight
         beta: Tensor = self.bias
-        if (positions := mean.numel() // gamma.numel()) > 1:  # the bug
+        mean, var = self.running_mean.view(-1), self.running_var.view(-1)
+        columns = mean.numel()
+        if (positions := columns // gamma.numel()) > 1:  # the bug
             gamma, beta = gamma.repeat(positions), beta.repeat(positions)
-        rows = x if x.ndim == 2 else x.reshape(-1, mean.numel())  # each column is normalised over all rows
-        out = F.batch_norm(rows, mean, var, gamma, beta, self.training, self.momentum, self.eps)
-        return out if x.ndim == 2 else out.view_as(x)
+        rows = x if x.shape[1:] == (columns,) else x.reshape(-1, columns)  # each column is normalised over all rows
+        out = torch.batch_norm(rows, gamma, beta, mean, var, self.training, self.momentum, self.eps, True)
+        return out if rows is x else out.view_as(x)
 
 
 def layer_norm(norm: str, channels: int) -> nn.Module:

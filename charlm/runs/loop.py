@@ -27,7 +27,7 @@ from charlm.training.schedule import learning_rate, live_evaluation, snapshot_st
 from charlm.training.trainer import Trainer
 
 REPORT_SECONDS, SAVE_SECONDS = 0.1, 3.0
-SAMPLING_SHARE = 0.035  # of the training time
+SAMPLING_SHARE = 0.04  # of the training time, at most
 EARLY_SAMPLES = {0, 4, 12}  # noise turns into words before that share allows a second look
 
 # Called with the step and the latest batch loss, about ten times a second. It can end the run.
@@ -82,7 +82,7 @@ class Loop:
             self.update(result_step=None, train_loss=None, val_loss=None)
         self.losses: list[Tensor] = []  # not yet reported
         self.reported_step = self.trainer.step
-        self.clock = self.reported = self.saved = time.perf_counter()
+        self.clock = self.reported = self.saved = self.sampled = time.perf_counter()
 
     def train(self, steps: int | None) -> None:
         trainer, s = self.trainer, self.s
@@ -114,17 +114,17 @@ class Loop:
     def report(self, updates: dict[str, float]) -> Status | None:
         """Write the latest losses and whatever is due at this step. Returns why the run ends, if it does."""
         self.run.check_there()  # deleted by hand, its name may be another run's by now
-        step, state = self.trainer.step, self.progress
+        step = self.trainer.step
         losses = metrics.rounded(torch.stack(self.losses).tolist()) if self.losses else []
         finite = len(losses) == len(self.losses)
         self.losses, self.reported_step = [], self.reported_step + len(losses)
         line: dict[str, Any] = {"step": self.reported_step, "seconds": self.tick() if step else 0, "loss": losses}
         measured = self.measure(updates) if finite else None
-        affordable = step in EARLY_SAMPLES or state.sampling_seconds <= SAMPLING_SHARE * state.seconds
-        if measured is not None and affordable and step < self.s.steps:
+        if measured is not None and (step in EARLY_SAMPLES or self.clock > self.sampled) and step < self.s.steps:
             began = time.perf_counter()
             line |= self.samples(text_tokens=32 if step in EARLY_SAMPLES else 48)
-            state.sampling_seconds += 0 if step in EARLY_SAMPLES else time.perf_counter() - began
+            pause = 0 if step in EARLY_SAMPLES else (time.perf_counter() - began) / SAMPLING_SHARE
+            self.sampled = began + max(2 * REPORT_SECONDS, pause)
         metrics.append(self.run.folder, line | (measured or {}))
         self.reported = time.perf_counter()
         if measured is None:

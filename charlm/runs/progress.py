@@ -19,7 +19,6 @@ from charlm.training.trainer import Trainer
 @dataclass
 class Progress:
     seconds: float = 0.0
-    sampling_seconds: float = 0.0
     rate_changes: list[tuple[int, float]] = field(default_factory=list)
     best_loss: float = math.inf  # on the live subset
     best_step: int = 0

@@ -40,8 +40,8 @@ def snapshot_steps(steps: int, count: int) -> set[int]:
 def live_evaluation(s: Settings, vocab_size: int, tokens_per_step: float, device: str) -> tuple[set[int], int]:
     """The steps at which the validation loss is measured, about four a second, and on how many targets.
 
-    A forward pass costs about a third of a step, so a tenth of the training tokens costs a few percent of the time.
+    A forward pass costs about a third of a step, so a 16th of the training tokens costs 2% of the time.
     """
     count = min(400, max(10, round(4 * nominal_seconds(s, vocab_size, device))))
     steps = {0} | {math.ceil(s.steps * part / count) for part in (0.25, 0.5, *range(1, count + 1))}
-    return steps, min(SUBSET, max(2048, round(s.steps * tokens_per_step / 10 / count)))
+    return steps, min(SUBSET, max(2048, round(s.steps * tokens_per_step / 16 / count)))

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from charlm.config import Settings
-from charlm.data.batches import Order, Rows
+from charlm.data.batches import Batches, Rows
 from charlm.data.dataset import Dataset
+from charlm.models.window import WindowModel
 from charlm.training.devices import uses_bf16
 from charlm.training.evaluation import cross_entropy
 from charlm.training.graphs import Update, graphed
@@ -52,17 +53,18 @@ class Trainer:
         if device != "cpu":
             torch.get_device_module(device).manual_seed(seed)
         self.model, self.device = model.to(device).train(), device
+        if isinstance(model, WindowModel):
+            model.rows_only = True
         self.parameters = list(model.parameters())
         self.rows = Rows(dataset, "train", s, device)
-        self.order = Order(self.rows, s.batch_size, s.replacement, seed)
+        self.batches = Batches(self.rows, s.batch_size, s.replacement, seed)
         self.bf16 = uses_bf16(s, dataset.tokenizer.vocab_size, device)
         self.optimizers = make_optimizers(model, s, self.bf16)
         self.step = 0
         self.graph = graph and device == "cuda"
         self._replay: Update | None = None
 
-    def update(self, picks: Tensor, lr: Rate) -> Tensor:
-        ids, targets = self.rows.batch(*picks)
+    def update(self, ids: Tensor, targets: Tensor, lr: Rate) -> Tensor:
         if self.bf16:
             with torch.autocast(self.device, torch.bfloat16, cache_enabled=False):
                 logits = self.model(ids)
@@ -79,14 +81,14 @@ class Trainer:
 
     def advance(self, lr: float) -> Tensor:
         """Take one step, and return its batch's loss as a tensor: reading the number would make a GPU wait."""
-        picks = self.order(self.step)
+        batch = self.batches(self.step)
         step, self.step = self.step, self.step + 1
         if isinstance(first := self.optimizers[0], KFAC) and measures_at(step):
             with first.measuring():
-                return self.update(picks, lr)
+                return self.update(*batch, lr)
         if self.graph and self._replay is None:
-            self._replay = graphed(self.update, picks, list(self._tensors().values()))
-        return (self._replay or self.update)(picks, lr)
+            self._replay = graphed(self.update, batch, list(self._tensors().values()))
+        return (self._replay or self.update)(*batch, lr)
 
     def advance_watched(self, lr: float) -> tuple[Tensor, dict[str, float]]:
         """One step, and for each matrix the spread of its update divided by the spread of its weights."""

@@ -180,3 +180,16 @@ def test_a_large_product_without_gradients_is_the_same_product(bias):
     with torch.no_grad():
         fast = layer(x)
     torch.testing.assert_close(fast, layer(x))
+
+
+@pytest.mark.parametrize("preset", ["lecture-wavenet-bug", "lecture-wavenet", "lecture-mlp"])
+def test_training_on_rows_is_training_on_positions(preset):
+    plain, rows = (build(PRESETS[preset].settings, 9) for _ in range(2))
+    rows.rows_only = True
+    outcomes = []
+    for model in (plain, rows):
+        logits = model(tokens(6, 8))
+        outcomes.append(
+            (logits, torch.autograd.grad(logits.square().sum(), list(model.parameters())), model.state_dict())
+        )
+    torch.testing.assert_close(*outcomes)

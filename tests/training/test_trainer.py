@@ -86,9 +86,9 @@ def test_a_step_never_reads_a_number_back(preset, optimizer):
             called.add(function.__name__)
             return function(*args, **kwargs or {})
 
-    picks, rate = t.order(0), torch.tensor(0.01)
+    batch, rate = t.batches(0), torch.tensor(0.01)
     with Spy():
-        t.update(picks, rate)
+        t.update(*batch, rate)
     assert "backward" in called
     assert not called & {"item", "tolist", "numpy", "cpu", "nonzero", "tensor", "__bool__", "__int__", "__float__"}
 
