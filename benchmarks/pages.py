@@ -29,7 +29,7 @@ VIEWS = {
     "/normalization": "batch",
     "/normalization?tab=batch": "examples",
     "/sample?run=names-transformer": "temperature",
-    "/sample?tab=steps&run=names-transformer": "step",
+    "/sample?tab=steps&run=names-transformer": "top_k",
     "/data?tab=examples": "B",
     "/embeddings?run=names-wavenet": None,
     "/health?run=deep-tanh": None,

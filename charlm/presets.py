@@ -54,7 +54,7 @@ _ALL = [
     Preset("mlp", "A window of tokens, flattened into one hidden layer",
            {**_WINDOW, "model": "mlp", "n_embd": 16, "n_hidden": 200, "lr": 0.13, "steps": 230, "batch_size": 512}),
     Preset("wavenet", "The lecture's tree, which joins two positions at a time",
-           {**_WINDOW, "model": "wavenet", "lr": 0.09, "steps": 440, "batch_size": 1024}),
+           {**_WINDOW, "model": "wavenet", "lr": 0.09, "steps": 460, "batch_size": 1024}),
     Preset("gated-wavenet", "The paper's WaveNet: dilated causal convolutions with gates",
            {**_TUNED, "model": "gated-wavenet", "norm": "layer", "block_size": 128, "n_embd": 64, "n_hidden": 64, "n_layer": 2, "n_stack": 2, "steps": 330, "batch_size": 16}),
     Preset("gpt", "A small transformer that trains in seconds",

@@ -88,8 +88,6 @@ else:
         transport.buttons(run, status, device)
     for sentence in dict.fromkeys([*(plan.notes if plan else ()), *record.notes, *filter(None, [record.message])]):
         page.note(sentence)
-    if status == "queued" and (ahead := worker().queue()[:1]) and ahead != [run] and not ahead[0].record.tags:
-        page.note(f"This run waits for {ahead[0].name} to end.")
     live.show(run, status, axis)
 
 page.hint("Press Train and watch noise turn into words. Then make `block_size` 2, and train again.")
@@ -97,7 +95,7 @@ page.explain(
     r"""
     The loss is the mean of $-\ln p(\text{next token})$, in nats. A uniform guess among $V$ tokens scores $\ln V$.
     The counted bigram predicts from the last token alone: a model below its line has learned to use more context.
-    The live validation curve uses a fixed subset, whose size depends on the model's speed. The final figure takes every
+    The live validation curve uses a fixed subset, which is smaller in a short run. The final figure takes every
     target of the split, so compare runs by that.
     """
 )

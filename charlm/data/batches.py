@@ -92,7 +92,7 @@ class Order:
 
 
 class Batches:
-    """Each training step's `(ids, targets)`. Small batches are gathered many at a time, which costs no more than one."""
+    """Each training step's `(ids, targets)`. Small batches are gathered many at a time, for the cost of one."""
 
     def __init__(self, rows: Rows, batch_size: int, replacement: bool, seed: int) -> None:
         self.rows, self.batch_size = rows, batch_size

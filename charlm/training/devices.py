@@ -56,8 +56,9 @@ def cpu_threads(s: Settings, vocab_size: int) -> Iterator[None]:
     """No more threads than a step can keep busy: handing out tiny pieces of work costs more than it saves."""
     import torch
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(before, max(1, int((size(s, vocab_size).products * s.batch_size / 4e6) ** 0.5))))
+    before, work = torch.get_num_threads(), size(s, vocab_size).products * s.batch_size
+    spare = work < 1e8  # a small step gains less from the last core than it loses when the browser takes that core
+    torch.set_num_threads(max(1, min(before - spare, int((work / 4e6) ** 0.5))))
     try:
         yield
     finally:

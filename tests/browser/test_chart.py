@@ -70,7 +70,7 @@ def test_a_chart_can_be_taken_away(visit, browser, tmp_path):
     assert saved.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
     assert "0.8000" in saved.with_suffix(".svg").read_text(encoding="utf-8")
     rows = list(csv.DictReader(saved.with_suffix(".csv").read_text(encoding="utf-8-sig").splitlines()))
-    assert (rows[-1]["series"], round(float(rows[-1]["y"]), 4)) == ("probability", 0.8)
+    assert [round(float(row["y"]), 4) for row in rows if row["series"] == "probability"][-1] == 0.8
 
     with browser.new_context(offline=True) as offline:
         film = offline.new_page()

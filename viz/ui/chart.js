@@ -2,6 +2,7 @@
 
 const LOWEST = 260; // pixels; a chart that fills the window never gets lower
 const FILM_SECONDS = 6;
+const FEED_MS = 225;
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
 
 const MARKUP = `
@@ -65,11 +66,13 @@ class Chart {
   update({ options, figure }, send) {
     const before = this.options?.slider;
     const slider = options.slider;
+    const newFeed = options.feed && options.feed !== this.options?.feed;
     Object.assign(this, { options, send });
     this.root.classList.toggle("clickable", options.clickable);
     this.root.classList.toggle("film", !!slider);
     this.plot.ariaLabel = options.name.replaceAll("-", " ");
     this.fit();
+    if (newFeed) this.follow(options.feed);
     if (!slider) return this.show(figure);
 
     if (slider.token !== before?.token) {
@@ -138,6 +141,21 @@ class Chart {
       if (this.options.clickable) this.send("clicked", { trace, x, y, custom, meta: point.data.meta });
     });
     this.root.dataset.drawn = Number(this.root.dataset.drawn ?? 0) + 1;
+  }
+
+  async follow(token) {
+    const current = () => token === this.options.feed && this.root.isConnected;
+    for (let due = sleep(FEED_MS / 2); await due, current(); ) {
+      due = sleep(FEED_MS);
+      const news = await fetch(`/charlm/feed/${token}`).then(reply => reply.json()).catch(() => null);
+      if (!news || !current()) continue;
+      if (news.last) return this.send("ended", token);
+      for (const [name, html] of Object.entries(news.html)) {
+        const place = document.getElementById(`live-${name}`);
+        if (place) place.innerHTML = html;
+      }
+      await this.show(news.figure);
+    }
   }
 
   // The slider

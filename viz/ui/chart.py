@@ -12,7 +12,7 @@ import streamlit as st
 from viz import theme
 from viz.ui import controls, url
 from viz.ui.component import mount
-from viz.ui.frames import Film
+from viz.ui.frames import Feed, Film, News
 
 T = TypeVar("T")
 
@@ -39,6 +39,17 @@ def chart(
     `on_click` runs before the page does, so it can set controls with `url.update`.
     """
     _show(figure.to_json(), key, height, reserve, on_click)
+
+
+def live_chart(news: News, key: str, fetch: Callable[[], News]) -> None:
+    """Show `news`, and until it is the last, what `fetch` gives four or five times a second, on another thread."""
+    feed = st.session_state[f"feed-{key}"] = None if news.last else Feed(fetch)
+    _show(news.figure.to_json(), key, None, 0, None, feed=feed and feed.token)
+
+
+def place(news: News, name: str) -> None:
+    """HTML that the page's live chart keeps up to date. Users' text in it must be escaped."""
+    st.html(f'<div id="live-{name}">{news.html[name]}</div>')
 
 
 def scrub(
@@ -97,6 +108,7 @@ def _show(
     on_click: OnClick | None,
     slider: dict[str, Any] | None = None,
     moved: Callable[[str], None] | None = None,
+    feed: str | None = None,
 ) -> None:
     options = {
         "name": f"{url.view().page}-{key}",
@@ -104,8 +116,10 @@ def _show(
         "reserve": reserve,
         "clickable": on_click is not None,
         "slider": slider,
+        "feed": feed,
         "dark": theme.DARK,
         "plotly": plotly.__version__,
     }
     clicked = (lambda point: on_click(Click(**point))) if on_click else None
-    mount("chart", key, f'{{"options": {json.dumps(options)}, "figure": {picture}}}', clicked=clicked, moved=moved)
+    data = f'{{"options": {json.dumps(options)}, "figure": {picture}}}'
+    mount("chart", key, data, clicked=clicked, moved=moved, ended=(lambda _: None) if feed else None)

@@ -1,5 +1,6 @@
-"""The frames behind a chart's slider. The browser asks for them one by one, after the first picture is up."""
+"""What a chart fetches without a rerun: the frames behind its slider, and the news of a run that trains."""
 
+import json
 import secrets
 import weakref
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ import plotly.graph_objects as go
 
 # A session holds its own films, so they go when it does.
 _films: "weakref.WeakValueDictionary[str, Film]" = weakref.WeakValueDictionary()
+feeds: "weakref.WeakValueDictionary[str, Feed]" = weakref.WeakValueDictionary()
 
 
 @dataclass
@@ -27,6 +29,30 @@ class Film:
 
     def frame(self, index: int) -> str:
         return self.draw(self.values[index]).to_json()
+
+
+@dataclass(frozen=True)
+class News:
+    figure: go.Figure
+    html: dict[str, str]  # for the places on the page that `viz.ui.chart.place` made, by name
+    last: bool  # the page reruns, and asks no more
+
+
+@dataclass
+class Feed:
+    """A rerun makes the browser draw the whole page again, which would take a third of a core from the training."""
+
+    fetch: Callable[[], News]
+    token: str = field(default_factory=secrets.token_hex)
+
+    def __post_init__(self) -> None:
+        feeds[self.token] = self
+
+    def latest(self) -> str:
+        news = self.fetch()
+        return (
+            f'{{"figure": {news.figure.to_json()}, "html": {json.dumps(news.html)}, "last": {json.dumps(news.last)}}}'
+        )
 
 
 def find(token: str) -> Film | None:

@@ -1,8 +1,8 @@
-"""A run while it trains: its figures, its loss and what it writes, redrawn five times a second."""
+"""A run while it trains: its figures, its loss and what it writes, redrawn several times a second."""
 
 import html
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import streamlit as st
@@ -14,71 +14,56 @@ from charlm.runs import finder, store
 from charlm.runs.metrics import History
 from charlm.runs.record import ACTIVE, Status
 from charlm.runs.run import Run
+from charlm.runs.worker import worker
 from viz import theme
 from viz.curves import Axis, smooth
 from viz.training import Trained, finder_chart, loss_chart
 from viz.ui import page, url
-from viz.ui.chart import chart
+from viz.ui.chart import live_chart, place
+from viz.ui.frames import News
 
-REFRESH_SECONDS = 0.2
 EARLIER_STEPS = 6
 LONG_ITEM = 10  # characters on average, past which two columns would cut items short
 NEWER_OPTIMIZERS = {"kfac": "K-FAC", "muon": "Muon"}
-
-
-def following(run: Run, status: Status, draw: Callable[[], None]) -> None:
-    """Redraw only this part while the run is active, and the whole page once it no longer is."""
-
-    @st.fragment(run_every=REFRESH_SECONDS if status in ACTIVE else None)
-    def part() -> None:
-        try:
-            ended = status in ACTIVE and run.status not in ACTIVE
-        except CharlmError:  # its folder has gone
-            ended = True
-        if ended:
-            st.rerun()
-        draw()
-
-    part()
 
 
 def show(run: Run, status: Status, axis: Axis) -> None:
     ancestors, previous = _relatives(run)
     layout = run.data.kind + " long" * (run.data.characters["train"] > LONG_ITEM * run.tokenizer.counts[0])
 
-    def draw() -> None:
-        now = _trained(run)
-        left, right = st.columns([2, 1], gap="medium")
-        with left:
-            st.html(page.stats_html(_figures(run, now.history)) + _departures(run.settings))
-            figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
-            chart(figure, "loss")
-        right.html(f'<div class="written {layout}">{_latest(now.history)}{_earlier(now.history)}</div>')
+    def fetch() -> News:
+        last, now = run.status not in ACTIVE, _trained(run)
+        figures = page.stats_html(_figures(run, now.history)) + _departures(run.settings)
+        written = f'<div class="written {layout}">{_latest(run, now.history)}{_earlier(now.history)}</div>'
+        figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
+        return News(figure, {"figures": figures, "written": written}, last)
 
-    following(run, status, draw)
+    news = replace(fetch(), last=status not in ACTIVE)  # as the buttons above have it
+    left, right = st.columns([2, 1], gap="medium")
+    with left:
+        place(news, "figures")
+        live_chart(news, "loss", fetch)
+    with right:
+        place(news, "written")
 
 
 def show_finder(run: Run) -> None:
-    status = run.status
-
-    def draw() -> None:
-        loss = run.history().loss
+    def found() -> tuple[News, float | None]:
+        last, loss = run.status not in ACTIVE, run.history().loss
         rates, smoothed = finder.rates(run, len(loss)), smooth(loss, 9)
-        suggested = finder.suggest(rates, smoothed) if status not in ACTIVE and len(loss) else None
-        with st.container(horizontal=True, vertical_alignment="center"):
-            if suggested and st.button(f"Use lr {suggested:g}", type="primary"):
-                url.update(lr=suggested, finder=None)
-                st.rerun()
-            if st.button("Close the finder"):
-                url.update(finder=None)
-                st.rerun()
-            page.text(
-                "The loss falls faster as the rate rises, and then blows up. A good rate lies well before that.",
-                muted=True,
-            )
-        chart(finder_chart(rates, loss, smoothed, (run.settings.lr / 1e5, run.settings.lr), suggested), "finder")
+        suggested = finder.suggest(rates, smoothed) if last and len(loss) else None
+        figure = finder_chart(rates, loss, smoothed, (run.settings.lr / 1e5, run.settings.lr), suggested)
+        return News(figure, {}, last), suggested
 
-    following(run, status, draw)
+    news, suggested = found()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if suggested:
+            st.button(f"Use lr {suggested:g}", type="primary", on_click=lambda: url.update(lr=suggested, finder=None))
+        st.button("Close the finder", on_click=lambda: url.update(finder=None))
+        page.text(
+            "The loss falls faster as the rate rises, then blows up. A good rate lies well before that.", muted=True
+        )
+    live_chart(news, "finder", lambda: found()[0])
 
 
 def duration(seconds: float) -> str:
@@ -140,7 +125,9 @@ def _departures(s: Settings) -> str:
     return f'<p class="departures">Unlike in the lecture: {", ".join(found)}.</p>' if found else ""
 
 
-def _latest(history: History) -> str:
+def _latest(run: Run, history: History) -> str:
+    if run.status == "queued" and (ahead := worker().queue()[:1]) and ahead != [run] and not ahead[0].tags:
+        return f"<h2>This run waits for {html.escape(ahead[0].name)} to end</h2>"
     if not history.samples:
         return "<h2>What it writes will appear here</h2>"
     step = max(history.samples)

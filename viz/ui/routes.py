@@ -1,10 +1,11 @@
-"""What the chart component fetches: plotly.js, frames and exports."""
+"""What the chart component fetches: plotly.js, frames, news and exports."""
 
+from contextlib import suppress
 from importlib.resources import files
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from charlm.errors import CharlmError
@@ -33,6 +34,15 @@ def film(request: Request) -> Response:
         return PlainTextResponse(str(error), status_code=409)
 
 
+def feed(request: Request) -> Response:
+    with suppress(CharlmError):  # the rerun that follows will say what is wrong
+        if found := frames.feeds.get(request.path_params["token"]):
+            return Response(
+                found.latest(), headers=UNPACKED | {"Cache-Control": "no-store"}, media_type="application/json"
+            )
+    return JSONResponse({"last": True})
+
+
 async def numbers(request: Request) -> Response:
     try:
         return Response(await run_in_threadpool(export.figure_csv, await request.json()), media_type="text/csv")
@@ -44,5 +54,6 @@ ROUTES = [
     Route("/charlm/plotly.js", plotly_js),
     Route("/charlm/film/{token}", film),
     Route("/charlm/film/{token}/{index:int}", film),
+    Route("/charlm/feed/{token}", feed),
     Route("/charlm/csv", numbers, methods=["POST"]),
 ]
