@@ -82,6 +82,19 @@ def wait_for(run: charlm.Run) -> None:
         time.sleep(0.1)
 
 
+def watched(page: Page, path: str, moving: bool) -> tuple[float, float]:
+    """A run's training time with the page open, and the pictures drawn in a second."""
+    run, _ = start_training(page, path)
+    chart, shares = page.locator(".chart"), itertools.cycle(SHARES)
+    began, drawn = time.perf_counter(), int(chart.get_attribute("data-drawn") or 0)
+    while run.status == "running":
+        time.sleep(0.5)
+        if moving:
+            browser.release(page, page.locator(".st-key-url-lr"), next(shares), ".stApp")
+    pictures = int(chart.get_attribute("data-drawn") or 0) - drawn
+    return run.record.train_seconds, pictures / (time.perf_counter() - began)
+
+
 def training(page: Page) -> None:
     first = []
     for _ in range(3):
@@ -89,19 +102,18 @@ def training(page: Page) -> None:
         first.append(seconds)
         wait_for(run)
     row("From the click on Train to the first point", f"{statistics.median(first):.2f} s")
-    for preset, steps in (("wavenet", 1500), ("gpt", 1000)):
-        alone = json.loads(command("train", preset, f"--set=steps={steps}", "--json"))["train_seconds"]
-        for moving in (False, True):
-            run, _ = start_training(page, f"/?preset={preset}&steps={steps}")
-            chart, shares = page.locator(".chart"), itertools.cycle(SHARES)
-            began, drawn = time.perf_counter(), int(chart.get_attribute("data-drawn") or 0)
-            while run.status == "running":
-                time.sleep(0.5)
-                if moving:
-                    browser.release(page, page.locator(".st-key-url-lr"), next(shares), ".stApp")
-            rate = (int(chart.get_attribute("data-drawn") or 0) - drawn) / (time.perf_counter() - began)
-            job = f"`{preset}` with the page open{' and a slider being moved' * moving}"
-            row(job, f"{alone / run.record.train_seconds:.0%} of the CLI's speed, {rate:.1f} pictures a second")
+    for preset, steps in (("wavenet", 1000), ("gpt", 600)):
+        shares, pictures = {False: list[float](), True: list[float]()}, []
+        for _ in range(3):  # in turns, since a machine's speed drifts
+            alone = json.loads(command("train", preset, f"--set=steps={steps}", "--json"))["train_seconds"]
+            for moving in shares:
+                seconds, rate = watched(page, f"/?preset={preset}&steps={steps}", moving)
+                shares[moving].append(alone / seconds)
+                pictures.append(rate)
+        for moving, found in shares.items():
+            job = f"`{preset}` with the page open{' and a slider moved twice a second' * moving}"
+            row(job, f"{statistics.median(found):.0%} of the CLI's speed")
+        row(f"Pictures a second while `{preset}` trains", f"{statistics.median(pictures[::2]):.1f}")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Softmax, and why attention divides its scores by sqrt(head_size)."""
 
+import functools
 import math
 import re
 from dataclasses import dataclass
@@ -64,11 +65,16 @@ def measure(q: Tensor, k: Tensor, scores: Tensor, mask: Tensor) -> Head:
     return Head(q.var().item(), k.var().item(), scores[mask].var().item(), gradient_size(wei[choosing]).mean().item())
 
 
+@functools.lru_cache(maxsize=1)  # the scaled head comes right after the unscaled one
+def _random_q_and_k(head_size: int, length: int, seed: int) -> Tensor:
+    # Drawn channel by channel, so that a wider head adds channels to a narrower one and the picture moves smoothly.
+    numbers = torch.randn(head_size, 2, SEQUENCES, length, generator=torch.Generator().manual_seed(seed))
+    return numbers.flatten(1).T.contiguous().view(2, SEQUENCES, length, head_size)
+
+
 def random_head(head_size: int, length: int, seed: int, scaled: bool) -> tuple[Tensor, Head]:
     """Attention from unit-variance q and k: `wei` for the first of many sequences, and measurements over them all."""
-    generator = torch.Generator().manual_seed(seed)
-    # Drawn channel by channel, so that a wider head adds channels to a narrower one and the picture moves smoothly.
-    q, k = torch.randn(head_size, 2, SEQUENCES, length, generator=generator).permute(1, 2, 3, 0)  # (B, T, head_size)
+    q, k = _random_q_and_k(head_size, length, seed)  # (B, T, head_size)
     scores = q @ k.transpose(-2, -1)  # (B, T, T), with a variance of about head_size
     if scaled:
         scores = scores / math.sqrt(head_size)

@@ -26,6 +26,13 @@ def warm_up() -> None:
         Trainer(build(p.settings, p.dataset.tokenizer.vocab_size, 0), p.settings, p.dataset, 0, p.device).advance(0.01)
 
 
+def share_the_cores() -> None:
+    """The browser comes first. While it has one thread's core, the others should sleep, and not spin on theirs."""
+    os.environ.setdefault("GOMP_SPINCOUNT", "4000")  # read when torch loads
+    if hasattr(os, "nice"):
+        os.nice(5)
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the app, which then closes the input
     jobs: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
@@ -43,6 +50,7 @@ def main() -> None:
         except OSError:  # the app is gone
             os._exit(0)
 
+    share_the_cores()
     import torch  # before the reading thread: on Windows a blocked read of stdin stalls the loading of libraries
 
     from charlm.runs.loop import execute
