@@ -44,7 +44,7 @@ class Projection(Linear):
 
 class Tanh(nn.Tanh):
     def forward(self, x: Tensor) -> Tensor:
-        return _TanhBySigmoid.apply(x) if self.training and x.is_cpu and x.numel() > 30_000 else torch.tanh(x)
+        return _TanhBySigmoid.apply(x) if x.is_cpu and x.numel() > 30_000 else torch.tanh(x)
 
 
 class _TanhBySigmoid(torch.autograd.Function):

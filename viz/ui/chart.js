@@ -2,7 +2,7 @@
 
 const LOWEST = 260; // pixels; a chart that fills the window never gets lower
 const FILM_SECONDS = 6;
-const FEED_MS = 225;
+const FEED_MS = 232;
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
 
 const MARKUP = `
@@ -145,7 +145,7 @@ class Chart {
 
   async follow(token) {
     const current = () => token === this.options.feed && this.root.isConnected;
-    for (let due = sleep(FEED_MS / 2); await due, current(); ) {
+    for (let due = sleep(FEED_MS); await due, current(); ) {
       due = sleep(FEED_MS);
       const news = await fetch(`/charlm/feed/${token}`).then(reply => reply.json()).catch(() => null);
       if (!news || !current()) continue;
