@@ -48,7 +48,7 @@ def loss_chart(
     for i, each in enumerate(drawn):
         listed = {"showlegend": i == 0}
         traces += [
-            _line(each.raw, "each batch", theme.translucent(colour, 0.25), 1, showlegend=False, hoverinfo="skip"),
+            _line(each.raw, "each batch", colour, 1, opacity=0.22, showlegend=False, hoverinfo="skip"),
             _line(each.smoothed, "train, smoothed", colour, 3, **listed),
             _line(
                 each.val,

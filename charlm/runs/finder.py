@@ -29,6 +29,7 @@ def rates(run: Run, steps: int) -> np.ndarray:
     return np.array([learning_rate(run.settings, step) for step in range(steps)])
 
 
-def suggest(rates: np.ndarray, smoothed_loss: np.ndarray) -> float:
-    """A fifth of the rate with the lowest loss: there the loss is already about to turn round."""
-    return float(f"{rates[smoothed_loss.argmin()] / 5:.1g}")
+def suggest(run: Run, smoothed_loss: np.ndarray) -> float:
+    """Below the rate with the lowest loss, where it is about to turn round. Steps of a fixed size can go closer."""
+    margin = 2 if run.settings.optimizer in ("muon", "kfac") else 5
+    return float(f"{learning_rate(run.settings, int(smoothed_loss.argmin())) / margin:.1g}")

@@ -148,4 +148,4 @@ def test_the_finder_suggests_a_rate_that_trains():
     run = charlm.resume(finder.start(p, 0))
     assert store.list_runs(cells=True) == [run] and not store.list_runs()
     loss = run.history().loss
-    assert 0.001 <= finder.suggest(finder.rates(run, len(loss)), np.convolve(loss, np.ones(9), "valid")) <= 0.2
+    assert 0.001 <= finder.suggest(run, np.convolve(loss, np.ones(9), "valid")) <= 0.2

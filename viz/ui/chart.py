@@ -44,7 +44,7 @@ def chart(
 def live_chart(news: News, key: str, fetch: Callable[[], News]) -> None:
     """Show `news`, and until it is the last, what `fetch` gives four or five times a second, on another thread."""
     feed = st.session_state[f"feed-{key}"] = None if news.last else Feed(fetch)
-    _show(news.figure.to_json(), key, None, 0, None, feed=feed and feed.token)
+    _show(news.figure.to_json(), key, None, 0, None, feed=feed.token if feed else None)
 
 
 def place(news: News, name: str) -> None:

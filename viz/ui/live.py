@@ -51,7 +51,7 @@ def show_finder(run: Run) -> None:
     def found() -> tuple[News, float | None]:
         last, loss = run.status not in ACTIVE, run.history().loss
         rates, smoothed = finder.rates(run, len(loss)), smooth(loss, 9)
-        suggested = finder.suggest(rates, smoothed) if last and len(loss) else None
+        suggested = finder.suggest(run, smoothed) if last and len(loss) else None
         figure = finder_chart(rates, loss, smoothed, (run.settings.lr / 1e5, run.settings.lr), suggested)
         return News(figure, {}, last), suggested
 
