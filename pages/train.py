@@ -65,7 +65,7 @@ with st.container(horizontal=True, vertical_alignment="center", key="transport")
             "Find lr", on_click=find_rate, disabled=not plan, help="Try rates from small to large in one short run"
         )
     if plan:
-        cost = f"{plan.parameters:,} parameters · about {live.duration(plan.seconds())} on {plan.device}"
+        cost = f"{plan.parameters:,} parameters · about {page.duration(plan.seconds())} on {plan.device}"
         page.text(cost if url.presenting() else f"{cost} · {preset.help}", muted=True)
     shown = st.container(
         horizontal=True, horizontal_alignment="right", vertical_alignment="center", width="content", key="steering"

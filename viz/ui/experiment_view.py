@@ -23,7 +23,9 @@ MOST_QUEUED_SHOWN = 8
 
 def start_button(design: Design | None, key: str) -> None:
     """The button says what it will cost. `key` is the URL parameter that names the experiment on show."""
-    label = f"{len(design.plans) * design.seeds} runs, about {duration(design.seconds())}" if design else "No runs"
+    label = "No runs"
+    if design:
+        label = f"{len(design.plans) * design.seeds} runs, about {page.duration(design.seconds(), tenths=False)}"
     if st.button(label, type="primary", icon=":material/play_arrow:", disabled=not design, key="start") and design:
         start(design, key)
 
@@ -33,12 +35,6 @@ def start(design: Design, key: str) -> None:
     for run in runs:
         worker().submit(run, background=True)
     url.update(**{key: experiment.id})
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{max(1, round(seconds))} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 
 def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experiment], go.Figure]) -> None:
@@ -77,7 +73,7 @@ def _label(experiment: Experiment) -> str:
 def _progress(experiment: Experiment) -> str:
     cells = experiment.cells
     done = [cell for cell in cells if cell.status in ("finished", "diverged")]
-    seconds = duration(sum(cell.seconds for cell in done))
+    seconds = page.duration(sum(cell.seconds for cell in done), tenths=False)
     if experiment.example:
         return f"Measured on {len(cells)} runs that are not kept here. The blue button trains your own."
     return f"{len(done)} of {len(cells)} runs done" + (f", in {seconds} of training" if done else "")

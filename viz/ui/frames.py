@@ -9,8 +9,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-# A session holds its own films, so they go when it does.
-_films: "weakref.WeakValueDictionary[str, Film]" = weakref.WeakValueDictionary()
+# A session holds its own films and feeds, so they go when it does.
+films: "weakref.WeakValueDictionary[str, Film]" = weakref.WeakValueDictionary()
 feeds: "weakref.WeakValueDictionary[str, Feed]" = weakref.WeakValueDictionary()
 
 
@@ -25,7 +25,7 @@ class Film:
     token: str = field(default_factory=secrets.token_hex)
 
     def __post_init__(self) -> None:
-        _films[self.token] = self
+        films[self.token] = self
 
     def frame(self, index: int) -> str:
         return self.draw(self.values[index]).to_json()
@@ -53,7 +53,3 @@ class Feed:
         return (
             f'{{"figure": {news.figure.to_json()}, "html": {json.dumps(news.html)}, "last": {json.dumps(news.last)}}}'
         )
-
-
-def find(token: str) -> Film | None:
-    return _films.get(token)

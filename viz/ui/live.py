@@ -66,12 +66,6 @@ def show_finder(run: Run) -> None:
     live_chart(news, "finder", lambda: found()[0])
 
 
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.0f} h"
-
-
 def _trained(run: Run) -> Trained:
     return Trained(run.name, run.record, run.history())
 
@@ -110,9 +104,9 @@ def _figures(run: Run, history: History) -> dict[str, str]:
         figures["val loss, subset"] = f"{history.val_loss[max(history.val_loss)]:.3f}" if history.val_loss else "–"
     figures["tokens / s"] = f"{float(f'{pace * record.tokens_per_step:.3g}'):,.0f}" if step else "–"
     if status in ACTIVE:
-        figures["time left"] = duration((record.settings.steps - step) / pace) if step else "–"
+        figures["time left"] = page.duration((record.settings.steps - step) / pace) if step else "–"
     else:
-        figures["time"] = duration(history.seconds[-1])
+        figures["time"] = page.duration(history.seconds[-1])
     return figures | {"device": record.device}
 
 

@@ -108,6 +108,12 @@ def stats_html(figures: Mapping[str, str]) -> str:
     return f'<dl class="stats">{"".join(cells)}</dl>'
 
 
+def duration(seconds: float, tenths: bool = True) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s" if tenths and seconds < 10 else f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
 def literal(content: str) -> str:
     """Text that Markdown leaves alone, for a user's words inside a widget's label."""
     return re.sub(r"([!-/:-@\[-`{-~])", "\\\\\\1\u2060", content)  # the joiner breaks up links and :directives:

@@ -22,7 +22,7 @@ def plotly_js(_: Request) -> Response:
 
 def film(request: Request) -> Response:
     """One frame as JSON or, with no index, all of them as a page."""
-    found, index = frames.find(request.path_params["token"]), request.path_params.get("index")
+    found, index = frames.films.get(request.path_params["token"]), request.path_params.get("index")
     if found is None or (index or 0) >= len(found.values):
         return Response(status_code=204)  # the page has moved on
     try:
