@@ -13,7 +13,7 @@ from torch import Tensor
 from charlm.analysis import attention
 from charlm.analysis.attention import Habit, Trace
 from viz import parts, theme
-from viz.parts import Spec
+from viz.parts import QUIET, Spec
 
 MOST_LAYERS, MOST_HEADS = 6, 8  # in the grid at once
 MOST_CELLS = 32  # a side of a small heatmap
@@ -39,9 +39,8 @@ def text_axis(tokens: Sequence[str], reverse: bool = False, **axis: Any) -> Spec
 
 def outline(panel: int, x: tuple[float, float], y: tuple[float, float], width: float = 2.5) -> Spec:
     """A frame around the cells from the first to the last of `x` and of `y`."""
-    axes = parts.on_panel(panel)
     box = {"x0": x[0] - 0.5, "x1": x[1] + 0.5, "y0": y[0] - 0.5, "y1": y[1] + 0.5}
-    return box | {"xref": axes["xaxis"], "yref": axes["yaxis"], "line": {"color": theme.ORANGE, "width": width}}
+    return box | parts.refs(panel) | {"line": {"color": theme.ORANGE, "width": width}}
 
 
 def place(
@@ -50,8 +49,8 @@ def place(
     """The two axes of a panel at any place in the figure. An axis that is not given is hidden."""
     axes, hidden = parts.on_panel(panel), {"visible": False, "fixedrange": True}
     return {
-        f"xaxis{axes['xaxis'][1:]}": {"domain": across, "anchor": axes["yaxis"]} | (x or hidden),
-        f"yaxis{axes['yaxis'][1:]}": {"domain": up, "anchor": axes["xaxis"]} | (y or hidden),
+        parts.layout_key(axes["xaxis"]): {"domain": across, "anchor": axes["yaxis"]} | (x or hidden),
+        parts.layout_key(axes["yaxis"]): {"domain": up, "anchor": axes["xaxis"]} | (y or hidden),
     }
 
 
@@ -122,14 +121,13 @@ def _grid(wei: Tensor, mask: Tensor, layer: int, head: int) -> tuple[list[Spec],
         look = {"showscale": False, "hovertemplate": f"layer {i}, head {j}: click to enlarge<extra></extra>"}
         traces.append(cells | look | parts.colour_scale(z, "probability") | {"meta": parts.DECORATION})
 
-    quiet = {"type": "scatter", "hoverinfo": "skip", "showlegend": False, "meta": parts.DECORATION}
     box = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (np.nan, np.nan)]) * (width, height)
     border_x, border_y = (corners[:, None] + box).reshape(-1, 2).T
-    traces.append(quiet | {"x": border_x, "y": border_y, "mode": "lines", "line": {"color": theme.FAINT, "width": 1}})
+    traces.append(QUIET | {"x": border_x, "y": border_y, "mode": "lines", "line": {"color": theme.FAINT, "width": 1}})
     words = [_caption(attention.habit(wei[i, j]), roomy) for i, j in shown]
     size = 15 if roomy and len(heads) <= 4 else 14 if len(heads) <= 5 else 12 if len(heads) == 6 else 10
     below = {"x": corners[:, 0] + width / 2, "y": corners[:, 1] + height + caption / 2, "textfont": {"size": size}}
-    traces.append(quiet | below | {"mode": "text", "text": words, "cliponaxis": False})
+    traces.append(QUIET | below | {"mode": "text", "text": words, "cliponaxis": False})
 
     def axis(name: str, numbers: list[int], pitch: float, side: float) -> Spec:
         ticks = {"tickvals": np.arange(len(numbers)) * pitch + side / 2, "ticktext": [f"{name} {n}" for n in numbers]}

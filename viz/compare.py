@@ -85,8 +85,7 @@ def frontiers(panels: Mapping[Panel, Sequence[Dot]], cost: str) -> go.Figure:
         named, places = _named(dots, best)
         labels: Spec = {"mode": "markers+text", "text": [_short(dot.name) for dot in named], "textposition": places}
         labels |= {"marker": {"size": 22, "opacity": 0}, "textfont": {"size": 15}, "cliponaxis": False}
-        traces.append(_places(named, panel) | labels | {"hoverinfo": "skip", "showlegend": False})
-        traces[-1]["meta"] = parts.DECORATION
+        traces.append(_places(named, panel) | labels | parts.QUIET)
     costs = [np.array([dot.cost for dot in dots]) for dots in panels.values()]
     x = [{"title": cost, "range": _padded(np.log10(some), 0.14)} | _log_axis(some) for some in costs]
     y = [{"title": f"val loss, {p.unit}", "range": _padded([d.loss for d in dots], 0.14)} for p, dots in panels.items()]

@@ -44,8 +44,7 @@ class Lattice:
     def nodes(self, which: np.ndarray, name: str, fill: str, rim: str = "") -> None:
         """Marked nodes as circles or, where the circles would merge, each unbroken stretch as a line."""
         if self.room < 4:
-            steps = np.diff(np.pad(which, ((0, 0), (1, 1))).astype(np.int8))
-            (row, start), (_, stop) = np.nonzero(steps == 1), np.nonzero(steps == -1)
+            row, start, stop = parts.stretches(which)
             half = max(self.room / 2, 1)
             ends = [(self.x[start] - half, self.y[row]), (self.x[stop - 1] + half, self.y[row])]
             self.sketch.line(np.transpose(ends, (2, 0, 1)), fill, 5)
@@ -104,7 +103,7 @@ def _work(sketch: Sketch, slid: Slid) -> None:
     same = f"differ by at most {slid.difference:.0e}" if np.isfinite(slid.difference) else "have diverged"
     same = same if slid.difference else "are identical"
     sketch.text(WIDTH - 36, 16, f"Same weights: the logits {same}", 16, theme.MUTED, "right")
-    key = f'<span style="color:{theme.BLUE}">●</span> shared: computed once, used by this many windows'
+    key = f"{parts.tinted('●', theme.BLUE)} shared: computed once, used by this many windows"
     sketch.text(WIDTH - 36, 46, key, 16, theme.MUTED, "right")
 
 

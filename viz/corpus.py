@@ -60,11 +60,10 @@ def batch(
         # Never an empty text: in later frames plotly would leave that cell blank.
         words = [[labels[id] if id >= 0 else "\xa0" for id in each] for each in ids]
         traces += _grid(fills, words, name, panel, ids)
-    context = parts.escape("".join(labels[id] for id in x[row, start : column + 1])[-30:])
-    mono = f"<span style='font-family:{theme.MONO.replace(chr(34), '')}'><b>"
+    context = "".join(labels[id] for id in x[row, start : column + 1])[-30:]
     titles = [
-        f"x, {x.shape}: having read {mono}{context}</b></span>",
-        f"y, the same shifted by one: predict {mono}{parts.escape(labels[y[row, column]])}</b></span>",
+        f"x, {x.shape}: having read {parts.typed(context)}",
+        f"y, the same shifted by one: predict {parts.typed(labels[y[row, column]])}",
     ]
     return theme.figure(traces, **_grid_layout(titles, x.shape))
 

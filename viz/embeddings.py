@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from viz import parts, theme
+from viz.parts import QUIET
 
 GROUPS = {
     "vowels": theme.ORANGE,
@@ -80,14 +81,13 @@ def token_map(
     near, similarity = nearest
 
     spokes = np.array([[place[chosen], place[id], (np.nan, np.nan)] for id in near[:3] if id in place]).reshape(-1, 2)
-    quiet = {"type": "scatter", "hoverinfo": "skip", "showlegend": False, "meta": parts.DECORATION}
     ring = {"size": 1.6 * size, "color": theme.PAPER, "line": {"color": theme.INK, "width": 2}}
     traces: list[parts.Spec] = [
-        quiet | {"x": spokes[:, 0], "y": spokes[:, 1], "mode": "lines", "line": {"color": theme.FAINT, "width": 2}},
-        quiet | {"x": place[chosen][:1], "y": place[chosen][1:], "mode": "markers", "marker": ring},
+        QUIET | {"x": spokes[:, 0], "y": spokes[:, 1], "mode": "lines", "line": {"color": theme.FAINT, "width": 2}},
+        QUIET | {"x": place[chosen][:1], "y": place[chosen][1:], "mode": "markers", "marker": ring},
     ]
     leads = np.stack([points, shown, np.full_like(points, np.nan)], 1)[moved].reshape(-1, 2)
-    traces.append(quiet | {"x": leads[:, 0], "y": leads[:, 1], "mode": "lines", "line": {"color": theme.GRID}})
+    traces.append(QUIET | {"x": leads[:, 0], "y": leads[:, 1], "mode": "lines", "line": {"color": theme.GRID}})
     true = {"type": "scatter", "name": "tokens", "x": points[:, 0], "y": points[:, 1], "text": names.tolist()}
     true |= {"customdata": list(ids), "mode": "markers", "hoverinfo": "skip", "showlegend": False}
     traces.append(true | {"marker": {"size": 5 * moved, "color": theme.MUTED, "line": {"width": 0}}})

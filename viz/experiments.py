@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from charlm.experiments import noise
 from charlm.experiments.record import Experiment, Point
 from viz import parts, theme
-from viz.parts import Spec
+from viz.parts import QUIET, Spec
 
 SAMPLE_WIDTH = 38  # characters
 MARGIN = {"t": 68}
@@ -76,10 +76,7 @@ def sweep(experiment: Experiment, lines: bool = False) -> go.Figure:
     (across, columns), *second = experiment.axes.items()
     down, rows = second[0] if second else ("", [""])
     grid = np.arange(len(experiment.points)).reshape(len(columns), len(rows)).T  # the point in each row and column
-    remarks = [
-        point.mark or ("lowest" if i == verdict.best else "tie" if i in verdict.ties else "")
-        for i, point in enumerate(experiment.points)
-    ]
+    remarks = verdict.remarks(experiment.points)
     if second and not lines:
         traces, y = _heatmap(experiment, grid, remarks, verdict), _value_axis(down, rows)
     else:
@@ -119,21 +116,12 @@ def _heatmap(experiment: Experiment, grid: np.ndarray, remarks: Sequence[str], v
     cells |= {"zmin": low, "zmax": low + reach, "colorbar": {"title": {"text": _unit(experiment), "side": "right"}}}
     cells |= {"hovertemplate": "<b>%{z:.4f}</b><extra></extra>"}
     masked = np.array([bool(point.mark) and not point.sound for point in points])[grid]
-    labels: Spec = {
-        "type": "scatter",
-        "x": column,
-        "y": row,
-        "mode": "text",
-        "text": _updatable(text),
-        "textfont": {"size": size},
-    }
-    labels |= {"hoverinfo": "skip", "showlegend": False, "meta": parts.DECORATION}
+    labels = QUIET | {"x": column, "y": row, "mode": "text", "text": _updatable(text), "textfont": {"size": size}}
     traces = [*parts.heatmap(means[grid], masked=masked, numbers=False, **cells), labels]
     for members, dash in (([] if verdict.best is None else [verdict.best], "solid"), (verdict.ties, "dot")):
         x = np.add.outer(column[members], [-0.485, 0.485, 0.485, -0.485, -0.485, np.nan]).ravel()
         y = np.add.outer(row[members], [-0.47, -0.47, 0.47, 0.47, -0.47, np.nan]).ravel()
-        frame = {"type": "scatter", "x": x, "y": y, "mode": "lines", "line": {"color": theme.ORANGE, "dash": dash}}
-        traces.append(frame | {"hoverinfo": "skip", "showlegend": False, "meta": parts.DECORATION})
+        traces.append(QUIET | {"x": x, "y": y, "mode": "lines", "line": {"color": theme.ORANGE, "dash": dash}})
     return traces
 
 
@@ -172,8 +160,8 @@ def _marks(points: Sequence[Point], grid: np.ndarray, rows: Sequence[str]) -> Sp
         for column in grid.T
     ]
     places = {"x": np.arange(len(text)), "y": np.ones(len(text)), "yaxis": "y2", "textposition": "bottom center"}
-    look = {"mode": "text", "text": _updatable(text), "textfont": {"color": theme.MUTED}, "hoverinfo": "skip"}
-    return {"type": "scatter", "showlegend": False, "meta": parts.DECORATION} | places | look
+    look = {"mode": "text", "text": _updatable(text), "textfont": {"color": theme.MUTED}}
+    return QUIET | places | look
 
 
 def _seeds(points: Sequence[Point], indices: np.ndarray, places: np.ndarray, axes: str) -> Spec:

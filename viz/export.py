@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from plotly.offline import get_plotlyjs
 
-from viz.parts import DECORATION, Spec
+from viz.parts import DECORATION, Spec, layout_key
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -62,7 +62,7 @@ def _points(trace: Spec, number: int, layout: Spec) -> Iterator[list[Any]]:
     if trace.get("meta") == DECORATION or not given:
         return
     name = _plain(trace.get("name") or f"series {number + 1}")
-    x_labels, y_labels = (_tick_labels(layout.get(f"{a}axis{trace.get(f'{a}axis', a)[1:]}", {})) for a in "xy")
+    x_labels, y_labels = (_tick_labels(layout.get(layout_key(trace.get(f"{a}axis", a)), {})) for a in "xy")
     z = given.get("z")
     size = max(max(values.shape) for values in given.values())
     xs, ys = (given.get(a, trace.get(f"{a}0", 0) + trace.get(f"d{a}", 1) * np.arange(size)) for a in "xy")

@@ -12,8 +12,7 @@ from charlm.analysis import findings
 from charlm.analysis.findings import Finding
 from charlm.analysis.health import PER_DECADE, Activations, Gradient
 from viz import curves, parts, theme
-from viz.normalization import BARE
-from viz.parts import Spec
+from viz.parts import BARE, Spec
 
 TANH_AXIS = BARE | {"range": [-1.07, 1.07], "tickvals": [-1, 0, 1], "showticklabels": True, "showline": True}
 FLAT = {"tanh": "saturated", "relu": "zero", "swiglu": "near zero"}
@@ -191,10 +190,3 @@ def step_mark(step: int) -> Spec:
     """An upright line on the first panel's `step_axis`."""
     at = max(step, 1)
     return {"type": "line", "yref": "y domain", "x0": at, "x1": at, "y0": 0, "y1": 1}
-
-
-def marked_line(colour: str, marked: np.ndarray) -> Spec:
-    """The style of a line with a dot where `marked` is true."""
-    marker = {"size": 14 * marked, "opacity": 1, "line": {"width": 0}}
-    style = {"type": "scatter", "mode": "lines+markers", "line": {"color": colour}, "marker": marker}
-    return style | {"hovertemplate": "%{y:.3g}<extra></extra>"}

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from charlm.analysis.health import Activations
 from charlm.analysis.normalization import Course
 from viz import health, parts, theme
-from viz.normalization import BARE, COLOURS, named
+from viz.normalization import COLOURS, named
+from viz.parts import BARE
 
 RUN_COLOURS = COLOURS | {"no norm": theme.ORANGE}
 
@@ -24,7 +25,7 @@ def batch_noise(draws: Mapping[str, ArrayLike], curves: Mapping[int, Mapping[str
         dots |= {"marker": {"color": colour, "size": 6, "opacity": 0.5}, "hovertemplate": "%{y:.3f}<extra></extra>"}
         curve = {"x": sizes, "y": np.array([noise[norm] for noise in curves.values()]), "name": f"{norm}: noise"}
         traces.append({"type": "scatter"} | dots | parts.on_panel(panel))
-        traces.append(health.marked_line(colour, sizes == batch) | curve | parts.on_panel(2))
+        traces.append(parts.marked_line(colour, sizes == batch) | curve | parts.on_panel(2))
     titles = [named(norm, f": noise <b>{curves[batch][norm]:.2f}</b>") for norm in COLOURS] + ["noise by batch size"]
     across = {"title": f"feature: the same example in {count} batches", "dtick": 1, "zeroline": False}
     along = {"title": "batch size", "type": "log", "tickvals": [2, 8, 32, 128]}

@@ -7,13 +7,12 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from viz import parts, theme
-from viz.parts import Spec
+from viz.parts import BARE, Spec
 
 COLOURS = {"BatchNorm": theme.VIOLET, "LayerNorm": theme.GREEN}
 EDGES = {"mean": theme.INK, "std": theme.PINK}
 MOST_CELLS = 160  # a side; the statistics cover the whole matrix
 CELLS = "cells"  # the `meta` of a matrix, by which a click on it is known
-BARE: Spec = {"showgrid": False, "zeroline": False, "showticklabels": False, "fixedrange": True}
 
 
 def matrices(
@@ -34,10 +33,10 @@ def matrices(
         left, colour = i * 0.342, COLOURS.get(name, theme.INK)
         # Each matrix has two x and two y axes: its edges borrow one of its own, and add one.
         (xa, ya), (xb, yb) = (parts.on_panel(2 * i + k).values() for k in (0, 1))
-        layout[_key(xa)] = BARE | across | {"domain": [left, left + 0.25], "anchor": ya}
-        layout[_key(ya)] = BARE | down | {"domain": [0.24, 1], "anchor": xa}
-        layout[_key(xb)] = scale | {"domain": [left + 0.255, left + 0.316], "anchor": ya}
-        layout[_key(yb)] = scale | {"domain": [0, 0.225], "anchor": xa}
+        layout[parts.layout_key(xa)] = BARE | across | {"domain": [left, left + 0.25], "anchor": ya}
+        layout[parts.layout_key(ya)] = BARE | down | {"domain": [0.24, 1], "anchor": xa}
+        layout[parts.layout_key(xb)] = scale | {"domain": [left + 0.255, left + 0.316], "anchor": ya}
+        layout[parts.layout_key(yb)] = scale | {"domain": [0, 0.225], "anchor": xa}
         cells: Spec = {"name": name, "digits": 1, "xgap": 0, "ygap": 0, "meta": CELLS}
         cells["numbers"] = rows <= 12 and columns <= 6
         traces += parts.heatmap(x[:rows, :columns], "signed", limit=limit, panel=2 * i, **cells)
@@ -120,8 +119,8 @@ def bug_and_fix(x: ArrayLike, means: Sequence[ArrayLike], position: int, channel
         style |= {"meta": "mean" if mean.shape[1] > 1 else "shared mean", "xgap": 1, "ygap": 1}
         traces += parts.heatmap(mean[0], "signed", panel=2 + side, name=f"{what}: mean", **style)
         frame = {"type": "rect", "x0": channel - 0.6, "x1": channel + 0.6, "line": {"color": colour, "width": 3}}
-        shapes.append(frame | _refs(side) | {"y0": first - 0.5, "y1": first + count - 0.5})
-        shapes.append(frame | _refs(2 + side) | {"y0": row - 0.5, "y1": row + 0.5})
+        shapes.append(frame | parts.refs(side) | {"y0": first - 0.5, "y1": first + count - 0.5})
+        shapes.append(frame | parts.refs(2 + side) | {"y0": row - 0.5, "y1": row + 0.5})
         titles.append(f"{parts.strong(what, colour)}: x.mean({axes}) of {given.shape} is <b>{mean.shape}</b>")
         value = f"{mean[0, row, channel]:z.3f}"
         captions.append(f"{mean.size} means; this one, {value}, is over {parts.strong(f'{count} numbers', colour)}")
@@ -151,11 +150,3 @@ def _edge_axis(lines: Sequence[np.ndarray]) -> Spec:
     ticks = [0, 1] if high - low < 4.5 else [0, float(f"{high * 0.75 if high > -low else low * 0.75:.1g}")]
     axis = {"range": [low - room, high + room], "tickvals": ticks, "tickangle": 0, "automargin": False}
     return axis | {"showgrid": True, "fixedrange": True}
-
-
-def _key(axis: str) -> str:
-    return f"{axis[0]}axis{axis[1:]}"
-
-
-def _refs(panel: int) -> Spec:
-    return dict(zip(("xref", "yref"), parts.on_panel(panel).values(), strict=True))

@@ -14,6 +14,8 @@ Spec = dict[str, Any]  # a plotly trace, axis or layout, as a plain dict
 Scale = Literal["probability", "signed", "positive"]
 
 DECORATION = "decoration"  # a trace with this `meta` holds no data, and stays out of the CSV
+QUIET: Spec = {"type": "scatter", "hoverinfo": "skip", "showlegend": False, "meta": DECORATION}
+BARE: Spec = {"showgrid": False, "zeroline": False, "showticklabels": False, "fixedrange": True}  # an axis
 MOST_TICKS = 66
 MOST_CELLS_WITH_TEXT = 16  # a side
 
@@ -30,9 +32,19 @@ def escape(text: str) -> str:
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
+def tinted(text: str, colour: str) -> str:
+    return f'<span style="color:{colour}">{text}</span>'
+
+
 def strong(text: str, colour: str) -> str:
     """Bold words in a palette colour, for a title."""
-    return f'<span style="color:{colour}"><b>{text}</b></span>'
+    return tinted(f"<b>{text}</b>", colour)
+
+
+def typed(text: str) -> str:
+    """A user's text in bold monospace, for a title."""
+    family = theme.MONO.replace('"', "")
+    return f"<span style='font-family:{family}'><b>{escape(text)}</b></span>"
 
 
 def token_labels(tokens: Sequence[str]) -> list[str]:
@@ -92,27 +104,39 @@ def heatmap(
     return [cells, hatching(hidden) | on_panel(panel)] if hidden.any() else [cells]
 
 
+def stretches(marked: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, the first column and the one past the last, of each unbroken stretch of true cells."""
+    edges = np.diff(np.pad(marked, ((0, 0), (1, 1))).astype(np.int8))
+    (row, start), (_, stop) = np.nonzero(edges == 1), np.nonzero(edges == -1)
+    return row, start, stop
+
+
 def hatching(hidden: np.ndarray) -> Spec:
     """Stripes over the true cells of a matrix: one rectangle for each unbroken stretch of a row."""
-    edges = np.diff(np.pad(hidden, ((0, 0), (1, 1))).astype(np.int8))
-    (row, start), (_, stop) = np.nonzero(edges == 1), np.nonzero(edges == -1)
+    row, start, stop = stretches(hidden)
     gap = np.full(len(row), np.nan)
-    return {
-        "type": "scatter",
+    return QUIET | {
         "x": np.stack([start, stop, stop, start, gap], axis=1, dtype=np.float32).ravel() - 0.5,
         "y": np.stack([row, row, row + 1, row + 1, gap], axis=1, dtype=np.float32).ravel() - 0.5,
         "mode": "none",
         "fill": "toself",
         "fillpattern": {"shape": "/", "size": 7, "solidity": 0.18, "fgcolor": theme.FAINT, "bgcolor": theme.PAPER},
-        "hoverinfo": "skip",
-        "showlegend": False,
-        "meta": DECORATION,
     }
 
 
 def on_panel(panel: int) -> Spec:
     """The keys that put a trace on one of `panels`, counted from 0."""
     return {"xaxis": f"x{_suffix(panel)}", "yaxis": f"y{_suffix(panel)}"}
+
+
+def refs(panel: int) -> Spec:
+    """The same for a shape or an annotation."""
+    return {"xref": f"x{_suffix(panel)}", "yref": f"y{_suffix(panel)}"}
+
+
+def layout_key(axis: str) -> str:
+    """The layout's name for the axis of a trace: "xaxis2" for "x2"."""
+    return f"{axis[0]}axis{axis[1:]}"
 
 
 def panels(
@@ -180,6 +204,13 @@ def bars(probabilities: ArrayLike, colour: str | Sequence[str] = theme.BLUE, *, 
         **on_panel(panel),
         **trace,
     }
+
+
+def marked_line(colour: str, marked: np.ndarray, size: int = 14) -> Spec:
+    """The style of a line with a dot where `marked` is true."""
+    marker = {"size": size * marked, "opacity": 1, "line": {"width": 0}}
+    style = {"type": "scatter", "mode": "lines+markers", "line": {"color": colour}, "marker": marker}
+    return style | {"hovertemplate": "%{y:.3g}<extra></extra>"}
 
 
 def probability_axis(**axis: Any) -> Spec:

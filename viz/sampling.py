@@ -77,8 +77,7 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
         return bar | label | {"marker": {"color": colours}} | parts.on_panel(panel)
 
     def line(x: ArrayLike, y: ArrayLike, panel: int, **style: object) -> parts.Spec:
-        plain = {"type": "scatter", "mode": "lines", "hoverinfo": "skip", "meta": parts.DECORATION}
-        return plain | {"x": x, "y": y, "line": style} | parts.on_panel(panel)
+        return parts.QUIET | {"mode": "lines", "x": x, "y": y, "line": style} | parts.on_panel(panel)
 
     point = {"type": "scatter", "x": [chance], "y": [loss], "name": "-ln p", "hoverinfo": "skip", "cliponaxis": False}
     each = {"type": "bar", "x": np.arange(len(losses)), "y": losses, "name": "loss"}
@@ -98,7 +97,6 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
         line([-0.5, len(losses) - 0.5], [score.loss] * 2, 3, color=theme.INK, dash="dash", width=2),
     ]
 
-    name = parts.token_labels([labels[target]])[0]
     titles = [
         "logits",
         f"softmax: p = <b>{chance:.3g}</b>",
@@ -120,9 +118,8 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     )
     context = "".join(labels[id] for id in score.contexts[at])
     context = context if len(context) <= CONTEXT_CHARACTERS else "…" + context[-CONTEXT_CHARACTERS:]
-    mono = '<span style="font-family:Source Code Pro,monospace">'
     title = (
-        f"context {mono}<b>{parts.escape(context)}</b></span>  →  "
-        f"target {mono}<b>{name}</b></span>, the model's choice number {score.ranks[at]:,} of {len(labels):,}"
+        f"context {parts.typed(context)}  →  "
+        f"target {parts.typed(labels[target])}, the model's choice number {score.ranks[at]:,} of {len(labels):,}"
     )
     return theme.figure(traces, title=title, showlegend=False, margin={"t": 76}, dragmode=False, **layout)

@@ -81,7 +81,7 @@ def product_blocks(layer: Layer, title: str) -> go.Figure:
 
     names = ("x", "weight") if shared else ("q", "kᵀ") if layer.name.endswith("scores") else ("wei", "v")
     formula = [
-        _tinted(written(s), c) for s, c in ((left, theme.VIOLET), (right, theme.GREEN), (layer.shape, theme.BLUE))
+        parts.tinted(written(s), c) for s, c in ((left, theme.VIOLET), (right, theme.GREEN), (layer.shape, theme.BLUE))
     ]
     sketch.text(0, 13, f"{title} · <b>{layer.name}</b>", 19, align="left")
     sketch.text(WIDTH - 40, 13, "click to return to all layers", 15, theme.MUTED, "right")
@@ -110,10 +110,6 @@ def _cell(widest: float, down: np.ndarray, width: float, height: float) -> tuple
     wide = min(width / widest, LARGEST_CELL)
     side = min(wide, high)
     return side * int(wide / side), side * min(int(high / side), 2)
-
-
-def _tinted(text: str, colour: str) -> str:
-    return f'<span style="color:{colour}">{text}</span>'
 
 
 def _solid(layer: Layer) -> Shape:

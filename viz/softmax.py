@@ -25,11 +25,10 @@ def scaled_logits(logits: ArrayLike, scale: float, along: Mapping[float, ArrayLi
     inputs = parts.bars(given * scale, pale, name="logit × scale", text=text, textfont=font)
     outputs = parts.bars(p, colours, panel=1, name="probability", text=[f"{x:.{digits}f}" for x in p], textfont=font)
     scales = np.array(list(along))
-    marker = {"size": 13 * (scales == scale), "opacity": 1, "line": {"width": 0}}
-    line = {"type": "scatter", "mode": "lines+markers", "x": scales, "marker": marker, "showlegend": False}
-    line |= {"hovertemplate": "× %{x}: <b>%{y:.4f}</b><extra></extra>"} | parts.on_panel(2)
+    line = {"x": scales, "showlegend": False, "hovertemplate": "× %{x}: <b>%{y:.4f}</b><extra></extra>"}
+    line |= parts.on_panel(2)
     lines = [
-        line | {"y": y, "name": f"probability of logit {value:g}", "line": {"color": colour}}
+        parts.marked_line(colour, scales == scale, 13) | line | {"y": y, "name": f"probability of logit {value:g}"}
         for y, value, colour in zip(np.stack([*map(np.asarray, along.values())], 1), given, colours, strict=True)
     ]
 
@@ -64,17 +63,9 @@ def with_and_without(
         variances = f"var(q) {_short(now.q_variance)}, var(k) {_short(now.k_variance)}"
         titles.append(f"{strong(f'wei {name}', colour)}<br>{variances}")
         for panel, quantity in ((2, "variance"), (3, "gradient")):
-            line = {
-                "type": "scatter",
-                "name": f"{quantity} {name}",
-                "x": np.arange(count),
-                "y": np.array([getattr(pair[side], quantity) for pair in curves.values()]),
-                "mode": "lines+markers",
-                "line": {"color": colour},
-                "marker": {"size": 14 * (np.arange(count) == here), "opacity": 1, "line": {"width": 0}},
-                "hovertemplate": "%{y:.3g}<extra></extra>",
-            }
-            traces.append(line | parts.on_panel(panel))
+            values = np.array([getattr(pair[side], quantity) for pair in curves.values()])
+            points = {"name": f"{quantity} {name}", "x": np.arange(count), "y": values}
+            traces.append(parts.marked_line(colour, np.arange(count) == here) | points | parts.on_panel(panel))
 
     now_coloured = list(zip(curves[at], SIDES.values(), strict=True))
     titles.append("variance of the scores<br>" + " and ".join(strong(_short(h.variance), c) for h, c in now_coloured))

@@ -6,6 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
+from charlm.analysis.health import SATURATED
 from charlm.analysis.tree import Level
 from viz import parts, theme
 from viz.sketch import WIDTH, Box, Sketch, quoted, ribbon, token_row, written
@@ -123,5 +124,5 @@ def _enlarged(sketch: Sketch, level: Level, node: int, tokens: Sequence[str]) ->
     sketch.traces += parts.heatmap(z, "signed", limit=_limit(level), panel=panel, name="activations", **tip)
     summary = f"{len(values):,} activations" if level.name != "embedding" else f"{len(values):,} numbers"
     if level.name.startswith("tanh"):
-        summary += f", {np.mean(np.abs(values) > 0.97):.0%} beyond ±0.97"
+        summary += f", {np.mean(np.abs(values) > SATURATED):.0%} beyond ±{SATURATED}"
     sketch.text(PANEL, box[1] + box[3] + 16, summary, 16, theme.MUTED, "left")

@@ -36,6 +36,11 @@ class Verdict:
     headline: str
     detail: str
 
+    def remarks(self, points: Sequence[Point]) -> list[str]:
+        """A word for each point: what went wrong, or how it ranks; else nothing."""
+        ranks = dict.fromkeys(self.ties, "tie")
+        return [point.mark or ("lowest" if i == self.best else ranks.get(i, "")) for i, point in enumerate(points)]
+
 
 def verdict(points: Sequence[Point]) -> Verdict:
     ranked = sorted((i for i, point in enumerate(points) if point.sound), key=lambda i: points[i].mean)
