@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from charlm.analysis.shapes import count_parameters
 from charlm.config import ModelSettings
 from charlm.data.tokenizers import Tokenizer
 from charlm.errors import CharlmError
@@ -77,7 +78,7 @@ def score(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, text: str) -
 
     # A window moves on by one token, as in sampling, unless a long text would keep a large model busy for long.
     block = reach(s) if s.model == "bigram" else s.block_size
-    work = sum(weights.numel() for weights in model.parameters()) * block * len(targets)
+    work = count_parameters(model) * block * len(targets)
     stride = 1 if s.windowed else max(1, min(math.ceil(work / BUDGET), block // 2))
     windows = [window for ids in documents for window in _windows([tokenizer.pad, *ids[:-1]], block, stride, s)]
     if s.windowed:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from charlm.analysis.attention import Trace, tap
+from charlm.analysis.shapes import count_parameters
 from charlm.analysis.trace import Edits, private_copy
 from charlm.config import ModelSettings
 from charlm.data.batches import Rows
@@ -52,7 +53,7 @@ def changed_loss(model: nn.Module, s: ModelSettings, rows: Rows, changes: Change
     """The loss on a fixed subset of `rows`, the same for any changes, and the number of its targets."""
     if not changes.mask:
         raise CharlmError(NO_LOSS)
-    targets = min(MOST_TARGETS, int(LOSS_BUDGET / sum(p.numel() for p in model.parameters())))
+    targets = min(MOST_TARGETS, int(LOSS_BUDGET / count_parameters(model)))
     edits = changes.edits(s)
     return evaluate(private_copy(model, edits) if edits else model, rows, targets)
 

@@ -104,15 +104,14 @@ def shapes(
     import torch
 
     from charlm.analysis.shapes import shapes
-    from charlm.data.sources import load_corpus
     from charlm.models import build
     from charlm.presets import find_preset
-    from charlm.runs.planning import plan
+    from charlm.runs.planning import corpus_for, plan
 
     if batch is not None and batch < 1:
         raise CharlmError(f"--batch must be 1 or more, not {batch}.")
     recipe, given = find_preset(preset), pairs(changes)
-    corpus = load_corpus(recipe.data if data is None else data, kind, column, encoding)
+    corpus = corpus_for(preset, data, kind, column, encoding)
     p = plan(preset, corpus, {**given, "batch_size": 2}, "cpu")
     with torch.device("meta"):  # tensors that have a shape and take no memory
         model = build(p.settings, p.dataset.tokenizer.vocab_size, p.dataset.tokenizer.boundary, seed=None)

@@ -42,15 +42,14 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Train a preset over a grid of settings. The Compare page shows it too."""
-    from charlm.data.sources import load_corpus
     from charlm.experiments import store, sweeps
-    from charlm.presets import find_preset
+    from charlm.runs.planning import corpus_for
 
     given = [*grid, *(more or ())]
     axes = {name: sweeps.parse_values(values) for name, values in pairs(given, "--grid").items()}
     if len(axes) < len(given):
         raise CharlmError("--grid names a setting twice: join its values with commas.")
-    corpus = load_corpus(find_preset(preset).data if data is None else data, kind, column, encoding)
+    corpus = corpus_for(preset, data, kind, column, encoding)
     design = sweeps.sweep(preset, corpus, axes, seeds, pairs(changes), device)
     tell(*corpus.notes, *design.notes, *(f"{p.label} is invalid: {p.problem}" for p, plan in design.points if not plan))
     tell(f"{len(design.plans) * seeds} runs, about {max(1, design.seconds()):,.0f} s.")
@@ -103,8 +102,7 @@ def _print(experiment: "Experiment") -> None:
     from charlm.experiments.noise import verdict
 
     found, rows = verdict(experiment.points), []
-    for i, point in enumerate(experiment.points):
-        remark = point.mark or ("lowest" if i == found.best else "tie" if i in found.ties else "")
+    for point, remark in zip(experiment.points, found.remarks(experiment.points), strict=True):
         mean, spread = point.mean if point.losses else None, point.spread if len(point.losses) > 1 else None
         rows.append((point.label, point.parameters or None, mean, spread, remark))
     print_table(("", "parameters", "bits per character" if experiment.in_bits else "val_loss", "spread", ""), rows)

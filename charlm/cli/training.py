@@ -39,11 +39,9 @@ def train(
     json: Json = False,
 ) -> None:
     """Train a model. Ctrl-C saves and stops."""
-    from charlm.data.sources import load_corpus
-    from charlm.presets import find_preset
-    from charlm.runs.planning import create, plan
+    from charlm.runs.planning import corpus_for, create, plan
 
-    corpus = load_corpus(find_preset(preset).data if data is None else data, kind, column, encoding)
+    corpus = corpus_for(preset, data, kind, column, encoding)
     run = create(plan(preset, corpus, pairs(changes), device), seed, name)
     tell(*corpus.notes, *run.record.notes)
     _train(run, json)

@@ -1,6 +1,5 @@
 """An experiment before it starts: what it will train and cost, and the making of its runs."""
 
-import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -10,6 +9,7 @@ from charlm.experiments import store
 from charlm.experiments.record import Cell, Experiment, Kind, Point
 from charlm.runs import store as run_store
 from charlm.runs.planning import Plan, create
+from charlm.runs.record import new_id
 from charlm.runs.run import Run
 from charlm.sizes import nominal_seconds
 
@@ -51,7 +51,7 @@ class Design:
     def create(self) -> tuple[Experiment, list[Run]]:
         """The experiment, and its queued runs in the order to train them: seed by seed, for an early picture."""
         experiment = Experiment(
-            id=uuid.uuid4().hex[:12],
+            id=new_id(),
             kind=self.kind,
             recipe=self.recipe,
             title=self.title,

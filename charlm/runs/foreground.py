@@ -7,10 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from charlm.data.sources import load_corpus
-from charlm.presets import find_preset
 from charlm.runs import commands, store
-from charlm.runs.planning import create, plan
+from charlm.runs.planning import corpus_for, create, plan
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 
@@ -28,7 +26,7 @@ def train(
     **settings: Any,
 ) -> Run:
     """Train a preset, with any settings changed, on a built-in corpus or a file. Ctrl-C saves and stops."""
-    corpus = load_corpus(find_preset(preset).data if data is None else data, kind, column, encoding)
+    corpus = corpus_for(preset, data, kind, column, encoding)
     return resume(create(plan(preset, corpus, settings, device), seed, name))
 
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from charlm import presets
@@ -16,6 +17,7 @@ from charlm.data.bigram import counted_bigram_loss
 from charlm.data.corpus import Corpus
 from charlm.data.dataset import Dataset, prepare
 from charlm.data.rows import count_rows
+from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.runs import store
 from charlm.runs.record import ACTIVE, Data, Parent, Record, new_id, write_record
@@ -56,6 +58,13 @@ class Plan:
         return statistics.median(ratios or [1]) * nominal_seconds(
             self.settings, self.dataset.tokenizer.vocab_size, self.device
         )
+
+
+def corpus_for(
+    preset: str, data: str | Path | None, kind: str | None, column: str | None, encoding: str | None
+) -> Corpus:
+    """The corpus that the user named, else the preset's own."""
+    return load_corpus(presets.find_preset(preset).data if data is None else data, kind, column, encoding)
 
 
 def plan(preset: str, corpus: Corpus, changes: Mapping[str, Any] | None = None, device: str = "auto") -> Plan:
