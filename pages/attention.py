@@ -20,7 +20,7 @@ $$\mathrm{wei} = \mathrm{softmax}\!\left(\mathrm{mask}\!\left(\frac{q\,k^\top}{\
 
 
 def all_heads_tab() -> None:
-    with ui.row():
+    with controls.row("small"):
         reading = ui.pick_reading()
         layer, head = ui.pick_head(reading)
         query, _ = controls.choice("query", range(len(reading.tokens)), len(reading.tokens) - 1)
@@ -49,7 +49,7 @@ def all_heads_tab() -> None:
 
 def one_head_tab() -> None:
     lecture = url.get("lecture", False, {"true": True, "false": False}.__getitem__)
-    with ui.row():
+    with controls.row("small"):
         if lecture:
             ui.pick_lecture()
             pieces, layer, head = list("01234567"), 0, 0
@@ -81,7 +81,7 @@ def one_head_tab() -> None:
 
 
 def what_if_tab() -> None:
-    with ui.row():
+    with controls.row("small"):
         reading = ui.pick_reading()
         run, changes = reading.run, ui.pick_changes(reading.run)
         with controls.more():

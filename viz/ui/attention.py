@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from charlm.analysis import attention, what_if
 from charlm.analysis.attention import Trace
@@ -93,11 +92,6 @@ def opening(run: Run) -> str:
         ids = run.dataset().splits["val"].ids[1:100].tolist() if run.corpus() else tokenizer.commonest(room + 1)
         lines = run.decode(ids).replace("\ufffd", "").split("\n")
         return max(lines, key=len)[:room]
-
-
-def row() -> DeltaGenerator:
-    """A line of controls, packed more tightly than elsewhere."""
-    return st.container(horizontal=True, vertical_alignment="bottom")
 
 
 def pick_reading(width: int = 250) -> Reading:

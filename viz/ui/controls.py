@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -16,16 +16,16 @@ N = TypeVar("N", int, float)
 Options = Iterable[T] | Mapping[T, str]  # a mapping gives each option its label
 
 
-def row() -> DeltaGenerator:
+def row(gap: Literal["small", "medium"] = "medium") -> DeltaGenerator:
     """One line of controls: `with row(): ...`. Sliders, lists and text boxes share the spare width."""
-    return st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
+    return st.container(horizontal=True, vertical_alignment="bottom", gap=gap)
 
 
-def more(label: str = "More") -> DeltaGenerator:
+def more() -> DeltaGenerator:
     """A popover for the controls that need not be in sight. A slide shows those that it names in its place."""
     if url.presenting():
-        return st.container(horizontal=True, vertical_alignment="bottom", gap="medium", key=f"unfolded-{label}")
-    return st.popover(label, icon=":material/tune:")
+        return st.container(horizontal=True, vertical_alignment="bottom", gap="medium", key="unfolded-More")
+    return st.popover("More", icon=":material/tune:")
 
 
 def slider(label: str, key: str, low: N, high: N, default: N, step: N | None = None, **widget: Any) -> N:

@@ -64,7 +64,7 @@ def file_of(corpus: Corpus) -> OwnFile | None:
     return held[1] if held else None
 
 
-def pick_corpus(label: str = "Data", width: int = 240) -> Corpus:
+def pick_corpus(width: int = 240) -> Corpus:
     """The list of corpora, and the chosen one. One that does not open gives way to the default, with a note."""
     own: dict[str, Corpus | Run] = {key: corpus for key, (corpus, _) in reversed(_held.copy().items())}
     for run in store.scan()[0]:
@@ -93,7 +93,7 @@ def pick_corpus(label: str = "Data", width: int = 240) -> Corpus:
     def chosen() -> None:
         select_data(st.session_state["url-data"])
 
-    controls.select(label, "data", labels, key, width=width, on_change=chosen)
+    controls.select("Data", "data", labels, key, width=width, on_change=chosen)
     return corpus
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 from charlm.data.corpus import ChoiceNeeded, Corpus
 from charlm.data.reading import ENCODINGS, MAX_BYTES, list_columns, read_corpus
 from charlm.errors import CharlmError
-from viz.ui import page
+from viz.ui import controls, page
 from viz.ui.corpus import OwnFile, file_of, hold
 
 KIND_NAMES = {"items": "List", "text": "Running text"}
@@ -49,7 +49,7 @@ def waiting_for_user() -> bool:
     if unread is None:
         return False
     page.message(in_page_words(unread.sentence))
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    with controls.row():
         if unread.needs or unread.file != OwnFile(unread.file.content, unread.file.name):
             _options(unread.file, needs=unread.needs)
         st.button("Cancel", on_click=st.session_state.pop, args=("unread", None), key="cancel-reading")

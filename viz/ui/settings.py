@@ -37,23 +37,23 @@ def valid_values(settings: Settings, name: str) -> list[Any]:
     return values if present in values else sorted([*values, present])
 
 
-def control(settings: Settings, name: str, label: str | None = None, **widget: Any) -> None:
+def control(settings: Settings, name: str, **widget: Any) -> None:
     """One setting's control, if the setting applies. Read the values with `changes`, above the controls."""
     if not settings.applies(name):
         return
-    present, label = getattr(settings, name), label or name
+    present = getattr(settings, name)
     widget["help"] = Settings.model_fields[name].description
     if name == "group_size":
         widget["on_change"] = lambda: url.update(**_with_context(settings, name, url.get(name, present, int)))
     if isinstance(present, bool):
-        controls.toggle(label, name, present, **widget)
+        controls.toggle(name, name, present, **widget)
     elif isinstance(present, str) and len("".join(config.choices(name))) > 15:
-        controls.select(label, name, valid_values(settings, name), present, **widget)
+        controls.select(name, name, valid_values(settings, name), present, **widget)
     elif isinstance(present, str):
-        controls.segmented(label, name, valid_values(settings, name), present, **widget)
+        controls.segmented(name, name, valid_values(settings, name), present, **widget)
     else:
         stops = {value: f"{value:,.10g}" for value in valid_values(settings, name)}
-        controls.select_slider(label, name, stops, present, **widget)
+        controls.select_slider(name, name, stops, present, **widget)
 
 
 def panel(settings: Settings, but: Collection[str]) -> None:
