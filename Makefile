@@ -24,6 +24,7 @@ check: install
 
 examples: install
 	$(BIN)/python -m scripts.examples
+	$(BIN)/python -m scripts.experiments
 
 benchmark: install
 	$(BIN)/python -m benchmarks
