@@ -7,7 +7,7 @@ import platformdirs
 
 
 def home() -> Path:
-    """The workspace: runs, the corpora that they use, and the talk."""
+    """The workspace: runs, the corpora that they use, experiments and talks."""
     folder = os.environ.get("CHARLM_HOME") or platformdirs.user_data_dir("charlm", appauthor=False)
     return Path(folder).expanduser().absolute()
 

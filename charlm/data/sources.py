@@ -21,7 +21,6 @@ TASK_LENGTH = 5
 class Source:
     name: str
     kind: Kind
-    help: str
     origin: Download | Callable[[], str]
 
     @property
@@ -79,12 +78,12 @@ _SHAKESPEARE = Download(
 SOURCES: dict[str, Source] = {
     source.name: source
     for source in (
-        Source("names", "items", "The first names of US babies in 2017.", _names),
-        Source("python-docs", "text", "The language reference that ships with Python.", _python_docs),
-        Source("reverse", "items", "Five letters, then the same backwards: abcde>edcba.", _reverse),
-        Source("sort", "items", "Five letters, then the same in order: dbeac>abcde.", _sort),
-        Source("makemore-names", "items", "The names of the makemore lectures, with their split.", _MAKEMORE),
-        Source("shakespeare", "text", "The plays of the GPT lecture.", _SHAKESPEARE),
+        Source("names", "items", _names),
+        Source("python-docs", "text", _python_docs),
+        Source("reverse", "items", _reverse),
+        Source("sort", "items", _sort),
+        Source("makemore-names", "items", _MAKEMORE),
+        Source("shakespeare", "text", _SHAKESPEARE),
     )
 }
 

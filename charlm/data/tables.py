@@ -107,9 +107,8 @@ def _delimiter(text: str, filename: str) -> str:
         width = _commonest(widths)
         if width > 1:
             return widths.count(width) / len(widths) + (widths[0] == width) / 2
-        return (
-            0.1 if widths[0] > 1 and fmean(each > 1 for each in widths) > 0.25 else 0
-        )  # rows without their empty ends
+        ragged = widths[0] > 1 and fmean(each > 1 for each in widths) > 0.25  # rows without their empty ends
+        return 0.1 if ragged else 0
 
     best = max("\t;,|", key=agreement)  # a tie goes to the one least likely to be part of a cell
     return best if agreement(best) else NO_DELIMITER

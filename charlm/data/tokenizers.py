@@ -26,9 +26,7 @@ class Tokenizer:
     boundary: int | None  # 0 for a list of items, where it decodes as the newline that ends each item
     tokens: tuple[bytes, ...] = field(repr=False)  # by id
     counts: tuple[int, ...] = field(repr=False, compare=False)  # of each id, in the training split
-    merges: tuple[bytes, ...] = field(
-        repr=False, default=()
-    )  # in order; for gpt2, with in-between ones that have no id
+    merges: tuple[bytes, ...] = field(repr=False, default=())  # in order; some of gpt2's have no id
 
     @property
     def vocab_size(self) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from charlm.config import Settings
 from charlm.sizes import nominal_seconds
 
-SUBSET = 20_000  # the most targets that a live, training or what-if loss takes
+SUBSET = 20_000  # the most targets that a live or training loss takes
 
 
 def learning_rate(s: Settings, step: int, changes: Sequence[tuple[int, float]] = ()) -> float:

@@ -38,13 +38,13 @@ def chart(
 
     `on_click` runs before the page does, so it can set controls with `url.update`.
     """
-    _show(figure.to_json(), key, height, reserve, on_click)
+    _show(figure.to_json(), key, on_click, height=height, reserve=reserve)
 
 
 def live_chart(news: News, key: str, fetch: Callable[[], News]) -> None:
     """Show `news`, and until it is the last, what `fetch` gives four or five times a second, on another thread."""
     feed = st.session_state[f"feed-{key}"] = None if news.last else Feed(fetch)
-    _show(news.figure.to_json(), key, None, 0, None, feed=feed.token if feed else None)
+    _show(news.figure.to_json(), key, feed=feed.token if feed else None)
 
 
 def place(news: News, name: str) -> None:
@@ -60,8 +60,6 @@ def scrub(
     default: T | None = None,
     *,
     param: str | None = None,
-    height: int | None = None,
-    reserve: int = 0,
     on_click: OnClick | None = None,
 ) -> T:
     """A chart with a slider and a play button. Returns the value, which lives in the URL under `param` or `key`.
@@ -73,7 +71,7 @@ def scrub(
     value, labels = controls.choice(name, values, default)
     picture = draw(value).to_json()
     if not url.offer(name, label) or len(labels) == 1:
-        _show(picture, key, height, reserve, on_click)
+        _show(picture, key, on_click)
         return value
 
     # The browser keeps its frames for as long as the token stays the same: while only this slider moves.
@@ -96,16 +94,17 @@ def scrub(
         "index": film.values.index(value),
         "live": len(picture) * len(labels) <= FRAME_BUDGET,
     }
-    _show(picture, key, height, reserve, on_click, slider, moved)
+    _show(picture, key, on_click, slider=slider, moved=moved)
     return value
 
 
 def _show(
     picture: str,
     key: str,
-    height: int | None,
-    reserve: int,
-    on_click: OnClick | None,
+    on_click: OnClick | None = None,
+    *,
+    height: int | None = None,
+    reserve: int = 0,
     slider: dict[str, Any] | None = None,
     moved: Callable[[str], None] | None = None,
     feed: str | None = None,

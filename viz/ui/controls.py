@@ -24,7 +24,7 @@ def row(gap: Literal["small", "medium"] = "medium") -> DeltaGenerator:
 def more() -> DeltaGenerator:
     """A popover for the controls that need not be in sight. A slide shows those that it names in its place."""
     if url.presenting():
-        return st.container(horizontal=True, vertical_alignment="bottom", gap="medium", key="unfolded-More")
+        return st.container(horizontal=True, vertical_alignment="bottom", gap="medium", key="unfolded")
     return st.popover("More", icon=":material/tune:")
 
 

@@ -11,7 +11,7 @@ from charlm.errors import CharlmError
 from charlm.runs import store
 from charlm.runs.run import Run
 from viz.ui import controls, page, url
-from viz.ui.chart import scrub
+from viz.ui.chart import OnClick, scrub
 
 LATEST = "latest"
 
@@ -83,10 +83,9 @@ def pick_run(
     return run
 
 
-def step_chart(run: Run, draw: Callable[[int], go.Figure], key: str, **options: Any) -> int:
-    """A chart with the step slider, which moves it through the run's snapshots. The options are those of `scrub`."""
-    options.setdefault("param", "step")
-    return scrub(draw, _steps(run), key, "step", run.result_step, **options)
+def step_chart(run: Run, draw: Callable[[int], go.Figure], key: str, on_click: OnClick | None = None) -> int:
+    """A chart with the step slider, which moves it through the run's snapshots."""
+    return scrub(draw, _steps(run), key, "step", run.result_step, param="step", on_click=on_click)
 
 
 def step_slider(run: Run, key: str = "step", label: str = "Step", **widget: Any) -> int:
