@@ -14,7 +14,7 @@ run: install
 	$(BIN)/charlm app
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2
 
 check: install
 	$(BIN)/ruff check

@@ -133,10 +133,10 @@ def main() -> None:
 
 
 def memory() -> None:
-    """Twice over: 500 slider moves across the pages, and 20 runs."""
+    """Four rounds, each of ten runs and about 250 slider moves across the pages."""
     table("Slider moves", "Runs", "Server and worker, MB")
     with browser.running_app() as (page, server, _):
-        for half in range(1, 5):
+        for round_ in range(1, 5):
             for preset in ("mlp", "wavenet", "gpt", "gated-wavenet", "bigram") * 2:
                 browser.visit(page, f"/?preset={preset}&steps=50")
                 page.locator(".st-key-train button").click()
@@ -145,4 +145,4 @@ def memory() -> None:
             for path, key in VIEWS.items():
                 browser.visit(page, path.split("run=")[0].rstrip("?&"))  # the runs just trained
                 list(itertools.islice(releases(page, path, key) if key else nudges(page), 15))
-            row(half * 15 * len(VIEWS), half * 10, f"{browser.megabytes(server):,.0f}")
+            row(round_ * 15 * len(VIEWS), round_ * 10, f"{browser.megabytes(server):,.0f}")

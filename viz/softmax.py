@@ -59,7 +59,7 @@ def with_and_without(
     traces, titles = [], []
     for side, (name, colour) in enumerate(SIDES.items()):
         wei, now = np.asarray(weis[side]), curves[at][side]
-        traces += parts.heatmap(wei, masked=future, panel=side, name=f"wei {name}")
+        traces += parts.heatmap(wei, masked=future, numbers=len(tokens) <= 10, panel=side, name=f"wei {name}")
         variances = f"var(q) {_short(now.q_variance)}, var(k) {_short(now.k_variance)}"
         titles.append(f"{strong(f'wei {name}', colour)}<br>{variances}")
         for panel, quantity in ((2, "variance"), (3, "gradient")):
