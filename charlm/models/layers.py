@@ -29,13 +29,15 @@ class Linear(nn.Linear):
         """`initialise` draws the first weights, from the run's own generator."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if _ONEDNN and not torch.is_grad_enabled() and _large_fp32(x, self.out_features):
+        if _ONEDNN and not torch.is_grad_enabled() and _suits_onednn(x, self.out_features):
             return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
         return F.linear(x, self.weight, self.bias)  # x @ weight.T + bias
 
 
-def _large_fp32(x: Tensor, width: int) -> bool:
-    return x.is_cpu and x.dtype == torch.float32 and x.numel() * width > 2e6 and not torch.is_autocast_enabled("cpu")
+def _suits_onednn(x: Tensor, width: int) -> bool:
+    """It compiles a kernel for each new shape, which pays only for large products with a round number of rows."""
+    fp32 = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return fp32 and x.numel() * width > 2e6 and x.numel() // x.shape[-1] % 64 == 0
 
 
 class Projection(Linear):
@@ -44,15 +46,16 @@ class Projection(Linear):
 
 class Tanh(nn.Tanh):
     def forward(self, x: Tensor) -> Tensor:
-        return _TanhBySigmoid.apply(x) if x.is_cpu and x.numel() > 30_000 else torch.tanh(x)
+        return _TanhBySigmoid.apply(x) if x.is_cpu and x.numel() > 4000 else torch.tanh(x)
 
 
 class _TanhBySigmoid(torch.autograd.Function):
-    """tanh(x) = 2 sigmoid(2x) - 1, which a CPU computes three times as fast on a large batch."""
+    """tanh(x) = 2 sigmoid(2x) - 1, which a CPU computes several times as fast."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
-        y = (2 * x).sigmoid_().mul_(2).sub_(1)
+        y = (x + x).sigmoid_()
+        torch.add(y.new_full((), -1), y, alpha=2, out=y)
         ctx.save_for_backward(y)
         return y
 
@@ -69,8 +72,6 @@ class FlattenConsecutive(nn.Module):
         self.n = n
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.ndim == 2:  # training's rows, (B * T, C)
-            return x.view(-1, x.shape[1] * self.n)
         B, T, C = x.shape
         if self.n == T:
             return x.reshape(B, C * T)  # one position is left, so the time axis goes

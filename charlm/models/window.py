@@ -16,7 +16,6 @@ class WindowModel(nn.Module):
     def __init__(self, s: ModelSettings, vocab_size: int, pad: int) -> None:
         super().__init__()
         self.block_size, self.pad = s.block_size, pad
-        self.rows_only = False  # the trainer sets it: (B * T, C) for (B, T, C) is the same arithmetic with fewer views
         self.embedding = Embedding(vocab_size, s.n_embd)  # (B, T, n_embd)
         T, C = s.block_size, s.n_embd
         for i, n in enumerate(s.groups, start=1):
@@ -38,8 +37,6 @@ class WindowModel(nn.Module):
         x = ids
         if missing := self.block_size - ids.shape[1]:
             x = F.pad(ids, (missing, 0), value=self.pad)  # a short text is padded on the left, a long one cut there
-        if self.rows_only:
-            x = x.flatten()
         for layer in self._modules.values():
             x = layer(x)  # type: ignore[misc]
         return x.unsqueeze(1)  # (B, 1, V)

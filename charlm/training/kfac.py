@@ -15,11 +15,12 @@ from torch import Tensor, nn
 from charlm.training.optimizers import Optimizer, Rate, descend
 
 WIDEST = 512  # a wider side keeps only its variances: the inverse would cost more than it saves
+EXAMPLES = 512  # of a batch; more of them make the covariances no better
 
 
 def measures_at(step: int) -> bool:
     """The covariances change slowly, so only some steps pay for them."""
-    return step < 4 or step % 8 == 0
+    return step < 4 or step % (8 if step < 64 else 16) == 0
 
 
 class Whitener:
@@ -31,12 +32,12 @@ class Whitener:
         self.covariance = torch.zeros_like(self.inverse)
 
     def see(self, rows: Tensor) -> None:
-        rows = rows.detach().flatten(0, -2).float()
+        rows = rows.detach()[:EXAMPLES].flatten(0, -2).float()
         if self.full:
             self.covariance.addmm_(rows.T, rows, beta=0.7)
             damped = self.covariance / (self.covariance.diagonal().mean() + 1e-30)
             damped.diagonal().add_(self.damping)
-            self.inverse.copy_(torch.linalg.inv_ex(damped).inverse)  # never raises, so that a NaN reaches the loss
+            self.inverse.copy_(torch.cholesky_inverse(torch.linalg.cholesky_ex(damped).L))
         else:
             self.covariance.mul_(0.7).add_(rows.square().sum(0))
             self.inverse.copy_(1 / (self.covariance / (self.covariance.mean() + 1e-30) + self.damping))

@@ -1,7 +1,7 @@
 """SGD, AdamW and Muon, on PyTorch's fused kernels.
 
 `torch.optim` would cost two seconds at its first use, and its Muon takes matrices one by one, always in bf16.
-All state is made up front and changed in place, and the rate can be a tensor, so that a CUDA graph can hold a step.
+All state is made up front and changed in place, and the rate can be a tensor, so that a step can be replayed.
 """
 
 from collections.abc import Sequence
@@ -32,12 +32,11 @@ class Optimizer:
 
 
 def descend(parameters: list[Tensor], updates: Sequence[Tensor], lr: Rate, weight_decay: float = 0) -> None:
-    if weight_decay:
-        torch._foreach_mul_(parameters, 1 - lr * weight_decay)
-    if isinstance(lr, Tensor):
-        torch._foreach_sub_(parameters, torch._foreach_mul(list(updates), lr))
-    else:
-        torch._foreach_sub_(parameters, list(updates), alpha=lr)
+    """p -= lr * (update + weight_decay * p). The kernel ignores strides, so each update must be laid out as its p."""
+    torch._fused_sgd_(
+        parameters, [update.contiguous() for update in updates], [], weight_decay=weight_decay, momentum=0, lr=lr,
+        dampening=0, nesterov=False, maximize=False, is_first_step=False,
+    )  # fmt: skip
 
 
 class SGD(Optimizer):
@@ -97,5 +96,5 @@ class Muon(Optimizer):
     def step(self, lr: Rate) -> None:
         gradient = torch.stack(self.gradients())
         self.velocity.lerp_(gradient, 1 - self.momentum)
-        update = orthogonalise(gradient.lerp_(self.velocity, self.momentum).to(self.dtype)).float().contiguous()
+        update = orthogonalise(gradient.lerp_(self.velocity, self.momentum).to(self.dtype)).float()
         descend(self.parameters, update.unbind(), lr * self.gain, self.weight_decay / self.gain)

@@ -8,12 +8,14 @@ from torch import Tensor, nn
 from charlm.config import Settings
 from charlm.data.batches import Batches, Rows
 from charlm.data.dataset import Dataset
-from charlm.models.window import WindowModel
+from charlm.sizes import size
 from charlm.training.devices import uses_bf16
 from charlm.training.evaluation import cross_entropy
 from charlm.training.graphs import Update, graphed
 from charlm.training.kfac import KFAC, WIDEST, measures_at
 from charlm.training.optimizers import SGD, AdamW, Muon, Optimizer, Rate
+
+TAPED_ACTIVATIONS = 4_000_000  # a tape holds every one of them, and gains nothing on a larger step
 
 
 def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer]:
@@ -53,15 +55,14 @@ class Trainer:
         if device != "cpu":
             torch.get_device_module(device).manual_seed(seed)
         self.model, self.device = model.to(device).train(), device
-        if isinstance(model, WindowModel):
-            model.rows_only = True
         self.parameters = list(model.parameters())
         self.rows = Rows(dataset, "train", s, device)
         self.batches = Batches(self.rows, s.batch_size, s.replacement, seed)
         self.bf16 = uses_bf16(s, dataset.tokenizer.vocab_size, device)
         self.optimizers = make_optimizers(model, s, self.bf16)
         self.step = 0
-        self.graph = graph and device == "cuda"
+        small = size(s, dataset.tokenizer.vocab_size).activations * s.batch_size <= TAPED_ACTIVATIONS
+        self.graph = graph and (device == "cuda" or (device == "cpu" and small))
         self._replay: Update | None = None
 
     def update(self, ids: Tensor, targets: Tensor, lr: Rate) -> Tensor:

@@ -22,7 +22,7 @@ def after_steps(make, step, shape=(6, 10)):
     return weights
 
 
-@pytest.mark.parametrize("lr", [0.05, torch.tensor(0.05)], ids=["number", "tensor, as in a CUDA graph"])
+@pytest.mark.parametrize("lr", [0.05, torch.tensor(0.05)], ids=["number", "tensor, as in a replay"])
 @pytest.mark.parametrize(
     ("ours", "theirs", "tolerance"),
     [

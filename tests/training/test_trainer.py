@@ -19,9 +19,10 @@ from charlm.training.trainer import Trainer
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
-def trainer(preset, device="cpu", graph=True, **changes):
+def trainer(preset, device="cpu", graph=True, data="names", **changes):
     s = resolve(PRESETS[preset], {"batch_size": 16, **changes})
-    return Trainer(build(s, 27, 0), s, prepare(load_corpus("names")), 0, device, graph)
+    dataset = prepare(load_corpus(data))
+    return Trainer(build(s, dataset.tokenizer.vocab_size, dataset.tokenizer.boundary), s, dataset, 0, device, graph)
 
 
 @pytest.mark.parametrize("preset", ["wavenet", "gpt"])
@@ -74,34 +75,41 @@ def test_auto_takes_cuda_but_never_mps(monkeypatch):
     assert devices.resolve("auto") == "cuda"
 
 
+def replayed_and_eager(*arguments, **changes):
+    """The losses of 12 steps with a falling rate, and the state after them."""
+    for graph in (True, False):
+        t = trainer(*arguments, graph=graph, **changes)
+        losses = torch.stack([t.advance(0.01 / (step + 1)) for step in range(12)])
+        assert bool(t._replay) == graph
+        yield losses, t.state()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=gpu)])
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon", "kfac"])
 @pytest.mark.parametrize("preset", ["wavenet", "gpt", "gated-wavenet", "bigram"])
-def test_a_step_never_reads_a_number_back(preset, optimizer):
-    """A CUDA graph cannot hold a step that waits for a value, or whose shapes depend on one."""
-    t = trainer(preset, optimizer=optimizer)
-    called = set()
-
-    class Spy(torch.overrides.TorchFunctionMode):
-        def __torch_function__(self, function, types, args=(), kwargs=None):
-            called.add(function.__name__)
-            return function(*args, **kwargs or {})
-
-    batch, rate = t.batches(0), torch.tensor(0.01)
-    with Spy():
-        t.update(*batch, rate)
-    assert "backward" in called
-    assert not called & {"item", "tolist", "numpy", "cpu", "nonzero", "tensor", "__bool__", "__int__", "__float__"}
+def test_a_replay_takes_the_same_steps_as_eager(preset, optimizer, device):
+    """On the CPU this also shows that no step reads a number back, which a CUDA graph could not hold."""
+    (fast, _), (plain, _) = replayed_and_eager(preset, device, optimizer=optimizer, precision="fp32", block_size=32)
+    torch.testing.assert_close(fast, plain, atol=1e-5 if device == "cpu" else 2e-3, rtol=0)
 
 
-@gpu
-@pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon", "kfac"])
-@pytest.mark.parametrize("preset", ["wavenet", "gpt", "gated-wavenet"])
-def test_a_cuda_graph_takes_the_same_steps_as_eager(preset, optimizer):
-    losses = []
-    for graph in (True, False):
-        t = trainer(preset, "cuda", graph, optimizer=optimizer, precision="fp32")
-        losses.append(torch.stack([t.advance(0.01 / (step + 1)) for step in range(12)]))
-    torch.testing.assert_close(*losses, atol=2e-3, rtol=0)
+@pytest.mark.parametrize("bf16", [False, True])
+@pytest.mark.parametrize("data", ["names", "python-docs"])
+@pytest.mark.parametrize(
+    ("preset", "changes"),
+    [
+        ("lecture-wavenet-bug", {"dropout": 0.2, "momentum": 0.5, "weight_decay": 0.1}),
+        ("lecture-mlp", {"norm": "layer", "activation": "relu", "n_layer": 2}),
+        ("lecture-gpt", {"dropout": 0.2}),
+        ("lecture-one-head", {"block_size": 1, "batch_size": 1}),
+        ("gpt", {"dropout": 0.2, "block_size": 40, "batch_size": 4}),
+        ("gated-wavenet", {"dropout": 0.2, "block_size": 3, "kernel_size": 3}),
+    ],
+)
+def test_a_replay_leaves_the_same_weights_statistics_and_generator(monkeypatch, preset, changes, data, bf16):
+    monkeypatch.setattr("charlm.training.trainer.uses_bf16", lambda *_: bf16)
+    fast, plain = replayed_and_eager(preset, data=data, **{"optimizer": "sgd"} | changes)
+    torch.testing.assert_close(fast, plain, atol=1e-3 if bf16 else 1e-5, rtol=0)
 
 
 @gpu
