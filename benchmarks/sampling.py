@@ -1,5 +1,7 @@
 """Sampling, against the lecture's one name at a time and nanoGPT's whole window for each token."""
 
+from functools import partial
+
 import charlm
 from benchmarks.baselines import LectureLoop, NanoRecipe
 from benchmarks.report import row, seconds, table
@@ -22,6 +24,9 @@ def main() -> None:
     compare("1,000 names", seconds(lambda: run.sample(1000), 5), seconds(lambda: [loop.name() for _ in range(1000)]))
 
     size = {"n_layer": 4, "n_head": 4, "n_embd": NanoRecipe.WIDTH, "block_size": NanoRecipe.CONTEXT}
-    gpt, nano = charlm.train("lecture-gpt", PLAYS, device="cpu", steps=5, **size), NanoRecipe(dataset(PLAYS)).eval()  # type: ignore[arg-type]
-    ours = seconds(lambda: gpt.sample(max_tokens=1000, temperature=0.8, top_k=200))
-    compare("One stream of 1,000 characters, at nanoGPT's size", ours, seconds(lambda: nano.write(1000)))
+    nano = NanoRecipe(dataset(PLAYS)).eval()
+    for preset in ("gpt", "lecture-gpt"):  # SwiGLU's layers would be smaller than nanoGPT's
+        gpt = charlm.train(preset, PLAYS, device="cpu", steps=5, swiglu=False, **size)  # type: ignore[arg-type]
+        ours = seconds(partial(gpt.sample, max_tokens=1000, temperature=0.8, top_k=200))
+        job = f"One stream of 1,000 characters: `{preset}` at nanoGPT's size ({gpt.record.parameters:,} parameters)"
+        compare(job, ours, seconds(lambda: nano.write(1000)))

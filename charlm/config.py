@@ -16,6 +16,7 @@ Family = Literal["bigram", "mlp", "wavenet", "gated-wavenet", "transformer"]
 WINDOW = ("mlp", "wavenet")  # these predict one token from a window; the others predict at every position
 NEURAL = (*WINDOW, "gated-wavenet", "transformer")
 DEEP = ("gated-wavenet", "transformer")
+SHORTEST_SPAN = 16  # local attention never narrows a head further
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class ModelSettings(BaseModel):
     scale_scores: bool = setting(True, "Divide q @ k^T by sqrt(head_size)", model=["transformer"])
     positions: Literal["learned", "rotary", "none"] = setting("learned", "How the model knows where a token stands", model=["transformer"])
     token_mix: int = setting(0, "Earlier tokens that are mixed into each embedding", 0, 8, range(5), model=["transformer"])
+    local_attention: bool = setting(False, "In running text a head looks back only so far that all blocks together span the context. Sampling then reads no token twice", model=["transformer"])
     n_stack: int = setting(1, "Times that the dilations 1, 2, 4, ... repeat", 1, 8, range(1, 5), model=["gated-wavenet"])
     kernel_size: int = setting(2, "Inputs of one convolution", 2, 8, range(2, 5), model=["gated-wavenet"])
     gated: bool = setting(True, "Multiply tanh by a sigmoid gate", model=["gated-wavenet"])
@@ -99,6 +101,24 @@ class ModelSettings(BaseModel):
     @property
     def dilations(self) -> list[int]:
         return [2**layer for layer in range(self.n_layer)] * self.n_stack
+
+    def span(self, items: bool) -> int:
+        """How many tokens a head can look at, its own included."""
+        if items or self.model != "transformer" or not self.local_attention:
+            return self.block_size
+        return min(self.block_size, max(SHORTEST_SPAN, (self.block_size - 1 - self.token_mix) // self.n_layer + 1))
+
+    def receptive_field(self, items: bool) -> int | None:
+        """How many tokens the layers together read, or None if it also matters where the window starts."""
+        if self.model == "transformer" and self.positions != "learned":
+            return 1 + self.n_layer * (self.span(items) - 1) + self.token_mix
+        if self.model == "gated-wavenet":
+            return 1 + (self.kernel_size - 1) * sum(self.dilations)
+        return 1 if self.model == "bigram" else None
+
+    def reach(self, items: bool) -> int:
+        """How many of the latest tokens a prediction needs."""
+        return min(self.block_size, self.receptive_field(items) or self.block_size)
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:

@@ -8,6 +8,8 @@ from typing import Any
 from charlm.config import Settings
 from charlm.errors import CharlmError
 
+FEW_EPOCHS = 2.5
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -58,7 +60,7 @@ _ALL = [
     Preset("gated-wavenet", "The paper's WaveNet: dilated causal convolutions with gates",
            {**_TUNED, "model": "gated-wavenet", "norm": "layer", "block_size": 128, "n_embd": 64, "n_hidden": 64, "n_layer": 2, "n_stack": 2, "steps": 330, "batch_size": 16}),
     Preset("gpt", "A small transformer that trains in seconds",
-           {**_GPT, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "lr": 0.08, "steps": 200, "batch_size": 16}),
+           {**_GPT, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "local_attention": True, "lr": 0.08, "steps": 200, "batch_size": 16}),
     Preset("gpt-medium", "A larger transformer, for a minute or two on a CPU",
            {**_GPT, "n_layer": 3, "n_embd": 96, "n_head": 3, "block_size": 128, "lr": 0.04, "adamw_ratio": 0.5, "warmup": 30, "steps": 1000, "batch_size": 16, "weight_decay": 0.1, "output_scale": 1}),
     Preset("gpt-gpu", "A transformer for a few seconds on a GPU",
@@ -126,26 +128,30 @@ def as_changes(name: str, settings: Settings) -> tuple[str, dict[str, Any]]:
 def size_to_data(
     preset: Preset, settings: Settings, given: Collection[str], rows: int, targets: int
 ) -> tuple[Settings, str | None]:
-    """Shorten a tuned preset that would memorise the training split. What the user gave stays as given."""
+    """Keep a tuned preset from memorising the training split. What the user gave stays as given."""
     if preset.lecture_loss or "steps" in given:
         return settings, None
-    epochs = max(2.5, targets / 20_000)  # the smaller a corpus, the fewer passes it takes to learn it by heart
-    excess = settings.steps * settings.batch_size / (rows * epochs)
-    if excess <= 1:
-        return settings, None
-    batch = settings.batch_size
-    if "batch_size" not in given:  # smaller batches first: they keep enough steps to learn in
-        batch = min(batch, max(32 if settings.windowed else 4, 2 ** round(math.log2(batch / excess**0.7))))
-    steps = min(settings.steps, max(20, round(rows * epochs / batch)))
-    note = f"Sized to this corpus, so that it is not memorised: {steps:,} steps with batches of {batch:,}."
-    return settings.changed({"steps": steps, "batch_size": batch}), note
+    steps, batch, decay = settings.steps, settings.batch_size, settings.weight_decay
+    epochs = max(FEW_EPOCHS, targets / 20_000)  # the smaller a corpus, the fewer passes it takes to learn it by heart
+    sized = []
+    if (excess := steps * batch / (rows * epochs)) > 1:
+        if "batch_size" not in given:  # smaller batches first: they keep enough steps to learn in
+            batch = min(batch, max(32 if settings.windowed else 4, 2 ** round(math.log2(batch / excess**0.7))))
+        steps = min(steps, max(20, round(rows * epochs / batch)))
+        sized.append(f"{steps:,} steps with batches of {batch:,}")
+    if decay and not settings.dropout and not {"weight_decay", "optimizer"} & {*given}:
+        decay = max(decay, round(decay * min(steps * batch / rows / FEW_EPOCHS, 4), 2))  # more passes, more decay
+        sized += [f"weight_decay {decay:g}"] * (decay != settings.weight_decay)
+    note = f"Sized to this corpus, so that it is not memorised: {', and '.join(sized)}." if sized else None
+    return settings.changed({"steps": steps, "batch_size": batch, "weight_decay": decay}), note
 
 
-def departures(settings: Settings) -> list[str]:
-    """Where a model's architecture is not the lectures'."""
+def departures(settings: Settings, items: bool) -> list[str]:
+    """Where a model's architecture is not the lectures', on a list of items or on running text."""
     found = {
         "rotary positions": settings.applies("positions") and settings.positions == "rotary",
         f"{settings.token_mix} earlier tokens mixed in": settings.applies("token_mix") and settings.token_mix > 0,
+        f"heads that see {settings.span(items)} tokens": settings.span(items) < settings.block_size,
         "SwiGLU": settings.applies("swiglu") and settings.swiglu,
         "ReLU for tanh": settings.applies("activation") and settings.activation == "relu",
     }

@@ -33,7 +33,7 @@ def layers_tab() -> None:
             products = {layer.name: layer for layer in rows if layer.product}
             enlarged = controls.select("Enlarge a product", "layer", ["none", *products])
     state = ", resized and untrained" if s != base.settings else "" if base.trained else ", untrained"
-    if found := departures(s):
+    if found := departures(s, base.boundary is not None):
         page.note(f"Unlike in the lecture: {', '.join(found)}.")
     title = f"<b>{parts.escape(base.name)}</b>{state}"
     if enlarged in products:

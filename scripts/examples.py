@@ -20,6 +20,7 @@ TRANSFORMER = {
     "positions": "learned",
     "token_mix": 0,
     "swiglu": False,
+    "local_attention": False,
     "init": "normal",
     "optimizer": "muon",
     "lr": 0.03,

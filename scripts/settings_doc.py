@@ -18,7 +18,7 @@ control on the Train page. A value that is out of range, or that would have no e
 ## Presets
 
 The `lecture-*` presets repeat the lectures. The others are tuned for speed; on a small corpus they lower `steps` and
-`batch_size`, and say so, unless you give `steps`. Every preset takes any corpus.
+`batch_size`, or raise `weight_decay`, and say so, unless you give `steps`. Every preset takes any corpus.
 
 {presets}
 

@@ -71,3 +71,14 @@ def test_settings_survive_being_told_as_changes(name, changes):
     settings = presets.resolve(presets.PRESETS[name], changes)
     preset, told = presets.as_changes(name, settings)
     assert presets.resolve(presets.PRESETS[preset], told).relevant() == settings.relevant()
+
+
+def test_decay_grows_with_the_passes_over_a_corpus_unless_it_is_given():
+    def decay(targets, **given):
+        preset = presets.PRESETS["gpt-medium"]
+        s, note = presets.size_to_data(preset, presets.resolve(preset, given), given, targets // 128, targets)
+        return s.weight_decay, "weight_decay" in (note or "")
+
+    assert [decay(targets) for targets in (1_024_000, 409_600, 204_800)] == [(0.1, False), (0.2, True), (0.4, True)]
+    assert decay(204_800, weight_decay=0.05) == (0.05, False)
+    assert decay(204_800, steps=1000) == decay(204_800, dropout=0.1) == (0.1, False)

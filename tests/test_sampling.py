@@ -15,6 +15,7 @@ from charlm.sampling import Sampling, draw, probabilities
 P = [0.1, 0.4, 0.05, 0.3, 0.15]
 LOGITS = torch.tensor(P, dtype=torch.float64).log() + 3
 TRANSFORMER = {"model": "transformer", "norm": "layer", "n_head": 2, "n_layer": 2}
+LOCAL = TRANSFORMER | {"positions": "rotary", "token_mix": 2, "local_attention": True, "block_size": 36}
 FAMILIES = {
     "bigram": {"model": "bigram"},
     "mlp": {"model": "mlp", "block_size": 3},
@@ -25,6 +26,11 @@ FAMILIES = {
     "rotary-mixed": TRANSFORMER | {"positions": "rotary", "token_mix": 2},
     "bare": TRANSFORMER | {"positions": "none", "residual": False, "feed_forward": False, "dropout": 0.5},
     "context-1": TRANSFORMER | {"block_size": 1},
+    "context-1-rotary": TRANSFORMER | {"block_size": 1, "positions": "rotary"},
+    "one-block": TRANSFORMER | {"positions": "rotary", "n_layer": 1},
+    "local": LOCAL,
+    "local-learned": LOCAL | {"positions": "learned"},
+    "local-too-deep": LOCAL | {"n_layer": 3},
 }
 
 
@@ -34,11 +40,11 @@ class Made:
     def __init__(self, family, items, kind="char", text="abcdefghij\n"):
         self.tokenizer, _ = tokenize(kind, [text], items, 300)
         s = ModelSettings(**{"n_embd": 8, "n_hidden": 8, "output_scale": 1.5} | FAMILIES[family])
-        self.block_size = s.block_size
+        self.s, self.block_size = s, s.block_size
         self.model = build(s, self.tokenizer.vocab_size, self.tokenizer.boundary, self.tokenizer.pad).eval()
 
     def sample(self, prompt="", n=4, length=14, **how):
-        return sampling.sample(self.model, self.block_size, self.tokenizer, prompt, n, length, Sampling(**how))
+        return sampling.sample(self.model, self.s, self.tokenizer, prompt, n, length, Sampling(**how))
 
     @torch.no_grad()
     def logits(self, text):
@@ -160,6 +166,28 @@ def test_the_fast_path_equals_a_plain_loop(family, items):
         assert made.sample(prompt, n=1, seed=7, **how) == expected[:1]
 
 
+@pytest.mark.parametrize("prompt_length", [1, 20, 50])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_cached_and_replayed_logits_are_those_of_the_whole_window(family, prompt_length):
+    made = Made(family, items=False)
+    ids = torch.randint(11, (2, 80), generator=torch.Generator().manual_seed(0))
+    ids[1, :prompt_length] = ids[0, :prompt_length]
+    reader = sampling.Reader(made.model, made.s.reach(items=False), ids[0, :prompt_length].tolist(), 2)
+    with torch.inference_mode():
+        for end in range(prompt_length, 80):
+            expected = made.model(ids[:, :end][:, -made.block_size :])[:, -1]
+            torch.testing.assert_close(reader.logits(repeats=True), expected, atol=2e-5, rtol=0)
+            reader.add(ids[:, end])
+    assert reader.recording
+
+
+def test_a_local_model_reads_each_token_once():
+    made, read = Made("local", items=False), []
+    made.model.blocks[0].register_forward_pre_hook(lambda _, given: read.append(given[0].shape[1]))
+    made.sample(n=1, length=90)
+    assert read == [1] * 90
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_temperature_0_is_greedy_whatever_the_seed(family):
     made = Made(family, items=False)
@@ -190,7 +218,7 @@ def test_items_end_at_the_boundary_and_running_text_does_not():
 
 def test_the_stream_grows_into_the_samples():
     made = Made("learned", items=False)
-    growing = sampling.stream(made.model, made.block_size, made.tokenizer, "", 2, 6, Sampling())
+    growing = sampling.stream(made.model, made.s, made.tokenizer, "", 2, 6, Sampling())
     frames = [[made.tokenizer.decode(ids) for ids in drawn] for drawn in growing]
     assert frames == [[text[:length] for text in made.sample(n=2, length=6)] for length in range(7)]
 

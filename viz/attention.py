@@ -124,7 +124,7 @@ def _grid(wei: Tensor, mask: Tensor, layer: int, head: int) -> tuple[list[Spec],
     box = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (np.nan, np.nan)]) * (width, height)
     border_x, border_y = (corners[:, None] + box).reshape(-1, 2).T
     traces.append(QUIET | {"x": border_x, "y": border_y, "mode": "lines", "line": {"color": theme.FAINT, "width": 1}})
-    words = [_caption(attention.habit(wei[i, j]), roomy) for i, j in shown]
+    words = [_caption(attention.habit(wei[i, j], int(mask[-1].sum())), roomy) for i, j in shown]
     size = 15 if roomy and len(heads) <= 4 else 14 if len(heads) <= 5 else 12 if len(heads) == 6 else 10
     below = {"x": corners[:, 0] + width / 2, "y": corners[:, 1] + height + caption / 2, "textfont": {"size": size}}
     traces.append(QUIET | below | {"mode": "text", "text": words, "cliponaxis": False})

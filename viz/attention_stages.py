@@ -85,7 +85,7 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
         else "<b>No scaling</b>: this head leaves its scores as they are",
         "mask": "<b>No mask</b>: an encoder sees the whole text"
         if s.mask.all() and T > 1
-        else "<b>Masked</b>: the future gets -inf",
+        else f"<b>Masked</b>: the future {'gets' if s.mask[-1].all() else 'and the far past get'} -inf",
         "softmax": "<b>wei</b>: softmax makes each row add up to 1",
     }[stage]
     if stage == "softmax":

@@ -73,14 +73,14 @@ class Habit:
         return "sharp" if self.focus > 0.6 else "soft" if self.focus > 0.15 else "broad"
 
 
-def habit(wei: Tensor) -> Habit | None:
-    """Measure a causal (T, T) `wei`. None if there is nothing to measure: one token, or numbers that overflowed."""
+def habit(wei: Tensor, span: int | None = None) -> Habit | None:
+    """Measure a causal (T, T) `wei`, whose rows see at most `span` tokens. None for one token, or after overflow."""
     T, rows = len(wei), wei[1:]
     if T < 2 or not rows.sum().isfinite():
         return None
     query, key = torch.arange(1, T)[:, None], torch.arange(T)
     by_distance = torch.bincount((query - key).clamp(min=0).flatten(), rows.flatten(), T) / (T - 1)
-    focus = 1 - (entropy(rows) / torch.arange(2, T + 1).log()).mean().item()
+    focus = 1 - (entropy(rows) / torch.arange(2, T + 1).clamp(max=span or T).log()).mean().item()
     crossed = torch.bincount((query + key).flatten(), (key <= query).flatten().float())  # cells of each anti-diagonal
     mirrored = torch.bincount((query + key).flatten(), rows.flatten()) / crossed
     lines = {

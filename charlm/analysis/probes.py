@@ -47,7 +47,7 @@ def own_batch(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, targets:
     """A batch of text that the model wrote, to stand in where its corpus is missing."""
     end = [] if tokenizer.boundary is None else [tokenizer.boundary]
     length = 32 if s.windowed else min(s.block_size, 32)
-    *_, drawn = stream(model, s.block_size, tokenizer, "", -(-targets // (4 if end else length)), length, Sampling())
+    *_, drawn = stream(model, s, tokenizer, "", -(-targets // (4 if end else length)), length, Sampling())
     texts = [torch.tensor([tokenizer.pad, *ids, *end][: length + 1]) for ids in drawn]
     if not s.windowed:
         rows = pad_sequence(texts, batch_first=True, padding_value=IGNORE)

@@ -52,13 +52,6 @@ class Score:
         return ids, logits, np.exp(logits - self.normalisers[at])
 
 
-def reach(s: ModelSettings) -> int:
-    """How many of the latest tokens can change a prediction."""
-    if s.model == "gated-wavenet":
-        return min(s.block_size, 1 + (s.kernel_size - 1) * sum(s.dilations))
-    return 1 if s.model == "bigram" else s.block_size
-
-
 @torch.inference_mode()
 def next_logits(model: nn.Module, s: ModelSettings, ids: Sequence[int]) -> Tensor:
     """(V,) for the token after `ids`."""
@@ -77,7 +70,8 @@ def score(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, text: str) -
     targets = torch.tensor([id for ids in documents for id in ids])
 
     # A window moves on by one token, as in sampling, unless a long text would keep a large model busy for long.
-    block = reach(s) if s.model == "bigram" else s.block_size
+    seen = s.reach(tokenizer.boundary is not None)
+    block = seen if s.model == "bigram" else s.block_size
     work = count_parameters(model) * block * len(targets)
     stride = 1 if s.windowed else max(1, min(math.ceil(work / BUDGET), block // 2))
     windows = [window for ids in documents for window in _windows([tokenizer.pad, *ids[:-1]], block, stride, s)]
@@ -91,7 +85,6 @@ def score(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, text: str) -
         columns.append((own[:, 0], logits.logsumexp(1), 1 + (logits > own).sum(1), top.indices, top.values))
         done += len(logits)
     own_logits, normalisers, ranks, top_ids, top_logits = (torch.cat(c).numpy() for c in zip(*columns, strict=True))
-    seen = reach(s)
     contexts = [ids[:end][-seen:] for ids, new in windows for end in range(len(ids) - new + 1, len(ids) + 1)]
     characters = len(tokenizer.decode(targets.tolist()))
     return Score(targets.numpy(), contexts, own_logits, normalisers, ranks, top_ids, top_logits, characters)

@@ -36,6 +36,8 @@ def sweep(
     with suppress(CharlmError):  # a preset sizes itself to the data once, or the points would differ in that too
         sized = plan(preset, corpus, shared, device).settings
         shared = {"steps": sized.steps, "batch_size": sized.batch_size} | shared
+        if sized.weight_decay > base.weight_decay:
+            shared["weight_decay"] = sized.weight_decay
 
     points: list[tuple[Point, Plan | None]] = []
     for values in itertools.product(*axes.values()):

@@ -12,19 +12,21 @@ from charlm.models.layers import Linear, Projection, Tap, dropout
 
 @dataclass
 class Past:
-    """The keys and values of the tokens that one layer has already read, so that sampling computes them once."""
+    """q, k and v of the last `length` tokens that one layer has read, so that sampling computes them once."""
 
-    k: Tensor | None = None
-    v: Tensor | None = None
+    length: int
+    qkv: Tensor | None = None
 
-    def extend(self, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
-        if self.k is not None and self.v is not None:
-            k, v = torch.cat((self.k, k), dim=2), torch.cat((self.v, v), dim=2)
-        self.k, self.v = k, v
-        return k, v
+    def extend(self, new: Tensor) -> Tensor:
+        known = new if self.qkv is None else torch.cat((self.qkv, new), dim=1)
+        if self.qkv is not None and self.qkv.shape[1] == self.length:
+            self.qkv.copy_(known[:, 1:])  # in place, so that a tape can replay it
+        else:
+            self.qkv = known[:, -self.length :]
+        return known
 
     def rows(self, kept: Tensor) -> "Past":
-        return self if self.k is None or self.v is None else Past(self.k[kept], self.v[kept])
+        return self if self.qkv is None else Past(self.length, self.qkv[kept])
 
 
 def rotary_table(s: ModelSettings) -> Tensor:
@@ -55,7 +57,7 @@ class SelfAttention(nn.Module):
 
     def __init__(self, s: ModelSettings, packed: bool) -> None:
         super().__init__()
-        self.packed = packed  # whether a row can hold several items, so that the mask is more than a triangle
+        self.triangle = 0 if packed else s.span(items=False)  # the mask of up to so many tokens is the plain triangle
         self.n_head, self.head_size = s.n_head, s.n_embd // s.n_head
         self.scale = self.head_size**-0.5 if s.scale_scores else 1.0
         self.fused = True
@@ -67,16 +69,16 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor, turns: Tensor | None, past: Past | None = None) -> Tensor:
         """`mask` is (B, 1, queries, keys). Sampling asks for the last query alone."""
-        B, T, C = x.shape
-        qkv = self.qkv(x) if turns is None else rotate(self.qkv(x), turns)
+        qkv = self.qkv(x) if past is None else past.extend(self.qkv(x))
+        B, T, C = len(x), qkv.shape[1], x.shape[2]
+        if turns is not None:
+            qkv = rotate(qkv, turns[:, -T:])
         q, k, v = (part.transpose(1, 2) for part in qkv.view(B, T, 3, self.n_head, self.head_size).unbind(2))
         if past is not None:
-            k, v = past.extend(k, v)
-        if mask.shape[2] < T:
-            q = q[:, :, -1:]
+            q, mask = q[:, :, -mask.shape[2] :], mask[..., -T:]
         p = self.wei_dropout if self.training else 0.0
         if self.fused:
-            out = fused_attention(q, k, v, mask if self.packed else None, p, self.scale)
+            out = fused_attention(q, k, v, mask if self.triangle < T else None, p, self.scale)
         else:
             q, k, v = self.q(q), self.k(k), self.v(v)  # (B, heads, T, head_size)
             scores = self.scores(q @ k.transpose(-2, -1) * self.scale)  # (B, heads, T, T)

@@ -77,12 +77,14 @@ class Transformer(nn.Module):
 
     def __init__(self, s: ModelSettings, vocab_size: int, boundary: int | None) -> None:
         super().__init__()
-        self.boundary = boundary
+        items = boundary is not None
+        self.boundary, self.span = boundary, s.span(items)
+        self.slides = not items and 1 < (s.receptive_field(items) or 0) <= s.block_size
         self.embedding = Embedding(vocab_size, s.n_embd)
         self.mix = TokenMix(s.token_mix, s.n_embd) if s.token_mix else None
         self.position = Embedding(s.block_size, s.n_embd) if s.positions == "learned" else None
         self.dropout = dropout(s.dropout)
-        self.blocks = nn.ModuleList(Block(s, packed=boundary is not None) for _ in range(s.n_layer))
+        self.blocks = nn.ModuleList(Block(s, packed=items) for _ in range(s.n_layer))
         self.norm = layer_norm(s.norm, s.n_embd)
         self.output = Linear(s.n_embd, vocab_size)
         self.register_buffer("turns", rotary_table(s) if s.positions == "rotary" else None, persistent=False)
@@ -93,25 +95,29 @@ class Transformer(nn.Module):
             x = block(x, mask, turns)
         return self.output(self.norm(x))  # (B, T, V)
 
+    def empty_cache(self) -> list[Past]:
+        """If the model `slides`, a cache outlasts its window: no prediction depends on where that window starts."""
+        return [Past(max(1, self.span - 1)) for _ in self.blocks]
+
     def next_logits(self, ids: Tensor, cache: list[Past]) -> Tensor:
-        """`forward(ids)[:, -1]` for less work. Each block's Past is empty, or holds all but the last token."""
-        x, mask, turns = self.embed(ids, skip=0 if cache[0].k is None else ids.shape[1] - 1)
+        """`forward(ids)[:, -1]` for less work. Each block's Past is empty, or has read all but the last token."""
+        x, mask, turns = self.embed(ids, skip=0 if cache[0].qkv is None else ids.shape[1] - 1)
         for block, past in zip(self.blocks, cache, strict=True):
             x = block(x, mask[:, :, -1:] if past is cache[-1] else mask, turns, past)
         return self.output(self.norm(x[:, 0]))  # (B, V)
 
     def embed(self, ids: Tensor, skip: int = 0) -> tuple[Tensor, Tensor, Tensor | None]:
-        """What the blocks take, for all but the first `skip` positions: x, the mask and the rotary turns."""
+        """What the blocks take: x and the mask, for all but the first `skip` positions, and the rotary turns."""
         place = places(ids, self.boundary)  # (B or 1, T)
-        x = self.embedding(ids)  # (B, T, n_embd)
+        first = max(0, skip - (self.mix.n if self.mix else 0))
+        x = self.embedding(ids[:, first:])  # (B, T, n_embd)
         if self.mix is not None:
-            x = self.mix(x, place)
-        index = torch.arange(ids.shape[1], device=ids.device)
-        back = index[:, None] - index  # (T, T): how far each key lies behind each query
-        if skip:
-            x, place, back = x[:, skip:], place[:, skip:], back[skip:]
-        mask = (back >= 0) & (back <= place[:, None, :, None])  # not the future, and not another item
+            x = self.mix(x, place[:, first:])[:, skip - first :]
         if self.position is not None:
-            x = x + self.position(place)
+            x = x + self.position(place[:, skip:])
+        index = torch.arange(ids.shape[1], device=ids.device)
+        back = index[skip:, None] - index  # (T, T): how far each key lies behind each query
+        farthest = place[:, None, skip:, None].clamp(max=self.span - 1)
+        mask = (back >= 0) & (back <= farthest)  # not the future, not another item, and not beyond the span
         turns = None if self.turns is None else F.embedding(place, self.turns.flatten(1)).unflatten(-1, (-1, 2))
         return self.dropout(x), mask, turns

@@ -161,7 +161,7 @@ class Loop:
         if not self.snapshots:  # a sweep's cell, which nobody watches
             return {}
         with suppress(CharlmError), evaluating(model):  # a model that is just diverging writes nothing
-            return {"samples": sample(model, self.s.block_size, tokenizer, "", n, length, Sampling(seed=self.seed))}
+            return {"samples": sample(model, self.s, tokenizer, "", n, length, Sampling(seed=self.seed))}
         return {}
 
     @property

@@ -5,13 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.files import patiently, write_atomic
 
-FORMAT = 1
+FORMAT = 2  # a new setting raises it, so that an older release asks for an upgrade and reports no damage
 Status = Literal["queued", "running", "paused", "finished", "stopped", "interrupted", "diverged", "failed"]
 ACTIVE = ("queued", "running")
 RESUMABLE = ("paused", "stopped", "interrupted", "failed")
@@ -44,6 +44,10 @@ class Data(_Stored):
     splits: dict[str, Count]  # targets
     characters: dict[str, Count]  # what those targets spell
     bigram_loss: Loss  # of the counted bigram, on the validation split
+
+    @property
+    def listed(self) -> bool:
+        return self.kind == "items"
 
     @model_validator(mode="after")
     def _has_its_splits(self) -> Self:
@@ -94,6 +98,11 @@ class Record(_Stored):
     val_loss: Loss | None = None
     train_seconds: Amount = 0.0
     tokenizer: dict[str, Any] = Field(repr=False)
+
+    @field_validator("format")
+    @classmethod
+    def _is_current(cls, _stored: int) -> int:
+        return FORMAT  # an older record lacks only settings, and their defaults are what it did
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:

@@ -215,7 +215,7 @@ class Run:
         from charlm.sampling import Sampling, stream
 
         how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
-        return stream(self.shared_model(step), self.settings.block_size, self.tokenizer, prompt, n, max_tokens, how)
+        return stream(self.shared_model(step), self.settings, self.tokenizer, prompt, n, max_tokens, how)
 
     def sample(self, n: int = 1, prompt: str = "", *arguments: Any, **options: Any) -> list[str]:
         """`n` texts, each starting with the prompt. The options are those of `stream`."""

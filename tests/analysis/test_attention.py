@@ -35,6 +35,11 @@ def test_habits_of_known_patterns(wei, distance, focus, pattern):
     assert habit.pattern == pattern
 
 
+def test_an_even_spread_over_a_local_span_has_no_focus():
+    band = torch.ones(12, 12).tril().triu(-3)
+    assert attention.habit(band / band.sum(1, keepdim=True), span=4).focus == pytest.approx(0, abs=1e-6)
+
+
 def test_nothing_is_said_of_one_token_or_of_overflow():
     assert attention.habit(torch.ones(1, 1)) is None
     assert attention.habit(torch.full((3, 3), torch.nan)) is None

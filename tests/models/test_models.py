@@ -122,6 +122,15 @@ def test_fused_and_written_out_attention_agree(name, boundary):
     torch.testing.assert_close(*gradients)
 
 
+@pytest.mark.parametrize(("boundary", "span"), [(None, 19), (0, 40)])
+def test_local_heads_see_their_span_of_running_text_and_all_of_an_item(boundary, span):
+    s = ModelSettings(**SMALL | SEQUENCE["tuned"] | {"block_size": 40, "local_attention": True})
+    model, ids = build(s, 9, boundary), tokens(2, 40, low=1)
+    values = trace(model, ids)
+    assert torch.equal(values["blocks.1.attn.wei"][0, 0] > 0, torch.ones(40, 40).tril().triu(1 - span).bool())
+    torch.testing.assert_close(model(ids), values["logits"])
+
+
 def test_rotary_scores_depend_only_on_the_distance():
     model = build(ModelSettings(**SMALL, model="transformer", positions="rotary"), 9)
     values = trace(model, torch.full((1, 12), 3))
@@ -174,22 +183,9 @@ def test_the_first_loss_is_that_of_a_uniform_guess():
 
 @pytest.mark.parametrize("bias", [False, True])
 def test_a_large_product_without_gradients_is_the_same_product(bias):
-    layer, x = Linear(96, 128, bias), torch.randn(40, 9, 96).transpose(0, 1)
+    layer, x = Linear(96, 128, bias), torch.randn(64, 9, 96).transpose(0, 1)
     for parameter in layer.parameters():
         nn.init.normal_(parameter, std=0.1)
     with torch.no_grad():
         fast = layer(x)
     torch.testing.assert_close(fast, layer(x))
-
-
-@pytest.mark.parametrize("preset", ["lecture-wavenet-bug", "lecture-wavenet", "lecture-mlp"])
-def test_training_on_rows_is_training_on_positions(preset):
-    plain, rows = (build(PRESETS[preset].settings, 9) for _ in range(2))
-    rows.rows_only = True
-    outcomes = []
-    for model in (plain, rows):
-        logits = model(tokens(6, 8))
-        outcomes.append(
-            (logits, torch.autograd.grad(logits.square().sum(), list(model.parameters())), model.state_dict())
-        )
-    torch.testing.assert_close(*outcomes)

@@ -79,6 +79,7 @@ def test_stored_runs_of_every_format_open_whole(workspace, version):
         assert len(run.metrics()) == run.record.step + 1 and all(run.model(step) for step in run.snapshots)
         if run.status == "paused":
             assert charlm.resume(run).val_loss == pytest.approx(then["resumed_val_loss"], abs=0.01)
+            assert json.loads((run.folder / "run.json").read_text())["format"] == FORMAT
 
 
 def test_the_examples_are_small_whole_and_keep_the_lectures_architecture():
@@ -86,7 +87,7 @@ def test_the_examples_are_small_whole_and_keep_the_lectures_architecture():
 
     assert sum(map(store.disk_bytes, store.examples())) <= 20e6
     for run in store.examples():
-        assert (run.id, len(run.snapshots), departures(run.settings)) == (run.name, 10, [])
+        assert (run.id, len(run.snapshots), departures(run.settings, run.data.listed)) == (run.name, 10, [])
         assert sorted(file.name for file in run.folder.iterdir()) == ["metrics.jsonl", "run.json", "snapshots"]
         assert run.sample(max_tokens=3)
         with pytest.raises(CharlmError, match="ships with charlm"):

@@ -114,7 +114,7 @@ def _check(reading: Reading) -> None:
     notes = []
     if (length := len(context(run.tokenizer, reading.text))) > seen:
         notes.append(f"The model sees only the last {seen} of these {length:,} tokens.")
-    if found := departures(run.settings):
+    if found := departures(run.settings, run.data.listed):
         rotated = " q and k are shown after their rotation." * (run.settings.positions == "rotary")
         notes.append(f"Unlike in the lecture: {', '.join(found)}.{rotated}")
     if notes:

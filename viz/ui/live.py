@@ -8,7 +8,6 @@ import numpy as np
 import streamlit as st
 
 from charlm import presets
-from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.runs import finder, store
 from charlm.runs.metrics import History
@@ -33,7 +32,7 @@ def show(run: Run, status: Status, axis: Axis) -> None:
 
     def fetch() -> News:
         last, now = run.status not in ACTIVE, _trained(run)
-        figures = page.stats_html(_figures(run, now.history)) + _departures(run.settings)
+        figures = page.stats_html(_figures(run, now.history)) + _departures(run)
         written = f'<div class="written {layout}">{_latest(run, now.history)}{_earlier(now.history)}</div>'
         figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
         return News(figure, {"figures": figures, "written": written}, last)
@@ -110,8 +109,9 @@ def _figures(run: Run, history: History) -> dict[str, str]:
     return figures | {"device": record.device}
 
 
-def _departures(s: Settings) -> str:
-    found = presets.departures(s)
+def _departures(run: Run) -> str:
+    s = run.settings
+    found = presets.departures(s, run.data.listed)
     if s.applies("norm_bias") and s.norm_bias:
         found.append(f"beta starts at {s.norm_bias:g}")
     if s.optimizer in NEWER_OPTIMIZERS:

@@ -8,7 +8,7 @@ import streamlit as st
 import torch
 
 from charlm import sampling
-from charlm.analysis.scoring import next_logits, reach
+from charlm.analysis.scoring import next_logits
 from charlm.runs.run import Run
 from viz import sampling as figures
 from viz.ui import page, sampling_controls, url
@@ -62,7 +62,7 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
             "width": 130,
         }
         st.selectbox("Choose the next token", likeliest, None, labels.__getitem__, "choice", on_change=choose, **box)
-        _so_far([labels[id] for id in ids], reach(run.settings))
+        _so_far([labels[id] for id in ids], run.settings.reach(run.data.listed))
         if ended:
             page.text(_verdict(run, run.decode(ids[1:-1])), muted=True)
 
