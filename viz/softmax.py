@@ -74,12 +74,15 @@ def with_and_without(
     every = -(-count // 5)
     along = {"tickvals": np.arange(0, count, every), "ticktext": [f"{x:,}" for x in curves][::every], "tickangle": 0}
     along |= {"range": [-0.5, count - 0.5], "zeroline": False, "domain": [0.76, 1]}
-    across = parts.token_axis(tokens, constrain="domain")
+    crowded = len(tokens) * max(map(len, tokens)) > 24
+    across = parts.token_axis(tokens, size=13 if crowded else None, constrain="domain")
     down = parts.token_axis(tokens, reverse=True, constrain="domain", constraintoward="top")
     x = [across | {"domain": [0, 0.32]}, across | {"domain": [0.36, 0.68]}, along, along | {"title": x_title}]
     y = [down | {"scaleanchor": "x"}, down | {"scaleanchor": "x2"}]
     y += [{"domain": [0.62, 1], "type": "log", "dtick": 1}, {"domain": [0, 0.38], "rangemode": "tozero"}]
-    return theme.figure(traces, showlegend=False, margin={"t": 62}, **parts.panels(titles, x, y, title_size=19))
+    x, y = ([axis | {"automargin": False} for axis in axes] for axes in (x, y))  # measuring them doubles a redraw
+    margin = {"t": 62, "l": 34, "b": 54}
+    return theme.figure(traces, showlegend=False, margin=margin, **parts.panels(titles, x, y, title_size=19))
 
 
 def _short(value: float) -> str:

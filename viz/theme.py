@@ -55,6 +55,7 @@ MONO = '"Source Code Pro", Menlo, Consolas, monospace'
 _AXIS = {
     "automargin": True,
     "ticks": "",
+    "ticklabeloverflow": "allow",  # else the browser lays out the page once for each label, to see whether it fits
     "gridcolor": GRID,
     "linecolor": FAINT,
     "zerolinecolor": FAINT,

@@ -134,7 +134,12 @@ class Chart {
     this.look = look;
     const { data, layout } = restyle(this.figure, dark ? this.options.dark : {}, zoom);
     const config = { displayModeBar: false, showTips: false, doubleClick: "reset", showAxisDragHandles: false };
-    await Plotly.react(this.plot, data, { uirevision: 1, ...layout, width, height }, config);
+    // While a run trains, most pictures differ only in their points. Moving those takes less from the training.
+    const rest = this.options.feed && JSON.stringify([data.map(({ x, y, ...style }) => style), layout, width, height]);
+    const atOnce = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
+    if (rest && rest === this.rest) await Plotly.animate(this.plot, { data: data.map(({ x, y }) => ({ x, y })) }, atOnce);
+    else await Plotly.react(this.plot, data, { uirevision: 1, ...layout, width, height }, config);
+    this.rest = rest;
     this.plot.removeAllListeners("plotly_click");
     this.plot.on("plotly_click", ({ points: [point] }) => {
       const { curveNumber: trace, x, y, customdata: custom } = point;
