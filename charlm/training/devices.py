@@ -57,7 +57,8 @@ def cpu_threads(s: Settings, vocab_size: int) -> Iterator[None]:
     import torch
 
     before, work = torch.get_num_threads(), size(s, vocab_size).products * s.batch_size
-    spare = work < 1e8  # a small step gains less from the last core than it loses when the browser takes that core
+    # A short step gains less from the last core than it loses when the browser takes that core.
+    spare = work < (2e8 if uses_bf16(s, vocab_size, "cpu") else 1e8)
     torch.set_num_threads(max(1, min(before - spare, int((work / 4e6) ** 0.5))))
     try:
         yield
