@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -10,7 +11,6 @@ from torch import nn
 
 from charlm.analysis.trace import trace
 from charlm.config import ModelSettings
-from charlm.errors import CharlmError
 from charlm.models import build
 from charlm.models.bigram import Bigram
 from charlm.models.layers import FlattenConsecutive
@@ -18,7 +18,7 @@ from charlm.sizes import size
 
 Shape = tuple[int, ...]
 
-MOST_NUMBERS = 100_000_000  # parameters and activations of a model that is built only to be measured
+MOST_NUMBERS = 10_000_000  # parameters and activations that are allocated only to measure a model
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,12 @@ def inputs(batch: int, block_size: int) -> Layer:
 def untrained_shapes(s: ModelSettings, vocab_size: int, batch: int, boundary: int | None = None) -> tuple[Layer, ...]:
     """The layers of a model that is built for the purpose. Shapes do not depend on the weights, which are all 0."""
     cost = size(s, vocab_size)
-    if cost.parameters + 2 * cost.activations > MOST_NUMBERS:
-        raise CharlmError(f"This model holds more than {MOST_NUMBERS:,} numbers, too many to draw: make it smaller.")
-    model = build(s, vocab_size, boundary, seed=None)
-    for parameter in model.parameters():
-        nn.init.zeros_(parameter)
-    return tuple(shapes(model, batch, s.block_size))
+    large = cost.parameters + 2 * cost.activations > MOST_NUMBERS
+    with torch.device("meta") if large else nullcontext():  # meta tensors take no memory, but a second to set up
+        model = build(s, vocab_size, boundary, seed=None)
+        for parameter in model.parameters():
+            nn.init.zeros_(parameter)
+        return tuple(shapes(model, batch, s.block_size))
 
 
 def repeat_of(layer: Layer) -> int | None:

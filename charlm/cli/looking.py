@@ -101,10 +101,7 @@ def shapes(
     json: Json = False,
 ) -> None:
     """Each layer's output shape and parameters."""
-    import torch
-
-    from charlm.analysis.shapes import shapes
-    from charlm.models import build
+    from charlm.analysis.shapes import untrained_shapes
     from charlm.presets import find_preset
     from charlm.runs.planning import corpus_for, plan
 
@@ -113,9 +110,8 @@ def shapes(
     recipe, given = find_preset(preset), pairs(changes)
     corpus = corpus_for(preset, data, kind, column, encoding)
     p = plan(preset, corpus, {**given, "batch_size": 2}, "cpu")
-    with torch.device("meta"):  # tensors that have a shape and take no memory
-        model = build(p.settings, p.dataset.tokenizer.vocab_size, p.dataset.tokenizer.boundary, seed=None)
-        layers = shapes(model, batch or recipe.settings.changed(given).batch_size, p.settings.block_size)
+    tokenizer, batch = p.dataset.tokenizer, batch or recipe.settings.changed(given).batch_size
+    layers = untrained_shapes(p.settings, tokenizer.vocab_size, batch, tokenizer.boundary)
     if json:
         print_json({"parameters": p.parameters, "layers": [asdict(layer) for layer in layers]})
     else:

@@ -3,7 +3,6 @@ import torch
 
 from charlm.analysis import shapes, tree
 from charlm.analysis.trace import trace
-from charlm.errors import CharlmError
 from charlm.models import build
 from charlm.presets import PRESETS
 
@@ -54,9 +53,10 @@ def test_shapes_axes_and_products_are_those_of_a_whole_batch(preset, changes):
         assert sum(layer.parameters for layer in rows) == sum(p.numel() for p in model.parameters())
 
 
-def test_a_huge_model_is_refused_before_it_is_built():
-    with pytest.raises(CharlmError, match="too many to draw"):
-        layers("wavenet", n_hidden=65_536)
+def test_a_huge_model_is_measured_without_its_memory():
+    found = layers("lecture-mlp", n_hidden=65_536, n_layer=40)  # 670 GB of weights
+    assert found[-2].shape == (5, 65_536)
+    assert sum(layer.parameters for layer in found) > 39 * 65_536**2
 
 
 def test_flattening_pairs_equals_concatenating_even_and_odd_positions():
