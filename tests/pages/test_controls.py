@@ -20,7 +20,7 @@ def script():
     page.lay_out()
     layers = controls.select("Layers", "layers", [4, 2])
     layer = controls.slider("Layer", "layer", 0, layers - 1, 0)
-    rate = controls.log_slider("Rate", "rate", 1e-4, 1, 0.1)
+    rate = controls.number("Rate", "rate", 1e-4, 1.0, 0.1)
     st.session_state["values"] = layer, rate, controls.toggle("Mask", "mask"), controls.multiselect("Of", "of", "abc")
     chart.scrub(lambda x: theme.figure([{"y": [x, layer]}]), [10, 20, 30], "x", "x")
 

@@ -1,6 +1,5 @@
 """Controls whose value lives in the URL, under their key. Further options go to the Streamlit widget."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
@@ -38,15 +37,6 @@ def slider(label: str, key: str, low: N, high: N, default: N, step: N | None = N
 def number(label: str, key: str, low: N, high: N, default: N, step: N | None = None, **widget: Any) -> N:
     value = url.get(key, default, _within(low, high))
     return bind(st.number_input, label, key, value, value=value, min_value=low, max_value=high, step=step, **widget)
-
-
-def log_slider(label: str, key: str, low: float, high: float, default: float, **widget: Any) -> float:
-    """Six stops to each power of ten. The default, and any value in range from a link, are stops too."""
-    value = url.get(key, default, _within(float(low), float(high)))
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    stops = {float(f"{digits}e{power}") for power in powers for digits in (1, 1.5, 2, 3, 5, 7)}
-    options = sorted({stop for stop in stops if low <= stop <= high} | {default, value})
-    return bind(st.select_slider, label, key, value, value=value, options=options, format_func=url.encode, **widget)
 
 
 def select_slider(label: str, key: str, options: Options[T], default: T | None = None, **widget: Any) -> T:
