@@ -5,6 +5,7 @@ import json
 import statistics
 import time
 from collections.abc import Iterator
+from urllib.parse import quote_plus
 
 from playwright.sync_api import Page
 
@@ -34,6 +35,8 @@ VIEWS = {
     "/embeddings?run=names-wavenet": None,
     "/health?run=deep-tanh": None,
 }
+LARGE = {"n_layer": 6, "n_head": 6, "n_embd": 192, "block_size": 256, "steps": 20, "batch_size": 2}
+LARGE_VIEW = "/attention?run=large&text=" + quote_plus("the class of the " * 15)
 PICTURES = {"/": ".st-key-transport .text", "/sample?run=names-transformer": ".stHtml"}
 SHARES = (0.3, 0.55, 0.4, 0.7, 0.2, 0.62, 0.47)
 MOVES = len(SHARES)
@@ -123,6 +126,9 @@ def main() -> None:
         page.wait_for_timeout(8000)
         training(page)
         idle = sliders(page)
+        charlm.train("gpt", "python-docs", name="large", local_attention=False, **LARGE)  # type: ignore[arg-type]
+        browser.visit(page, LARGE_VIEW)
+        row("The step slider of Attention, with 6 x 6 heads on 255 tokens", f"{median(nudges(page))} ms")
         row("Server and worker, after every page was used", f"{browser.megabytes(server):,.0f} MB")
         run, _ = start_training(page, "/?steps=200000")
         busy = sliders(page)

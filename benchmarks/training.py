@@ -54,9 +54,9 @@ def main() -> None:
     row(f"{ours * 1e3:.2f} ms", f"{theirs * 1e3:.2f} ms", f"{theirs / ours:.2f}x")
 
     table("Preset", "Data", "Val loss", "Seconds")
-    for preset in ("wavenet", "gated-wavenet"):
-        loss, time = medians(preset, PLAYS)
-        row(f"`{preset}`", PLAYS, f"{loss:.3f}", f"{time:.2f}")
+    for preset, tokenizer in (("wavenet", "char"), ("gated-wavenet", "char"), ("gpt", "gpt2")):
+        loss, time = medians(preset, PLAYS, tokenizer=tokenizer)
+        row(f"`{preset}`", f"{PLAYS}, {tokenizer} tokens", f"{loss:.3f}", f"{time:.2f}")
 
 
 def medium() -> None:

@@ -78,11 +78,10 @@ def habit(wei: Tensor, span: int | None = None) -> Habit | None:
     T, rows = len(wei), wei[1:]
     if T < 2 or not rows.sum().isfinite():
         return None
-    query, key = torch.arange(1, T)[:, None], torch.arange(T)
-    by_distance = torch.bincount((query - key).clamp(min=0).flatten(), rows.flatten(), T) / (T - 1)
+    by_distance = _anti_diagonal_sums(rows.flip(1))[T - 2 :] / (T - 1)
     focus = 1 - (entropy(rows) / torch.arange(2, T + 1).clamp(max=span or T).log()).mean().item()
-    crossed = torch.bincount((query + key).flatten(), (key <= query).flatten().float())  # cells of each anti-diagonal
-    mirrored = torch.bincount((query + key).flatten(), rows.flatten()) / crossed
+    crossed = _anti_diagonal_sums(torch.ones_like(rows).tril(1))
+    mirrored = _anti_diagonal_sums(rows) / crossed
     lines = {
         "itself": by_distance[0],
         "previous": by_distance[1],
@@ -90,7 +89,13 @@ def habit(wei: Tensor, span: int | None = None) -> Habit | None:
         "mirrors": mirrored.where(crossed >= 4, 0).max(),
     }
     name, share = max(lines.items(), key=lambda line: float(line[1]))
-    return Habit(float(by_distance @ key.float()), max(focus, 0), name if share > 0.6 else "")
+    return Habit(float(by_distance @ torch.arange(T).to(wei)), max(focus, 0), name if share > 0.6 else "")
+
+
+def _anti_diagonal_sums(matrix: Tensor) -> Tensor:
+    """For each row + column, the sum of those cells: padding and recutting the rows moves each one a place further."""
+    rows, columns = matrix.shape
+    return F.pad(matrix, (0, rows)).flatten()[:-rows].view(rows, rows + columns - 1).sum(0)
 
 
 def sharpest(wei: Tensor) -> tuple[int, int]:

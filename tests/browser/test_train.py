@@ -35,3 +35,16 @@ def test_a_slow_browser_stays_on_the_run_just_started(visit):
     page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 6})
     page.locator(".st-key-train button").click()
     expect(page.get_by_text("20 / 20")).to_be_visible(**LONG)
+
+
+def test_the_drawn_curve_grows_while_the_run_trains(visit):
+    page = visit("/?preset=lecture-mlp&steps=200000")
+    page.locator(".st-key-train button").click()
+    expect(page.get_by_text("step (running)")).to_be_visible(**LONG)
+    page.wait_for_function("document.querySelector('.plot')._fullData.at(-1).name.includes('targets')", **LONG)
+    width = "[...document.querySelectorAll('.plot .scatterlayer .js-line')].at(-2)?.getBBox().width"
+    for _ in range(6):
+        page.wait_for_function(f"{width} > {page.evaluate(width) or 0}", **LONG)
+    assert page.get_by_text("step (running)").is_visible()
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("step (stopped)")).to_be_visible(**LONG)

@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from starlette.requests import Request
 from streamlit.testing.v1 import AppTest
 
@@ -65,7 +64,7 @@ def test_frames_are_drawn_on_request_and_never_outlive_another_controls_change()
     assert frame(new, 3).status_code == frame("unknown", 0).status_code == 204
 
 
-@pytest.mark.parametrize(("budget", "live"), [(chart.FRAME_BUDGET, True), (100, False)])
-def test_past_the_budget_the_picture_waits_for_the_release(monkeypatch, budget, live):
-    monkeypatch.setattr(chart, "FRAME_BUDGET", budget)
-    assert component(opened(), "chart-x")["options"]["slider"]["live"] is live
+def test_only_so_many_frames_are_fetched_ahead_as_fit_the_budget(monkeypatch):
+    assert component(opened(), "chart-x")["options"]["slider"]["ahead"] > 100
+    monkeypatch.setattr(chart, "FRAME_BUDGET", 100)
+    assert component(opened(), "chart-x")["options"]["slider"]["ahead"] == 5

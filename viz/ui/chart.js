@@ -48,7 +48,7 @@ class Chart {
 
     this.input.onpointerdown = () => Object.assign(this, { dragging: true, playing: false });
     this.input.onpointerup = this.input.onpointercancel = () => Object.assign(this, { dragging: false });
-    this.input.oninput = () => this.moveTo(this.input.valueAsNumber, this.options.slider.live);
+    this.input.oninput = () => this.moveTo(this.input.valueAsNumber);
     this.input.onchange = () => {
       this.playing = false;
       this.commit();
@@ -78,15 +78,15 @@ class Chart {
     if (slider.token !== before?.token) {
       this.frames = new Map();
       this.awaited = null;
-      if (slider.live) this.prefetch(slider);
     }
+    if (slider.token !== before?.token || slider.index !== before.index) this.prefetch(slider);
     if (!this.frames.has(slider.index)) this.frames.set(slider.index, Promise.resolve(figure));
     if (this.awaited === slider.index) this.awaited = null;
     this.input.max = slider.labels.length - 1;
     this.input.ariaLabel = this.scrubber.querySelector("span").textContent = slider.label;
     this.root.querySelector("output").style.minWidth = `${Math.max(...slider.labels.map(text => text.length))}ch`;
     const busy = this.dragging || this.playing || this.awaited != null; // the user is ahead of the server
-    this.moveTo(busy ? this.input.valueAsNumber : slider.index, !busy || slider.live);
+    this.moveTo(busy ? this.input.valueAsNumber : slider.index);
   }
 
   // Drawing
@@ -175,22 +175,21 @@ class Chart {
   }
 
   // Nearest frames first and one at a time, so that another control's redraw waits for one frame at most.
-  async prefetch({ token, index, labels }) {
+  async prefetch({ token, index, labels, ahead }) {
     await sleep(350);
     await loadPlotly(this.options.plotly);
-    for (const i of [...labels.keys()].sort((a, b) => Math.abs(a - index) - Math.abs(b - index))) {
+    for (const i of [...labels.keys()].sort((a, b) => Math.abs(a - index) - Math.abs(b - index)).slice(0, ahead)) {
       while (document.querySelector('.stApp[data-test-script-state="running"]')) await sleep(30);
-      if (token !== this.options.slider?.token || !this.root.isConnected) return;
+      if (token !== this.options.slider?.token || index !== this.options.slider.index || !this.root.isConnected) return;
       await this.frame(i);
     }
   }
 
-  async moveTo(index, draw) {
+  async moveTo(index) {
     const { labels } = this.options.slider;
     this.input.value = index;
     this.input.style.setProperty("--filled", index / (labels.length - 1));
     this.input.ariaValueText = this.root.querySelector("output").textContent = labels[index];
-    if (!draw) return;
     // While one missing frame is on its way, a drag asks for no others: only for where it has got to by then.
     if (!this.frames.has(index) && this.fetching) return;
     const frames = this.frames;
@@ -200,14 +199,14 @@ class Chart {
     if (missing) this.fetching = false;
     if (!this.options.slider) return;
     if (frames !== this.frames || index !== this.input.valueAsNumber) {
-      if (missing) await this.moveTo(this.input.valueAsNumber, true);
+      if (missing) await this.moveTo(this.input.valueAsNumber);
     } else if (figure) await this.show(figure);
   }
 
   commit() {
     const { values, index } = this.options.slider;
     const chosen = this.input.valueAsNumber;
-    if (chosen === index && this.awaited == null) return this.moveTo(index, true);
+    if (chosen === index && this.awaited == null) return this.moveTo(index);
     this.awaited = chosen;
     this.send("moved", values[chosen]);
   }
@@ -220,7 +219,7 @@ class Chart {
     this.playing = true;
     let index = this.input.valueAsNumber === last() ? 0 : this.input.valueAsNumber + 1;
     for (; index <= last() && going(); index++) {
-      await Promise.all([this.moveTo(index, true), sleep(Math.min(450, (1000 * FILM_SECONDS) / last()))]);
+      await Promise.all([this.moveTo(index), sleep(Math.min(450, (1000 * FILM_SECONDS) / last()))]);
     }
     Object.assign(this.play, { textContent: "play_arrow", ariaLabel: "Play" });
     this.playing = false;

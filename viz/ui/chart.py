@@ -16,7 +16,9 @@ from viz.ui.frames import Feed, Film, News
 
 T = TypeVar("T")
 
-FRAME_BUDGET = 2_000_000  # bytes; past it the picture waits for the slider's release
+FRAME_BUDGET = (
+    2_000_000  # bytes of the nearest frames that are fetched ahead; the others come when the slider gets there
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def scrub(
         "labels": film.labels,
         "values": [url.encode(option) for option in labels],
         "index": film.values.index(value),
-        "live": len(picture) * len(labels) <= FRAME_BUDGET,
+        "ahead": max(5, FRAME_BUDGET // len(picture)),
     }
     _show(picture, key, on_click, slider=slider, moved=moved)
     return value
