@@ -57,7 +57,7 @@ def loss_chart(
                 2,
                 **listed,
             )
-            | {"mode": "lines+markers", "marker": {"size": 6 if len(each.val[0]) < 60 else 0}},
+            | {"mode": "lines+markers" if len(each.val[0]) < 60 else "lines", "marker": {"size": 6}},
         ]
 
     levels = references(record)
@@ -112,6 +112,7 @@ def loss_chart(
         annotations=[label | {"font": {"size": 15, "color": theme.MUTED}} for label in labels],
         showlegend=True,
         margin={"t": 28},
+        uirevision=f"{record.id} {axis}",
     )
 
 

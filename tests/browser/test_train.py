@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import plotted
+from tests.browser.driving import plotted, settle
 
 LONG = {"timeout": 90_000}
 
@@ -48,3 +48,22 @@ def test_the_drawn_curve_grows_while_the_run_trains(visit):
     assert page.get_by_text("step (running)").is_visible()
     page.get_by_role("button", name="Stop").click()
     expect(page.get_by_text("step (stopped)")).to_be_visible(**LONG)
+
+
+def test_a_double_click_shows_the_whole_of_the_run_on_screen(visit):
+    page = visit("/?preset=mlp&steps=20&run=names-wavenet")
+    page.locator(".st-key-train button").click()
+    expect(page.get_by_text("step (finished)").and_(page.locator("dt:has(+ dd:text('20 / 20'))"))).to_be_visible(**LONG)
+    settle(page)
+    axes = "[plot._fullLayout.xaxis.range, plot._fullLayout.yaxis.range]"
+    whole = plotted(page, "loss", axes)
+    page.mouse.move(300, 450)
+    page.mouse.down()
+    page.mouse.move(500, 550, steps=3)
+    page.mouse.up()
+    assert plotted(page, "loss", axes) != whole
+    page.wait_for_timeout(400)
+    page.mouse.dblclick(400, 500)
+    page.wait_for_function(
+        f"whole => {{ const plot = document.querySelector('.plot'); return `${{{axes}}}` === `${{whole}}` }}", arg=whole
+    )

@@ -45,6 +45,7 @@ class Chart {
     for (const name of ["plot", "menu", "scrubber", "play"]) this[name] = this.root.querySelector(`.${name}`);
     this.input = this.root.querySelector("input");
     this.frames = new Map(); // index -> promise of a figure
+    this.resets = 0; // of the zoom
 
     this.input.onpointerdown = () => Object.assign(this, { dragging: true, playing: false });
     this.input.onpointerup = this.input.onpointercancel = () => Object.assign(this, { dragging: false });
@@ -129,18 +130,21 @@ class Chart {
   async react() {
     const { width, height, zoom } = this.size;
     const dark = getComputedStyle(this.root).colorScheme === "dark";
-    const look = [this.figure, width, height, zoom, dark];
+    const look = [this.figure, width, height, zoom, dark, this.resets];
     if (look.every((part, i) => part === this.look?.[i])) return;
     this.look = look;
     const { data, layout } = restyle(this.figure, dark ? this.options.dark : {}, zoom);
-    const config = { displayModeBar: false, showTips: false, doubleClick: "reset", showAxisDragHandles: false };
+    const config = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
+    Object.assign(layout, { width, height, uirevision: `${layout.uirevision} ${this.resets}` });
     // While a run trains, most pictures differ only in their points. Moving those takes less from the training.
-    const rest = this.options.feed && JSON.stringify([data.map(({ x, y, ...style }) => style), layout, width, height]);
+    const rest = this.options.feed && JSON.stringify([data.map(({ x, y, ...style }) => style), layout]);
     const atOnce = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
     if (rest && rest === this.rest) await Plotly.animate(this.plot, { data: data.map(({ x, y }) => ({ x, y })) }, atOnce);
-    else await Plotly.react(this.plot, data, { uirevision: 1, ...layout, width, height }, config);
+    else await Plotly.react(this.plot, data, layout, config);
     this.rest = rest;
     this.plot.removeAllListeners("plotly_click");
+    this.plot.removeAllListeners("plotly_doubleclick");
+    this.plot.on("plotly_doubleclick", () => ++this.resets && this.paint()); // Plotly's reset takes the first figure's axes
     this.plot.on("plotly_click", ({ points: [point] }) => {
       const { curveNumber: trace, x, y, customdata: custom } = point;
       if (this.options.clickable) this.send("clicked", { trace, x, y, custom, meta: point.data.meta });
