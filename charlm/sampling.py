@@ -17,7 +17,7 @@ from charlm.tape import Tape
 MAX_SAMPLES, MAX_TOKENS, MAX_TOTAL = 100_000, 100_000, 20_000_000
 ITEM_TOKENS, TEXT_TOKENS = 200, 300  # the lengths when none is given
 POSITIONS_AT_ONCE, NUMBERS_AT_ONCE = 16_384, 10_000_000  # these bound the memory, however many samples are asked for
-TAPED_TOKENS, TAPED_POSITIONS = 100, 1024  # a recording pays when so many tokens follow, in no more positions than that
+TAPED_TOKENS, TAPED_WORK = 100, 1e9  # a tape pays when so many tokens follow, for so few positions times parameters
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,15 @@ class Reader:
         self.window = torch.tensor(start[-block_size:], device=next(model.parameters()).device).repeat(n, 1)
         self.cache: list[Past] = []
         self.steady = False  # whether each further token is the same work on the same shapes
+        work = n * block_size * sum(parameter.numel() for parameter in model.parameters())
+        self.small = self.window.is_cpu and work <= TAPED_WORK
         self.recording: tuple[Tape, Tensor] | None = None
 
     def logits(self, repeats: bool) -> Tensor:
         """(n, V). `repeats` says that many more tokens follow, for the same samples."""
         if self.recording:
             self.recording[0].replay()
-        elif repeats and self.steady and self.window.is_cpu and self.window.numel() <= TAPED_POSITIONS:
+        elif repeats and self.steady and self.small:
             with Tape() as tape:
                 self.recording = tape, self._forward()
         return self.recording[1] if self.recording else self._forward()

@@ -90,6 +90,7 @@ class Loop:
         marked = self.evaluations | self.snapshots | EARLY_SAMPLES | {until}
         patience = math.inf if trainer.device == "cpu" else 32  # a GPU runs behind, so the clock says little
         ending = self.report({}) if not (self.run.folder / RESUME).exists() else self.listen(None)
+        self.clock = time.perf_counter()  # the time counts from the first step
         while ending is None and trainer.step < until:
             lr = learning_rate(s, trainer.step, self.progress.rate_changes)
             if trainer.step + 1 in self.evaluations or trainer.step + 1 in self.snapshots:

@@ -15,7 +15,7 @@ from charlm.training.graphs import Update, graphed
 from charlm.training.kfac import KFAC, WIDEST, measures_at
 from charlm.training.optimizers import SGD, AdamW, Muon, Optimizer, Rate
 
-TAPED_ACTIVATIONS = 4_000_000  # a tape holds every one of them, and gains nothing on a larger step
+TAPED_NUMBERS = 5_000_000  # a tape holds all of a step's values, the optimizer's too, and gains nothing on more
 
 
 def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer]:
@@ -61,7 +61,8 @@ class Trainer:
         self.bf16 = uses_bf16(s, dataset.tokenizer.vocab_size, device)
         self.optimizers = make_optimizers(model, s, self.bf16)
         self.step = 0
-        small = size(s, dataset.tokenizer.vocab_size).activations * s.batch_size <= TAPED_ACTIVATIONS
+        cost = size(s, dataset.tokenizer.vocab_size)
+        small = cost.activations * s.batch_size + 10 * cost.parameters <= TAPED_NUMBERS
         self.graph = graph and (device == "cuda" or (device == "cpu" and small))
         self._replay: Update | None = None
 
