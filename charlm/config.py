@@ -16,7 +16,7 @@ Family = Literal["bigram", "mlp", "wavenet", "gated-wavenet", "transformer"]
 WINDOW = ("mlp", "wavenet")  # these predict one token from a window; the others predict at every position
 NEURAL = (*WINDOW, "gated-wavenet", "transformer")
 DEEP = ("gated-wavenet", "transformer")
-SHORTEST_SPAN = 16  # local attention never narrows a head further
+SHORTEST_SPAN = 16  # local attention is left off where it would give a head less
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class ModelSettings(BaseModel):
     scale_scores: bool = setting(True, "Divide q @ k^T by sqrt(head_size)", model=["transformer"])
     positions: Literal["learned", "rotary", "none"] = setting("learned", "How the model knows where a token stands", model=["transformer"])
     token_mix: int = setting(0, "Earlier tokens that are mixed into each embedding", 0, 8, range(5), model=["transformer"])
-    local_attention: bool = setting(False, "In running text a head looks back only so far that all blocks together span the context. Sampling then reads no token twice", model=["transformer"])
+    local_attention: bool = setting(False, "For fast sampling: in running text the blocks share the context out between them, if each gets 16 tokens or more", model=["transformer"], positions=["rotary", "none"])
     n_stack: int = setting(1, "Times that the dilations 1, 2, 4, ... repeat", 1, 8, range(1, 5), model=["gated-wavenet"])
     kernel_size: int = setting(2, "Inputs of one convolution", 2, 8, range(2, 5), model=["gated-wavenet"])
     gated: bool = setting(True, "Multiply tanh by a sigmoid gate", model=["gated-wavenet"])
@@ -104,9 +104,9 @@ class ModelSettings(BaseModel):
 
     def span(self, items: bool) -> int:
         """How many tokens a head can look at, its own included."""
-        if items or self.model != "transformer" or not self.local_attention:
-            return self.block_size
-        return min(self.block_size, max(SHORTEST_SPAN, (self.block_size - 1 - self.token_mix) // self.n_layer + 1))
+        share = (self.block_size - 1 - self.token_mix) // self.n_layer + 1
+        local = self.model == "transformer" and self.local_attention and self.positions != "learned"
+        return share if local and not items and share >= SHORTEST_SPAN else self.block_size
 
     def receptive_field(self, items: bool) -> int | None:
         """How many tokens the layers together read, or None if it also matters where the window starts."""

@@ -122,24 +122,30 @@ def as_changes(name: str, settings: Settings) -> tuple[str, dict[str, Any]]:
         update={"optimizer": preset.settings.optimizer}
     )
     changes = {key: value for key, value in settings.relevant().items() if value != getattr(base, key)}
-    return preset.name, changes | {"steps": settings.steps}  # given steps keep a preset from sizing itself
+    sized = ["steps", *["weight_decay"] * _decay_is_sized(preset, settings)]  # once given, they are no longer sized
+    return preset.name, changes | {name: getattr(settings, name) for name in sized}
+
+
+def _decay_is_sized(preset: Preset, settings: Settings) -> bool:
+    own = preset.settings
+    return bool(own.weight_decay and not (preset.lecture_loss or own.dropout)) and settings.optimizer == own.optimizer
 
 
 def size_to_data(
     preset: Preset, settings: Settings, given: Collection[str], rows: int, targets: int
 ) -> tuple[Settings, str | None]:
     """Keep a tuned preset from memorising the training split. What the user gave stays as given."""
-    if preset.lecture_loss or "steps" in given:
+    if preset.lecture_loss:
         return settings, None
     steps, batch, decay = settings.steps, settings.batch_size, settings.weight_decay
     epochs = max(FEW_EPOCHS, targets / 20_000)  # the smaller a corpus, the fewer passes it takes to learn it by heart
     sized = []
-    if (excess := steps * batch / (rows * epochs)) > 1:
+    if "steps" not in given and (excess := steps * batch / (rows * epochs)) > 1:
         if "batch_size" not in given:  # smaller batches first: they keep enough steps to learn in
             batch = min(batch, max(32 if settings.windowed else 4, 2 ** round(math.log2(batch / excess**0.7))))
         steps = min(steps, max(20, round(rows * epochs / batch)))
         sized.append(f"{steps:,} steps with batches of {batch:,}")
-    if decay and not settings.dropout and not {"weight_decay", "optimizer"} & {*given}:
+    if "weight_decay" not in given and _decay_is_sized(preset, settings):
         decay = max(decay, round(decay * min(steps * batch / rows / FEW_EPOCHS, 4), 2))  # more passes, more decay
         sized += [f"weight_decay {decay:g}"] * (decay != settings.weight_decay)
     note = f"Sized to this corpus, so that it is not memorised: {', and '.join(sized)}." if sized else None

@@ -18,7 +18,8 @@ control on the Train page. A value that is out of range, or that would have no e
 ## Presets
 
 The `lecture-*` presets repeat the lectures. The others are tuned for speed; on a small corpus they lower `steps` and
-`batch_size`, or raise `weight_decay`, and say so, unless you give `steps`. Every preset takes any corpus.
+`batch_size` unless you give `steps`, and `gpt-medium` raises `weight_decay` unless you give that. They say so.
+Every preset takes any corpus.
 
 {presets}
 

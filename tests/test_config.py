@@ -81,4 +81,10 @@ def test_decay_grows_with_the_passes_over_a_corpus_unless_it_is_given():
 
     assert [decay(targets) for targets in (1_024_000, 409_600, 204_800)] == [(0.1, False), (0.2, True), (0.4, True)]
     assert decay(204_800, weight_decay=0.05) == (0.05, False)
-    assert decay(204_800, steps=1000) == decay(204_800, dropout=0.1) == (0.1, False)
+    assert decay(204_800, steps=500, optimizer="kfac") == (0.2, True)
+    assert decay(204_800, optimizer="adamw") == (0.1, False)
+
+
+def test_a_sized_run_is_told_as_changes_that_no_corpus_sizes_again():
+    settings = presets.PRESETS["gpt-medium"].settings
+    assert plan("gpt-medium", load_corpus("names"), presets.as_changes("gpt-medium", settings)[1]).settings == settings

@@ -36,7 +36,7 @@ def sweep(
     with suppress(CharlmError):  # a preset sizes itself to the data once, or the points would differ in that too
         sized = plan(preset, corpus, shared, device).settings
         shared = {"steps": sized.steps, "batch_size": sized.batch_size} | shared
-        if sized.weight_decay > base.weight_decay:
+        if "optimizer" not in axes and base.weight_decay:
             shared["weight_decay"] = sized.weight_decay
 
     points: list[tuple[Point, Plan | None]] = []
@@ -56,7 +56,11 @@ def sweep(
         if not any(s.applies(name) for s in settings):
             raise CharlmError(f"{name} has no effect on {preset} anywhere in this sweep.")
     title = f"{preset} on {corpus.name}: {' × '.join(axes)}"
-    return Design("sweep", preset, title, corpus, seeds, points, axes, _side_effects(settings, axes))
+    notes = _side_effects(settings, axes)
+    spans = {s.span(corpus.kind == "items") for s in settings}
+    if len(spans) > 1 and not {"block_size", "local_attention"} & axes.keys():
+        notes.append(f"With local_attention, heads see from {min(spans)} to {max(spans)} tokens in this sweep.")
+    return Design("sweep", preset, title, corpus, seeds, points, axes, notes)
 
 
 def parse_values(text: str) -> list[str]:

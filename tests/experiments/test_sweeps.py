@@ -105,3 +105,13 @@ def test_the_command_marks_diverged_and_invalid_cells_and_goes_on():
     keys = {"run", "status", "steps", "parameters", "train_loss", "val_loss", "train_seconds"}
     assert all(keys <= cell.keys() for cell in cells)
     assert [point.mark for point in store.measured(store.listed("sweep")[0]).points][2:] == ["invalid", "diverged"]
+
+
+def test_a_sweep_says_when_the_heads_span_moves_with_it():
+    def notes(data):
+        return sweeps.sweep("gpt", load_corpus(data), {"n_layer": [1, 2, 4]}, device="cpu").notes
+
+    assert (notes("names"), notes("python-docs")) == (
+        [],
+        ["With local_attention, heads see from 16 to 61 tokens in this sweep."],
+    )
