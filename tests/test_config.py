@@ -79,7 +79,7 @@ def test_decay_grows_with_the_passes_over_a_corpus_unless_it_is_given():
         s, note = presets.size_to_data(preset, presets.resolve(preset, given), given, targets // 128, targets)
         return s.weight_decay, "weight_decay" in (note or "")
 
-    assert [decay(targets) for targets in (1_024_000, 409_600, 204_800)] == [(0.1, False), (0.2, True), (0.4, True)]
+    assert [decay(targets) for targets in (1_177_600, 471_040, 204_800)] == [(0.1, False), (0.2, True), (0.4, True)]
     assert decay(204_800, weight_decay=0.05) == (0.05, False)
     assert decay(204_800, steps=500, optimizer="kfac") == (0.2, True)
     assert decay(204_800, optimizer="adamw") == (0.1, False)
