@@ -75,6 +75,25 @@ def test_auto_takes_cuda_but_never_mps(monkeypatch):
     assert devices.resolve("auto") == "cuda"
 
 
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon", "kfac"])
+@pytest.mark.parametrize("preset", ["wavenet", "gpt", "gated-wavenet", "bigram"])
+def test_a_step_never_reads_a_number_back(preset, optimizer):
+    """A CUDA graph cannot hold a step that waits for a value, or whose shapes depend on one."""
+    t = trainer(preset, optimizer=optimizer)
+    called = set()
+
+    class Spy(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            called.add(function.__name__)
+            return function(*args, **kwargs or {})
+
+    batch, rate = t.batches(0), torch.tensor(0.01)
+    with Spy():
+        t.update(*batch, rate)
+    assert "backward" in called
+    assert not called & {"item", "tolist", "numpy", "cpu", "nonzero", "tensor", "__bool__", "__int__", "__float__"}
+
+
 def replayed_and_eager(*arguments, **changes):
     """The losses of 12 steps with a falling rate, and the state after them."""
     for graph in (True, False):
@@ -88,7 +107,6 @@ def replayed_and_eager(*arguments, **changes):
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon", "kfac"])
 @pytest.mark.parametrize("preset", ["wavenet", "gpt", "gated-wavenet", "bigram"])
 def test_a_replay_takes_the_same_steps_as_eager(preset, optimizer, device):
-    """On the CPU this also shows that no step reads a number back, which a CUDA graph could not hold."""
     (fast, _), (plain, _) = replayed_and_eager(preset, device, optimizer=optimizer, precision="fp32", block_size=32)
     torch.testing.assert_close(fast, plain, atol=1e-5 if device == "cpu" else 2e-3, rtol=0)
 
