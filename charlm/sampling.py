@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from charlm.analysis.shapes import count_parameters
 from charlm.config import ModelSettings
 from charlm.data.tokenizers import Tokenizer
 from charlm.errors import CharlmError
@@ -78,8 +79,7 @@ class Reader:
         self.window = torch.tensor(start[-block_size:], device=next(model.parameters()).device).repeat(n, 1)
         self.cache: list[Past] = []
         self.steady = False  # whether each further token is the same work on the same shapes
-        work = n * block_size * sum(parameter.numel() for parameter in model.parameters())
-        self.small = self.window.is_cpu and work <= TAPED_WORK
+        self.small = self.window.is_cpu and n * block_size * count_parameters(model) <= TAPED_WORK
         self.recording: tuple[Tape, Tensor] | None = None
 
     def logits(self, repeats: bool) -> Tensor:

@@ -33,9 +33,8 @@ class Tape(TorchDispatchMode):
         result = op(*args, **kwargs or {})
         if torch.Tag.inplace_view in op.tags or (not op._schema.is_mutable and _memory(result) <= _memory(args[:1])):
             return result  # the same memory under another shape
-        args, kwargs, kept = tree_map_only(
-            Tensor, Tensor.detach, (args, kwargs or {}, result)
-        )  # their shapes as of now
+        # Aliases, which keep the shapes that the tensors have now.
+        args, kwargs, kept = tree_map_only(Tensor, Tensor.detach, (args, kwargs or {}, result))
         outputs = tree_leaves(kept)
         if op._schema.is_mutable:
             self.calls.append(partial(op, *args, **kwargs))

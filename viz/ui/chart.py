@@ -16,9 +16,7 @@ from viz.ui.frames import Feed, Film, News
 
 T = TypeVar("T")
 
-FRAME_BUDGET = (
-    2_000_000  # bytes of the nearest frames that are fetched ahead; the others come when the slider gets there
-)
+FRAME_BUDGET = 2_000_000  # bytes of the nearest frames that are fetched ahead; the others come on demand
 
 
 @dataclass(frozen=True)
