@@ -11,7 +11,7 @@ from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.files import patiently, write_atomic
 
-FORMAT = 2  # a new setting raises it, so that an older release asks for an upgrade and reports no damage
+FORMAT = 3  # a new setting raises it, so that an older release asks for an upgrade and reports no damage
 Status = Literal["queued", "running", "paused", "finished", "stopped", "interrupted", "diverged", "failed"]
 ACTIVE = ("queued", "running")
 RESUMABLE = ("paused", "stopped", "interrupted", "failed")
