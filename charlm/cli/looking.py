@@ -57,9 +57,13 @@ def sample(
     import codecs
 
     from charlm.analysis.novelty import longest_copied
+    from charlm.data.typed import fit_whole
     from charlm.runs.store import open_run
 
     opened = open_run(run)
+    fitted = fit_whole(opened.tokenizer, prompt)
+    prompt = fitted.text
+    tell(*filter(None, [fitted.note]))
     items = opened.data.kind == "items"
     n = (10 if items else 1) if n is None else n
     if n == 1 and not items and not json:  # one text is printed as it is made

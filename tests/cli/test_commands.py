@@ -27,6 +27,11 @@ def test_seen_items_are_marked(cli):
     assert {"train", None} <= {each["seen_in"] for each in samples}
 
 
+def test_a_prompt_is_fitted_to_the_vocabulary(cli):
+    line = "sample names-wavenet --seed 0 --json --prompt"
+    assert cli(f"{line} Zoë") == cli(f"{line} zoe")
+
+
 def test_a_streamed_text_is_the_sampled_one(cli):
     line = "sample shakespeare-transformer --prompt ROMEO: --max-tokens 40 --seed 2"
     assert cli(line) == cli(f"{line} --json")["samples"][0]["text"] + "\n"
@@ -63,7 +68,7 @@ def test_a_diverged_run_exits_with_1(cli):
         ("eval nothing", "no run 'nothing'"),
         ("eval names-wavenet --split dev", "no split 'dev'"),
         ("eval shakespeare-transformer", "needs the corpus"),
-        ("sample names-wavenet --prompt 'É'", "É"),
+        ("sample names-wavenet --prompt 'É2'", "has no '2',"),
         ("sample names-wavenet --step 123456", "no snapshot at step 123456"),
         ("sample names-wavenet -n 0", "number of samples"),
         ("resume names-wavenet", "nothing to resume"),
