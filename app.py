@@ -23,7 +23,7 @@ first_page_done = threading.Event()
 
 def main() -> None:
     load_pandas()
-    pages = [st.Page(ROOT / "pages" / f"{name}.py", title=name.title(), url_path=name) for name in (*PAGES, "talk")]
+    pages = [st.Page(ROOT / "pages" / name / "page.py", title=name.title(), url_path=name) for name in (*PAGES, "talk")]
     current = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{current.title} · charlm", page_icon=str(LOGO), layout="wide")
     st.logo(str(LOGO))

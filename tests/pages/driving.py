@@ -5,15 +5,15 @@ import json
 import re
 
 from streamlit.testing.v1 import AppTest
-
-from charlm import paths
+from streamlit.util import calc_hash
 
 
 def open_page(name, **params):
     """Run a page with these URL parameters. A control is then `app.slider(key="url-KEY")` and so on."""
     app = AppTest.from_string("import app; app.main()", default_timeout=60)
     app.query_params.update({key: str(value) for key, value in params.items()})
-    app.switch_page(str(paths.app_root() / "pages" / f"{name}.py")).run()
+    app._page_hash = calc_hash(name)  # `switch_page` would have to run the first page before this one
+    app.run()
     assert not app.exception, [(error.message, error.stack_trace) for error in app.exception]
     return app
 

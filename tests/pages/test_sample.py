@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 
 import charlm
 from charlm import cli
+from pages.sample import listing
+from pages.sample.listing import Sample
 from tests.pages.driving import component, figure, open_page, texts
-from viz import samples
 from viz.export import array
-from viz.samples import Sample
 
 TABS = ("generate", "steps", "score", "pair")
 
@@ -180,9 +180,9 @@ def test_bad_input_is_named(params, kind, words):
 
 def test_downloads_hold_the_samples_and_no_formula():
     group = ("=run", 5, [Sample("=", "SUM(A1)", "new"), Sample("", 'a,"b"', "val"), Sample("", "-x\ny", copied=(0, 2))])
-    assert list(csv.reader(io.StringIO(samples.as_csv([group]).decode("utf-8-sig"))))[1:] == [
+    assert list(csv.reader(io.StringIO(listing.as_csv([group]).decode("utf-8-sig"))))[1:] == [
         ["'=run", "5", "1", "'=SUM(A1)", "new", ""],
         ["'=run", "5", "2", 'a,"b"', "val", ""],
         ["'=run", "5", "3", "'-x\ny", "", "'-x"],
     ]
-    assert samples.as_text([("a", 0, group[2][:2])], items=True) == '=SUM(A1)\na,"b"\n'
+    assert listing.as_text([("a", 0, group[2][:2])], items=True) == '=SUM(A1)\na,"b"\n'

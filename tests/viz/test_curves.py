@@ -3,7 +3,7 @@ import pytest
 
 import charlm
 from viz.curves import smooth, thin
-from viz.training import references
+from viz.loss import references
 
 
 def test_thinning_keeps_spikes_and_ends():

@@ -10,8 +10,8 @@ import streamlit as st
 
 
 @functools.cache
-def asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+def asset(name: str, beside: str = __file__) -> str:
+    return Path(beside).with_name(name).read_text(encoding="utf-8")
 
 
 def mount(name: str, key: str, data: str | Mapping[str, Any], **events: Callable[[Any], object] | None) -> None:

@@ -73,7 +73,7 @@ def go(page: str, params: Mapping[str, object] | None = None, /, **more: object)
     stage = {key: view().params.get(key) for key in ("talk", "slide")} if presenting() else {}  # the talk goes on
     given = {key: encode(value) for key, value in {**stage, **(params or {}), **more}.items() if value is not None}
     _arrive(page, given)
-    st.switch_page(paths.app_root() / "pages" / f"{page}.py", query_params=given)
+    st.switch_page(paths.app_root() / "pages" / page / "page.py", query_params=given)
 
 
 def encode(value: object) -> str:

@@ -1,15 +1,14 @@
 """Train: choose the data and a model, and watch the loss fall."""
 
-from contextlib import suppress
-
 import streamlit as st
 
 from charlm import presets
 from charlm.errors import CharlmError
-from charlm.runs import finder, planning, store
+from charlm.runs import planning
 from charlm.runs.worker import worker
+from pages.train import buttons, finder, live
 from viz.curves import AXES
-from viz.ui import controls, live, page, runs, settings, transport, url
+from viz.ui import controls, page, runs, settings, url
 from viz.ui.corpus import pick_corpus
 
 IN_SIGHT = ("steps", "lr", "block_size")
@@ -49,13 +48,11 @@ with controls.row():
 
 
 def train() -> None:
-    transport.start(planning.plan(preset.name, corpus, changes, device), seed)
+    buttons.start(planning.plan(preset.name, corpus, changes, device), seed)
 
 
 def find_rate() -> None:
-    run = finder.start(planning.plan(preset.name, corpus, changes, device), seed)
-    worker().submit(run)
-    url.update(finder=run.id)
+    finder.start(planning.plan(preset.name, corpus, changes, device), seed)
 
 
 with st.container(horizontal=True, vertical_alignment="center", key="transport"):
@@ -74,18 +71,15 @@ with st.container(horizontal=True, vertical_alignment="center", key="transport")
 page.slots().notes = st.container(gap=None)  # below the buttons, which a note must not move from under the pointer
 if refusal:
     page.note(refusal)
-searching = None
-with suppress(CharlmError):  # a newer finder has replaced it
-    searching = store.open_run(url.get("finder", "")) if url.get("finder", "") else None
-if searching:
-    live.show_finder(searching)
+if searching := finder.searching():
+    finder.show(searching)
 else:
     with page.slots().actions:
         run = runs.pick_run(example="names-wavenet", unstarted=True, label_visibility="collapsed")
         axis = controls.segmented("x axis", "axis", AXES, label_visibility="collapsed")
     status, record = run.status, run.record
     with shown:
-        transport.buttons(run, status, device)
+        buttons.buttons(run, status, device)
     for sentence in dict.fromkeys([*(plan.notes if plan else ()), *record.notes, *filter(None, [record.message])]):
         page.note(sentence)
     live.show(run, status, axis)

@@ -10,8 +10,9 @@ import torch
 from charlm import sampling
 from charlm.analysis.scoring import next_logits
 from charlm.runs.run import Run
-from viz import sampling as figures
-from viz.ui import page, sampling_controls, url
+from pages.sample import options
+from viz import next_token as figures
+from viz.ui import page, url
 from viz.ui.chart import Click, scrub
 from viz.ui.tokens import tokens
 
@@ -50,7 +51,7 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center"):
         if ended:
-            st.button("Again", type="primary", on_click=sampling_controls.next_seed, key="draw", width=90)
+            st.button("Again", type="primary", on_click=options.next_seed, key="draw", width=90)
         else:
             st.button("Draw", type="primary", on_click=draw, disabled=closed, key="draw", width=90)
         st.button("Undo", on_click=keep, args=(drawn[:-1],), disabled=not drawn, key="undo")
@@ -69,10 +70,10 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
     def picture(temperature: float) -> go.Figure:
         changed = replace(how, temperature=temperature)
         after = sampling.probabilities(logits, changed)
-        name = f"drawn from: {sampling_controls.in_words(changed)}"
+        name = f"drawn from: {options.in_words(changed)}"
         return figures.before_and_after(own, after, labels, name, "Last token" if ended else "Next token")
 
-    scrub(picture, sampling_controls.temperatures(), "temperature", "temperature", 1.0, on_click=clicked)
+    scrub(picture, options.temperatures(), "temperature", "temperature", 1.0, on_click=clicked)
 
 
 def _so_far(pieces: list[str], seen: int) -> None:

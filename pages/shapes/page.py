@@ -6,9 +6,10 @@ from charlm.analysis import shapes, tree
 from charlm.errors import CharlmError
 from charlm.models.layers import FlattenConsecutive
 from charlm.presets import PRESETS, departures
+from pages.shapes import architecture, wavenet
 from viz import flatten, parts
 from viz import shapes as figures
-from viz.ui import architecture, controls, page, url, wavenet
+from viz.ui import controls, page, url
 from viz.ui.chart import chart, scrub
 
 BATCHES = (1, 2, 3, 4, 5, 8, 12, 16, 32, 64)

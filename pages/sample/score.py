@@ -8,9 +8,9 @@ import streamlit as st
 
 from charlm.analysis import scoring
 from charlm.runs.run import Run
-from viz import sampling as figures
+from viz import next_token as figures
 from viz import theme
-from viz.sampling import figure_of
+from viz.next_token import figure_of
 from viz.ui import controls, page, runs, url
 from viz.ui.chart import Click
 from viz.ui.tokens import tokens

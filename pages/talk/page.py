@@ -5,9 +5,9 @@ import streamlit as st
 from charlm.errors import CharlmError
 from charlm.talks import bundle, offline, slides, store
 from charlm.talks.slides import Talk
+from pages.talk.slide_list import slide_list, stored, undo_button
 from viz.ui import controls, page, stage, url
 from viz.ui.add_to_talk import titles
-from viz.ui.slide_list import slide_list, stored, undo_button
 
 
 def save_panel(talk: Talk) -> None:

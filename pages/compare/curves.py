@@ -12,11 +12,11 @@ from charlm.experiments import comparison
 from charlm.runs import store
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
+from pages.compare.refresh import refreshed
+from pages.compare.table import ROW, run_table
 from viz import compare, curves
 from viz.ui import controls, page, url
 from viz.ui.chart import Click, chart
-from viz.ui.refresh import refreshed
-from viz.ui.run_table import ROW, run_table
 from viz.ui.runs import run_label, selected_run
 
 MOST_RUNS = 40

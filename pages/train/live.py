@@ -9,15 +9,15 @@ import streamlit as st
 
 from charlm import presets
 from charlm.errors import CharlmError
-from charlm.runs import finder, store
+from charlm.runs import store
 from charlm.runs.metrics import History
 from charlm.runs.record import ACTIVE, Status
 from charlm.runs.run import Run
 from charlm.runs.worker import worker
 from viz import theme
-from viz.curves import Axis, smooth
-from viz.training import Trained, finder_chart, loss_chart
-from viz.ui import page, url
+from viz.curves import Axis
+from viz.loss import Trained, loss_chart
+from viz.ui import page
 from viz.ui.chart import live_chart, place
 from viz.ui.frames import News
 
@@ -44,25 +44,6 @@ def show(run: Run, status: Status, axis: Axis) -> None:
         live_chart(news, "loss", fetch)
     with right:
         place(news, "written")
-
-
-def show_finder(run: Run) -> None:
-    def found() -> tuple[News, float | None]:
-        last, loss = run.status not in ACTIVE, run.history().loss
-        rates, smoothed = finder.rates(run, len(loss)), smooth(loss, 9)
-        suggested = finder.suggest(run, smoothed) if last and len(loss) else None
-        figure = finder_chart(rates, loss, smoothed, (run.settings.lr / 1e5, run.settings.lr), suggested)
-        return News(figure, {}, last), suggested
-
-    news, suggested = found()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if suggested:
-            st.button(f"Use lr {suggested:g}", type="primary", on_click=lambda: url.update(lr=suggested, finder=None))
-        st.button("Close the finder", on_click=lambda: url.update(finder=None))
-        page.text(
-            "The loss falls faster as the rate rises, then blows up. A good rate lies well before that.", muted=True
-        )
-    live_chart(news, "finder", lambda: found()[0])
 
 
 def _trained(run: Run) -> Trained:

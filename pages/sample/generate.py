@@ -10,9 +10,9 @@ import streamlit as st
 from charlm import sampling
 from charlm.analysis.novelty import longest_copied
 from charlm.runs.run import Run
-from viz import samples as views
-from viz.samples import Sample
-from viz.sampling import figure_of
+from pages.sample import listing as views
+from pages.sample.listing import Sample
+from viz.next_token import figure_of
 from viz.ui import page, url
 
 FRAME_SECONDS = 0.06

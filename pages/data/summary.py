@@ -9,10 +9,10 @@ from charlm.analysis.corpus import PASSAGE, length_histogram, repeated_passages
 from charlm.data.corpus import Corpus
 from charlm.data.dataset import describe, prepare
 from charlm.data.tokenizers import label
+from pages.data.upload import KIND_NAMES, in_page_words
 from viz import corpus as figures
 from viz.ui import page
 from viz.ui.chart import chart
-from viz.ui.own_data import KIND_NAMES, in_page_words
 from viz.ui.tokens import tokens
 
 

@@ -1,8 +1,9 @@
 """Compare: did that help? Runs side by side, the lectures' ladders, and sweeps."""
 
 from charlm.experiments import comparison, ladders, noise, store
+from pages.compare import all_runs, curves, forms, progress
 from viz import experiments as figures
-from viz.ui import experiment_forms, experiment_view, page, run_curves, run_manager
+from viz.ui import page
 
 NOISE = """
 Two results are **a tie** when their seeds overlap, or when their means differ by no more than the **spread**: the
@@ -14,7 +15,7 @@ Losses are those of the whole validation split.
 
 def curves_tab() -> None:
     page.hint("Count in seconds instead of steps: a step of one model is not a step of another.", by="seconds")
-    run_curves.show()
+    curves.show()
     page.explain(
         r"""
         Runs with different tokenizers are compared in a unit that does not depend on the tokens:
@@ -29,21 +30,21 @@ def curves_tab() -> None:
 
 def runs_tab() -> None:
     page.hint("Click a heading to sort, and tick rows to compare, rename, export or delete them.")
-    run_manager.show()
+    all_runs.show()
 
 
 def ladders_tab() -> None:
     page.hint("Train the ladder: each rung adds one idea, and gets no more training than the last.")
-    name = experiment_forms.ladder_form()
+    name = forms.ladder_form()
     results = [one for one in store.listed("ladder") if one.recipe == name]
-    experiment_view.watch(results or [ladders.outline(name)], "result", figures.ladder)
+    progress.watch(results or [ladders.outline(name)], "result", figures.ladder)
     page.explain(NOISE, noise.tied)
 
 
 def sweeps_tab() -> None:
     page.hint("Vary only the rate, over a wide range.", vary="lr", values="0.001, 0.01, 0.04, 0.2, 1", vary2="nothing")
-    lines = experiment_forms.sweep_form()
-    experiment_view.watch(store.listed("sweep"), "sweep", lambda sweep: figures.sweep(sweep, lines))
+    lines = forms.sweep_form()
+    progress.watch(store.listed("sweep"), "sweep", lambda sweep: figures.sweep(sweep, lines))
     page.explain(NOISE, noise.tied)
 
 

@@ -9,13 +9,14 @@ from charlm.data import bpe
 from charlm.data.batches import Rows
 from charlm.data.corpus import Corpus
 from charlm.data.dataset import prepare
+from pages.data import upload
+from pages.data.bigram import bigram_tab
+from pages.data.summary import summary
+from pages.data.tokenizers import compare_tokenizers
 from viz import corpus as figures
-from viz.ui import controls, own_data, page, url
-from viz.ui.bigram_tables import bigram_tab
+from viz.ui import controls, page, url
 from viz.ui.chart import scrub
 from viz.ui.corpus import data_key, pick_corpus
-from viz.ui.data_summary import summary
-from viz.ui.tokenized import compare_tokenizers
 from viz.ui.vocabulary import pick_tokenizer
 
 
@@ -23,8 +24,8 @@ def corpus_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     page.hint("Bring your own list or book: a `.txt`, `.md`, `.csv` or `.tsv` file of up to 50 MB.")
     if not url.presenting():
         with row:
-            own_data.bring_data(corpus)
-    if not own_data.waiting_for_user():
+            upload.bring_data(corpus)
+    if not upload.waiting_for_user():
         summary(corpus)
 
 

@@ -7,7 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 from torch import Tensor
 
 from charlm.analysis import normalization
-from viz import norm_effects
+from viz import batch_statistics
 from viz import normalization as figures
 from viz.ui import controls, page
 from viz.ui.chart import scrub
@@ -48,7 +48,7 @@ def _noise(row: DeltaGenerator) -> None:
         draws, curves = _strangers(_seed())
 
     def draw(size: int) -> go.Figure:
-        return norm_effects.batch_noise(draws[size], curves, size)
+        return batch_statistics.batch_noise(draws[size], curves, size)
 
     scrub(draw, BATCHES, "noise", "batch size", 32, param="size")
     page.explain("Noise is the standard deviation of `xhat` from batch to batch.", normalization.among_strangers)
@@ -64,7 +64,7 @@ def _running(row: DeltaGenerator) -> None:
 
     def draw(momentum: float) -> go.Figure:
         courses = normalization.running_statistics(momentum, batch, mean, std, STEPS, seed)
-        return norm_effects.running_statistics(courses)
+        return batch_statistics.running_statistics(courses)
 
     scrub(draw, MOMENTA, "momentum", "momentum", 0.1)
     formula = r"$$\text{running} \leftarrow (1 - \text{momentum}) \, \text{running} + \text{momentum} \, \text{batch}$$"

@@ -13,10 +13,10 @@ from charlm.experiments.design import Design
 from charlm.experiments.record import Experiment
 from charlm.runs.record import ACTIVE, RESUMABLE
 from charlm.runs.worker import worker
+from pages.compare.all_runs import confirm_delete
+from pages.compare.refresh import refreshed
 from viz.ui import controls, page, url
 from viz.ui.chart import Click, chart
-from viz.ui.refresh import refreshed
-from viz.ui.run_manager import confirm_delete
 
 MOST_QUEUED_SHOWN = 8
 

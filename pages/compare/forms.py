@@ -10,9 +10,9 @@ from charlm.data.sources import SOURCES, load_corpus
 from charlm.errors import CharlmError
 from charlm.experiments import ladders, sweeps
 from charlm.runs import store
+from pages.compare.progress import start, start_button
 from viz.ui import controls, page, url
 from viz.ui.corpus import DEFAULT, pick_corpus
-from viz.ui.experiment_view import start, start_button
 
 MOST_SEEDS = 10
 MOST_STARTING_RUNS = 20

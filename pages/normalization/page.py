@@ -4,10 +4,11 @@ import plotly.graph_objects as go
 
 from charlm.analysis import health, normalization
 from charlm.models.layers import BatchNorm
-from viz import norm_effects
+from pages.normalization import batch_effects, one_matrix
+from viz import batch_statistics
 from viz import normalization as figures
 from viz.health import loss_curve
-from viz.ui import controls, norm_batch, norm_matrix, page, probes, runs, url
+from viz.ui import controls, page, probes, runs, url
 from viz.ui.chart import Click
 
 TRAINED = {"BatchNorm": "norm-batch", "LayerNorm": "norm-layer", "no norm": "norm-none"}
@@ -50,7 +51,7 @@ def trained_tab() -> None:
 
     def draw(step: int) -> go.Figure:
         layers = {name: probes.activations(run, step) for name, run in three.items()}
-        return norm_effects.trained(curves, losses, layers, step)
+        return batch_statistics.trained(curves, losses, layers, step)
 
     runs.step_chart(first, draw, "trained")
     page.explain(
@@ -65,4 +66,4 @@ def trained_tab() -> None:
 
 page.header("Normalization", "BatchNorm standardises each feature across the batch; LayerNorm each example on its own.")
 tab = page.tabs({"matrix": "One matrix", "batch": "Batch effects", "bug": "The 3-D bug", "trained": "In training"})
-{"matrix": norm_matrix.show, "batch": norm_batch.show, "bug": bug_tab, "trained": trained_tab}[tab]()
+{"matrix": one_matrix.show, "batch": batch_effects.show, "bug": bug_tab, "trained": trained_tab}[tab]()

@@ -4,10 +4,10 @@ import plotly.graph_objects as go
 
 from charlm.analysis import attention, averaging, what_if
 from charlm.models.attention import SelfAttention
+from pages.attention import reading as ui
 from viz import averaging as averaging_figures
 from viz.attention import all_heads, heads_shown
 from viz.attention_stages import STAGES, one_head
-from viz.ui import attention as ui
 from viz.ui import controls, page, runs, url
 from viz.ui.chart import Click, chart
 from viz.what_if import before_and_after

@@ -6,10 +6,11 @@ from charlm import sampling
 from charlm.analysis import novelty, scoring
 from charlm.runs.run import Run
 from charlm.sampling import Sampling
-from viz.ui import controls, page, runs, stepping, streaming, surprise, url
-from viz.ui import sampling_controls as ask
+from pages.sample import generate, score, step_by_step
+from pages.sample import options as ask
+from pages.sample.generate import Job
+from viz.ui import controls, page, runs, url
 from viz.ui.component import asset
-from viz.ui.streaming import Job
 
 MOST_ITEMS, MOST_PASSAGES, LONGEST = 1000, 20, 5000
 DRAWING = r"""
@@ -40,7 +41,7 @@ def generate_tab() -> None:
         run = runs.pick_run()
         step = runs.step_slider(run)
         wanted = order(run)
-    streaming.show([Job(run, step, *wanted)])
+    generate.show([Job(run, step, *wanted)])
     page.explain(DRAWING, sampling.probabilities, sampling.generate, novelty.longest_copied)
 
 
@@ -53,7 +54,7 @@ def steps_tab() -> None:
         with controls.more():
             step, seed = runs.step_slider(run), ask.seed()
     temperature, _ = controls.choice("temperature", ask.temperatures(), 1.0)
-    stepping.show(run, step, prompt, Sampling(temperature, top_k, top_p, seed))
+    step_by_step.show(run, step, prompt, Sampling(temperature, top_k, top_p, seed))
     page.explain(DRAWING, sampling.probabilities, sampling.draw)
 
 
@@ -62,13 +63,11 @@ def score_tab() -> None:
     with controls.row():
         run = runs.pick_run()
         lines = 3 if url.get("lines", "") == "true" else 1
-        text = controls.text(
-            "Text", "text", surprise.opening(run), lines=lines, on_change=lambda: url.update(token=None)
-        )
+        text = controls.text("Text", "text", score.opening(run), lines=lines, on_change=lambda: url.update(token=None))
         with controls.more():
             controls.toggle("Several lines", "lines")
-        score, at = surprise.choose(run, text)
-    surprise.show(run, text, score, at)
+        scored, at = score.choose(run, text)
+    score.show(run, text, scored, at)
     page.explain(
         r"""
         $$p = \frac{e^{x_\text{target}}}{\sum_j e^{x_j}} \qquad \text{loss} = \frac{1}{N} \sum_{t=1}^{N} -\ln p_t \qquad
@@ -94,11 +93,11 @@ def pair_tab() -> None:
         other_step = runs.step_slider(other, "other_step", "Its step")
     with shared:
         wanted = order(run, other)
-    streaming.show([Job(run, step, *wanted), Job(other, other_step, *wanted)])
+    generate.show([Job(run, step, *wanted), Job(other, other_step, *wanted)])
     page.explain(DRAWING, sampling.probabilities, sampling.draw)
 
 
-st.html(f"<style>{asset('samples.css')}</style>")
+st.html(f"<style>{asset('style.css', beside=__file__)}</style>")
 page.header(
     "Sample", "A model only gives probabilities for the next token. Text comes from drawing one, again and again."
 )

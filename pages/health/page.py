@@ -7,10 +7,10 @@ import plotly.graph_objects as go
 from charlm.analysis import findings, health
 from charlm.errors import CharlmError
 from charlm.training.schedule import learning_rate
+from pages.health.choice import choose
 from viz import health as figures
 from viz.ui import page, probes, runs
 from viz.ui.chart import chart
-from viz.ui.health_run import choose
 
 ACTIVATIONS = rf"""
 $$\tanh'(x) = 1 - \tanh^2(x)$$

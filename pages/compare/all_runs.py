@@ -12,8 +12,8 @@ from charlm.runs import archive, store
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 from charlm.talks.store import slides_using
+from pages.compare.table import disk_bytes, run_table
 from viz.ui import controls, page, settings, url
-from viz.ui.run_table import disk_bytes, run_table
 from viz.ui.runs import select_run
 
 MOST_NAMED = 12

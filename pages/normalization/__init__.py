@@ -1,0 +1,1 @@
+"""The Normalization page."""
