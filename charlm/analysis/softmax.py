@@ -17,11 +17,25 @@ SEQUENCES = 64  # in a batch that heads are measured on
 
 
 def parse_logits(text: str) -> Tensor:
-    """Numbers with commas or spaces between them, with or without brackets."""
-    words = re.findall(r"[^\s,;\[\]()]+", text.replace("−", "-"))
+    """Numbers with commas or spaces between them, as typed or as Python prints a list, a tensor or an array."""
+    text = re.sub(r"""float\(["']|["']\)""", " ", text.replace("−", "-").replace("∞", "inf"))  # float("-inf")
+    if printed := re.fullmatch(r"\s*[\w.]*(?:tensor|array)\(\s*(\[.*\])\s*(?:,\s*\w+=.*)?\)\s*", text, re.DOTALL):
+        text = printed[1]
+    if re.search(r"\][\s,]*\[", text):
+        raise CharlmError("These are several rows: give the logits of one.")
+    groups = [group.strip(",") for group in re.findall(r"[^\s;\[\]()]+", text) if group.strip(",")]
+    for group in groups if len(groups) > 1 else ():
+        if re.fullmatch(r"[+-]?\d+,\d+", group):
+            raise CharlmError(
+                f'"{group}" could be one logit or two. Write decimals with a point, and a space after each comma.'
+            )
+    words = [word for group in groups for word in group.split(",") if word]
     if not 2 <= len(words) <= MOST_LOGITS:
         raise CharlmError(f"Give 2 to {MOST_LOGITS} logits, not {len(words)}.")
-    return torch.tensor([_logit(word) for word in words], dtype=torch.float64)
+    logits = torch.tensor([_logit(word) for word in words], dtype=torch.float64)
+    if logits.isinf().all():
+        raise CharlmError("Every logit is -inf, which leaves softmax nothing to choose from.")
+    return logits
 
 
 def _logit(word: str) -> float:
@@ -29,9 +43,14 @@ def _logit(word: str) -> float:
         value = float(word)
     except ValueError:
         raise CharlmError(f'The logit "{word}" is not a number.') from None
-    if not abs(value) <= LARGEST_LOGIT:
-        raise CharlmError(f'The logit "{word}" is not between -{LARGEST_LOGIT:,.0f} and {LARGEST_LOGIT:,.0f}.')
+    if not (abs(value) <= LARGEST_LOGIT or value == -math.inf):
+        raise CharlmError(f'The logit "{word}" is not between -{LARGEST_LOGIT:,.0f} and {LARGEST_LOGIT:,.0f}, or -inf.')
     return value
+
+
+def times(logits: Tensor, scale: float) -> Tensor:
+    """A logit of -inf is masked, and stays so at a scale of 0."""
+    return torch.where(logits.isinf(), logits, logits * scale)
 
 
 def entropy(p: Tensor) -> Tensor:

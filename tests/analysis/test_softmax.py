@@ -5,6 +5,7 @@ import torch
 
 from charlm.analysis import softmax
 from charlm.data.batches import Rows
+from charlm.errors import CharlmError
 from charlm.runs import store
 
 
@@ -38,3 +39,39 @@ def test_the_example_pair_differs_only_in_the_scaling_and_starts_at_unit_varianc
     sharp, soft = (softmax.real_heads(run.model(0), ids)[0][0] for run in (without, with_))
     assert (soft.q_variance, soft.k_variance, soft.variance) == pytest.approx((1, 1, 1), abs=0.3)
     assert sharp.variance / soft.variance == pytest.approx(with_.settings.n_embd / with_.settings.n_head)
+
+
+@pytest.mark.parametrize(
+    ("text", "logits"),
+    [
+        ("1,2,3", [1, 2, 3]),
+        ("0.5,1.5 2", [0.5, 1.5, 2]),
+        ("tensor([0.1, 0.2])", [0.1, 0.2]),
+        ("tensor([[ 1.0e-01,    -inf]], device='cuda:0', grad_fn=<AddBackward0>)", [0.1, -torch.inf]),
+        ("np.array([1., 2.], dtype=float32)", [1, 2]),
+        ("[1, float('-inf'), −∞]", [1, -torch.inf, -torch.inf]),
+    ],
+)
+def test_logits_are_read_as_typed_or_pasted(text, logits):
+    assert softmax.parse_logits(text).tolist() == logits
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,5 1,5", '"0,5" could be one logit or two'),
+        ("2; -1,5", '"-1,5" could be'),
+        ("1,000, 2,000", '"1,000" could be'),
+        ("tensor([[1, 2], [3, 4]])", "several rows"),
+        ("-inf -inf", "Every logit is -inf"),
+        ("1 inf", '"inf" is not between'),
+        ("1 nan", '"nan" is not between'),
+    ],
+)
+def test_logits_that_could_be_misread_are_refused(text, cause):
+    with pytest.raises(CharlmError, match=cause):
+        softmax.parse_logits(text)
+
+
+def test_a_masked_logit_stays_masked_at_scale_0():
+    assert softmax.times(softmax.parse_logits("1 -inf 3"), 0).softmax(-1).tolist() == [0.5, 0, 0.5]
