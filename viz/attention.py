@@ -156,6 +156,6 @@ def guesses(probabilities: Tensor, labels: Sequence[str], panel: int, **trace: A
     fits = len(words) <= 24
     size = 18 if len(words) <= (16 if words.shape[1] == 1 else 4) else 12
     short = all(len(labels[i]) <= 2 for i in best.flatten().tolist())
-    font = {"family": theme.MONO, "size": size if short else None}
+    font = {"family": theme.MONO, "size": size if short else 16}
     cells: Spec = {"text": words, "texttemplate": "%{text}" if fits else None, "textfont": font}
     return parts.heatmap(sureness.numpy(), numbers=False, panel=panel, **cells, **trace)

@@ -32,11 +32,12 @@ def figure_csv(figure: Spec) -> bytes:
     return to_csv([header[i] for i in used], ([row[i] for i in used] for row in rows))
 
 
-def animation_html(frames: Sequence[str], labels: Sequence[str], label: str) -> str:
-    """A page with plotly inside it, which plays `frames` (each a figure's JSON) with no network."""
-    page = Template(Path(__file__).with_name("animation.html").read_text(encoding="utf-8"))
-    film = f'{{"labels": {json.dumps(list(labels))}, "frames": [{",".join(frames)}]}}'
-    return page.substitute(plotly=get_plotlyjs(), film=film.replace("<", "\\u003c"), label=html.escape(label))
+def animation_html(frames: Sequence[str], labels: Sequence[str], label: str, start: int = 0) -> str:
+    """A page with plotly inside it, which plays `frames` (each a figure's JSON) from `start` on, with no network."""
+    page, legible = (Path(__file__).with_name(name).read_text("utf-8") for name in ("animation.html", "legible.js"))
+    film = f'{{"start": {start}, "labels": {json.dumps(list(labels))}, "frames": [{",".join(frames)}]}}'
+    scripts = {"plotly": get_plotlyjs(), "legible": legible, "film": film.replace("<", "\\u003c")}
+    return Template(page).substitute(scripts, label=html.escape(label))
 
 
 def array(values: Any) -> np.ndarray:

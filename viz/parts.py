@@ -100,6 +100,7 @@ def heatmap(
     if numbers or (numbers is None and max(z.shape) <= MOST_CELLS_WITH_TEXT):
         text = [["" if np.isnan(value) else f"{value:z.{digits}f}" for value in row] for row in z.tolist()]
         cells |= {"text": np.array(text), "texttemplate": "%{text}"}
+    cells |= {"textfont": {"size": 17 if max(z.shape) <= 10 else 15}}  # the browser shrinks them to their cells
     cells |= colour_scale(z, scale, limit) | on_panel(panel) | trace
     return [cells, hatching(hidden) | on_panel(panel)] if hidden.any() else [cells]
 

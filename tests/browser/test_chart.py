@@ -75,5 +75,6 @@ def test_a_chart_can_be_taken_away(visit, browser, tmp_path):
     with browser.new_context(offline=True) as offline:
         film = offline.new_page()
         film.goto(saved.with_suffix(".html").as_uri())
-        film.locator("#slider").fill("13")
         expect(film.locator(".bartext", has_text="0.8000")).to_be_visible()
+        film.locator("#slider").fill("4")
+        expect(film.locator(".bartext", has_text="0.2872")).to_be_visible()

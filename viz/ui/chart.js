@@ -24,7 +24,8 @@ function loadPlotly(version) {
     const src = `/charlm/plotly.js?v=${version}`;
     document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
   });
-  return window.charlmPlotly;
+  const fonts = ["Source Sans", "Source Code Pro"].map(font => document.fonts.load(`1em "${font}"`)); // labels are measured in them
+  return Promise.all([window.charlmPlotly, ...fonts]);
 }
 
 // A copy of a figure in the page's colours and type size. Plotly changes what it is given, so it needs a copy anyway.
@@ -140,7 +141,7 @@ class Chart {
     const rest = this.options.feed && JSON.stringify([data.map(({ x, y, ...style }) => style), layout]);
     const atOnce = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
     if (rest && rest === this.rest) await Plotly.animate(this.plot, { data: data.map(({ x, y }) => ({ x, y })) }, atOnce);
-    else await Plotly.react(this.plot, data, layout, config);
+    else keepLegible(await Plotly.react(this.plot, data, layout, config));
     this.rest = rest;
     this.plot.removeAllListeners("plotly_click");
     this.plot.removeAllListeners("plotly_doubleclick");
@@ -232,19 +233,11 @@ class Chart {
 
   // Saving
 
-  async save(format) {
+  save(format) {
     this.menu.open = false;
-    const filename = `charlm-${this.options.name}`;
-    if (format === "png" || format === "svg") {
-      return Plotly.downloadImage(this.plot, { format, filename, scale: format === "png" ? 2 : 1 });
-    }
-    const reply = await (format === "csv"
-      ? fetch("/charlm/csv", { method: "POST", body: JSON.stringify(this.figure) })
-      : fetch(`/charlm/film/${this.options.slider.token}`));
-    if (reply.status !== 200) return alert((await reply.text()) || "The chart has just changed. Please try again.");
-    const href = URL.createObjectURL(await reply.blob());
-    Object.assign(document.createElement("a"), { href, download: `${filename}.${format}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    const { name, slider } = this.options;
+    const film = slider && `/charlm/film/${slider.token}?start=${this.input.value}`;
+    saveChart(format, { plot: this.plot, figure: this.figure, name, film });
   }
 
   close() {

@@ -8,10 +8,12 @@ from typing import Any
 
 import streamlit as st
 
+HELPERS = {"chart": ("../legible.js", "save.js")}  # files of functions that a component calls
+
 
 @functools.cache
 def asset(name: str, beside: str = __file__) -> str:
-    return Path(beside).with_name(name).read_text(encoding="utf-8")
+    return (Path(beside).parent / name).read_text(encoding="utf-8")
 
 
 def mount(name: str, key: str, data: str | Mapping[str, Any], **events: Callable[[Any], object] | None) -> None:
@@ -22,7 +24,8 @@ def mount(name: str, key: str, data: str | Mapping[str, Any], **events: Callable
         return lambda: callback(st.session_state[state][event])
 
     listeners: dict[str, Any] = {f"on_{event}_change": listener(event, call) for event, call in events.items() if call}
+    source = "\n".join(map(asset, (*HELPERS.get(name, ()), f"{name}.js")))
     # Registered on each use, since a registration lasts only as long as one Streamlit runtime.
-    component = st.components.v2.component(f"charlm_{name}", js=asset(f"{name}.js"), isolate_styles=False)
+    component = st.components.v2.component(f"charlm_{name}", js=source, isolate_styles=False)
     # As bytes, Streamlit passes the data on without searching it for data frames, which would import pandas.
     component(key=state, data=(data if isinstance(data, str) else json.dumps(data)).encode(), **listeners)

@@ -21,15 +21,18 @@ def plotly_js(_: Request) -> Response:
 
 
 def film(request: Request) -> Response:
-    """One frame as JSON or, with no index, all of them as a page."""
+    """One frame as JSON or, with no index, all of them as a page that opens on the frame `start`."""
     found, index = frames.films.get(request.path_params["token"]), request.path_params.get("index")
     if found is None or (index or 0) >= len(found.values):
         return Response(status_code=204)  # the page has moved on
     try:
         if index is not None:
             return Response(found.frame(index), headers=UNPACKED, media_type="application/json")
+        start = request.query_params.get("start", "0")
+        if start not in map(str, range(len(found.values))):
+            return PlainTextResponse("This film has no such frame.", status_code=400)
         every = [found.frame(i) for i in range(len(found.values))]
-        return HTMLResponse(export.animation_html(every, found.labels, found.label), headers=UNPACKED)
+        return HTMLResponse(export.animation_html(every, found.labels, found.label, int(start)), headers=UNPACKED)
     except CharlmError as error:
         return PlainTextResponse(str(error), status_code=409)
 
