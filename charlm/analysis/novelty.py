@@ -1,75 +1,85 @@
-"""How much of a sample was copied from the training text."""
+"""How much of each sample was copied from the training text."""
 
-from functools import lru_cache
+from collections.abc import Sequence
 
 import numpy as np
 
-from charlm.data.tokenizers import code_points
+from charlm.data.passages import Passages, with_positions
 
-PIECE = 1 << 15  # characters of the training text hashed at once, so that they stay in the processor's cache
-_BASE = 0x9E3779B97F4A7C15  # odd, and so has an inverse modulo 2**64
+PIECE = 1 << 16  # characters of the training text searched at once, so that they stay in the processor's cache
+LARGEST_PIECE = 1 << 21  # every piece costs a look at all the texts, so many texts get larger ones
 
 
 def longest_copied(text: str, train_text: str) -> tuple[int, int]:
-    """Where a longest passage of `text` that also stands in `train_text` starts and ends; (0, 0) if there is none.
+    return longest_copies([text], train_text)[0]
 
-    One pass over the training text asks of each piece only whether it beats the best so far. Rolling hashes propose
+
+def longest_copies(texts: Sequence[str], train_text: str) -> list[tuple[int, int]]:
+    """For each text, where a longest passage that also stands in `train_text` starts and ends; (0, 0) for none.
+
+    All the texts share one binary search for the length, in one pass over the training text. Rolling hashes propose
     the passages, and a comparison of the strings confirms them.
     """
-    size = min(len(text), len(train_text))
-    if not size:
-        return 0, 0
-    stride = max(PIECE, size)
-    powers, inverses = (
-        np.full(stride + len(text), base, np.uint64).cumprod() for base in (_BASE, pow(_BASE, -1, 1 << 64))
-    )
-    bits = min(24, len(text).bit_length() + 9)
-
-    def running_sums(string: str) -> np.ndarray:
-        sums = np.zeros(len(string) + 1, np.uint64)
-        np.cumsum(code_points(string) * powers[: len(string)], out=sums[1:])
-        return sums
-
-    def hashes(sums: np.ndarray, length: int) -> np.ndarray:
-        """Of every passage of this length, and the same wherever the passage stands."""
-        return (sums[length:] - sums[:-length]) * inverses[: len(sums) - length]
-
-    def buckets(values: np.ndarray) -> np.ndarray:
-        return (values * np.uint64(_BASE) >> np.uint64(64 - bits)).view(np.int64)
-
-    own_sums = running_sums(text)
-
-    @lru_cache(maxsize=1)
-    def own(length: int) -> tuple[np.ndarray, np.ndarray]:
-        """The hashes of the text's passages, sorted, and a sieve that stops nearly all others."""
-        values = np.sort(hashes(own_sums, length))
-        sieve = np.zeros(1 << bits, bool)
-        sieve[buckets(values)] = True
-        return values, sieve
-
-    def find(piece: str, sums: np.ndarray, length: int) -> int | None:
-        """Where in the text a passage of this length starts that the piece has too."""
-        if length > min(size, len(piece)):
-            return None
-        values, sieve = own(length)
-        theirs = hashes(sums, length)
-        theirs = theirs[sieve.take(buckets(theirs))]
-        shared = theirs[values.take(values.searchsorted(theirs), mode="clip") == theirs]
-        if not len(shared):
-            return None
-        starts = np.flatnonzero(np.isin(hashes(own_sums, length), shared)).tolist()
-        return next((start for start in starts if text[start : start + length] in piece), None)
-
-    def improve(piece: str, start: int, length: int) -> tuple[int, int]:
-        sums, reach = running_sums(piece), 1
-        while (found := find(piece, sums, length + reach)) is not None:
-            start, length, reach = found, length + reach, 2 * reach
-        while reach := reach // 2:
-            if (found := find(piece, sums, length + reach)) is not None:
-                start, length = found, length + reach
-        return start, length
-
-    start = length = 0
+    search = _Search(texts)
+    longest = max(map(len, texts), default=0)
+    stride = max(PIECE, longest, min(8 * len(search.joined), LARGEST_PIECE))
     for at in range(0, len(train_text), stride):
-        start, length = improve(train_text[at : at + stride + size - 1], start, length)
-    return start, start + length
+        search.read(train_text[at : at + stride + longest])
+    return list(zip(search.start.tolist(), (search.start + search.best).tolist(), strict=True))
+
+
+class _Search:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.joined, lengths = "".join(texts), np.array([len(text) for text in texts], int)
+        self.own = Passages(self.joined)
+        self.text_at = np.repeat(np.arange(len(texts)), lengths)  # for each position in `joined`
+        self.room = lengths.cumsum()[self.text_at] - np.arange(len(self.joined))  # up to the end of its text
+        self.lengths = lengths
+        self.start, self.best = np.zeros((2, len(texts)), int)  # of each text's longest passage so far
+
+    def read(self, piece: str) -> None:
+        self.piece, self.other = piece, Passages(piece)
+        self._between(0, len(piece) + 1, np.arange(len(self.joined)), None)
+
+    def _between(self, low: int, high: int, ours: np.ndarray, theirs: np.ndarray | None) -> None:
+        """Look for passages longer than `low` and shorter than `high`, which can start only at these positions."""
+        to_beat = np.maximum(self.best[self.text_at[ours]], low)
+        hopeful = to_beat < np.minimum(self.room[ours], high - 1)
+        if not hopeful.any():
+            return
+        ours, to_beat = ours[hopeful], to_beat[hopeful]
+        low = int(to_beat.min())
+        length = min((low + high) // 2, 2 * low + 8)
+        if theirs is None and low:  # the whole piece is hashed, and most pieces beat nothing
+            length = int(np.median(to_beat)) + 1
+        shared, their_shared = self._shared(length, ours[self.room[ours] >= length], theirs)
+        self._between(length, high, shared, their_shared)
+        self._between(low, length, ours, theirs)
+
+    def _shared(self, length: int, ours: np.ndarray, theirs: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The positions, on each side, of the passages of this length that both may have."""
+        if theirs is not None:
+            theirs = theirs[theirs <= len(self.piece) - length]
+        own, other = self.own.hashes(length, ours), self.other.hashes(length, theirs)
+        bits = min(24, len(own).bit_length() + 7)
+        sieve = np.zeros(1 << bits, bool)  # it stops nearly all of their passages that are not ours
+        sieve[(own >> 64 - bits).view(int)] = True
+        passed = np.flatnonzero(sieve.take((other >> 64 - bits).view(int)))
+        theirs = passed if theirs is None else theirs[passed]
+        if not len(theirs):
+            return ours[:0], theirs
+
+        bits = len(self.piece).bit_length()
+        keys = np.sort(with_positions(other[passed], theirs, bits))
+        nearest = keys.take(keys.searchsorted(own >> bits << bits), mode="clip")
+        equal = (nearest ^ own) >> bits == 0
+        self._confirm(length, ours[equal], nearest[equal] % (1 << bits))
+        return ours[equal], theirs
+
+    def _confirm(self, length: int, ours: np.ndarray, theirs: np.ndarray) -> None:
+        gains = self.best[self.text_at[ours]] < length
+        for at, there, text in zip(*(each[gains].tolist() for each in (ours, theirs, self.text_at[ours])), strict=True):
+            if self.best[text] < length:
+                passage = self.joined[at : at + length]
+                if self.piece.startswith(passage, there) or passage in self.piece:
+                    self.start[text], self.best[text] = self.lengths[text] - self.room[at], length

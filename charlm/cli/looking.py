@@ -56,7 +56,7 @@ def sample(
     """Write text with a run's model."""
     import codecs
 
-    from charlm.analysis.novelty import longest_copied
+    from charlm.analysis.novelty import longest_copies
     from charlm.data.typed import fit_whole
     from charlm.runs.store import open_run
 
@@ -87,10 +87,8 @@ def sample(
         if items and "unknown" not in seen:
             tell(f"{seen.count(None):,} of {n:,} are new.")
     if not items and opened.corpus():
-        longest = max(
-            end - start
-            for start, end in (longest_copied(text[len(prompt) :], opened.dataset().train_text) for text in texts)
-        )
+        copies = longest_copies([text[len(prompt) :] for text in texts], opened.dataset().train_text)
+        longest = max(end - start for start, end in copies)
         tell(f"The longest passage copied from the training text has {longest:,} characters.")
 
 
