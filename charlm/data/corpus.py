@@ -23,12 +23,13 @@ class Corpus:
     encoding: str | None = None
     column: str | None = None
     notes: tuple[str, ...] = ()  # what the reader decided, as sentences for the user
+    repeats: bool = False  # running text whose end repeats earlier passages: it is cut without them
 
     @property
-    def split_rule(self) -> Literal["lecture", "grouped", "tail"]:
+    def split_rule(self) -> Literal["lecture", "grouped", "tail", "unrepeated"]:
         """How `charlm.data.splits` cuts it. A changed rule needs a new name, as stored hashes depend on it."""
         if self.kind == "text":
-            return "tail"
+            return "unrepeated" if self.repeats else "tail"
         return "lecture" if self.source == "makemore-names" else "grouped"
 
     @cached_property

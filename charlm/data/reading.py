@@ -60,7 +60,11 @@ def read_corpus(
 
     corpus = Corpus(name, "items" if kind == "items" else "text", _composed(text), None, encoding, column, tuple(notes))
     check_size(corpus)
-    return corpus
+    if corpus.kind == "items":
+        return corpus
+    from charlm.data.repeats import noting_repeats
+
+    return noting_repeats(corpus)
 
 
 def list_columns(content: bytes, filename: str, encoding: str | None = None) -> list[str]:

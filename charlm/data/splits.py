@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from charlm.data.corpus import Corpus
+from charlm.data.repeats import training_length, unrepeated
 
 SPLITS = ("train", "val", "test")
 
@@ -38,9 +39,10 @@ def distinct(ordered: np.ndarray) -> np.ndarray:
 
 def cut(corpus: Corpus) -> dict[str, Part]:
     """Running text: the first 90% and the rest. A list: 80%, 10% and 10%, shuffled."""
-    if corpus.split_rule == "tail":
-        end = int(0.9 * len(corpus.text))
-        texts = corpus.text[:end], corpus.text[end:], ""
+    if corpus.kind == "text":
+        whole = unrepeated(corpus) if corpus.split_rule == "unrepeated" else corpus.text
+        end = training_length(len(whole))
+        texts = whole[:end], whole[end:], ""
         return {name: Part(text, fingerprints(b"")) for name, text in zip(SPLITS, texts, strict=True)}
 
     lines = corpus.text.encode() + b"\n"

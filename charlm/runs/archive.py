@@ -4,6 +4,7 @@ import re
 import time
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -157,7 +158,8 @@ def _check_run(run: Run) -> None:
 
 
 def _corpus(text: str, data: Data, label: str) -> Corpus:
-    corpus = Corpus(data.name, data.kind, text, data.source, data.encoding, data.column)
+    plain = Corpus(data.name, data.kind, text, data.source, data.encoding, data.column)
+    corpus = plain if plain.hash == data.hash else replace(plain, repeats=True)  # the hash holds the rule of the split
     if corpus.hash != data.hash:
         raise CharlmError(f"{label} is damaged: its corpus is not the one that its run was trained on.")
     check_size(corpus)
