@@ -14,12 +14,12 @@ from charlm.data.batches import Rows
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
 from charlm.models import build
-from charlm.runs import commands, metrics, progress
+from charlm.runs import commands, metrics, outcome, progress
 from charlm.runs.locks import locked
 from charlm.runs.record import RESUMABLE, Status, update_record
-from charlm.runs.result import Judge, Weights
+from charlm.runs.result import Judge
 from charlm.runs.run import Run
-from charlm.runs.snapshots import RESUME, save_tensors, snapshot_file
+from charlm.runs.snapshots import RESUME, most_snapshots, save_tensors, snapshot_file
 from charlm.sampling import Sampling, sample
 from charlm.training.devices import check_memory, cpu_threads, resolve
 from charlm.training.evaluation import evaluate, evaluating
@@ -75,8 +75,16 @@ class Loop:
         self.evaluations, self.val_targets = live_evaluation(
             self.s, tokenizer.vocab_size, record.tokens_per_step, record.device
         )
-        self.snapshots = snapshot_steps(self.s.steps, record.max_snapshots) | (set() if fresh else {0})
+        self.cell = record.max_snapshots == 1  # of a sweep: nobody watches it, and it keeps only its result
+        count = most_snapshots(record.parameters) if self.cell and self.s.keep == "best" else record.max_snapshots
+        self.snapshots = snapshot_steps(self.s.steps, count) | (set() if fresh else {0})
+        self.saved_before = (run.folder / RESUME).exists()
         self.progress = progress.restore(run, self.trainer)
+        self.alarm = outcome.Alarm(self.s.steps, tokenizer.vocab_size)
+        self.alarm.hear(run.history().loss.tolist())
+        if self.trainer.step and not self.saved_before:
+            note = f"Its resume state was lost, so it went on from step {self.trainer.step:,} with a fresh optimizer."
+            self.update(notes=(*record.notes, note))
         if record.result_step is not None or len(record.rate_changes) != len(self.progress.rate_changes):
             # Only now: a run that cannot go on keeps its result.
             self.update(result_step=None, train_loss=None, val_loss=None)
@@ -88,12 +96,15 @@ class Loop:
         trainer, s = self.trainer, self.s
         until = min(s.steps, trainer.step + steps) if steps is not None else s.steps
         marked = self.evaluations | self.snapshots | EARLY_SAMPLES | {until}
+        watched = self.evaluations | (set() if self.cell else self.snapshots)
         patience = math.inf if trainer.device == "cpu" else 32  # a GPU runs behind, so the clock says little
-        ending = self.report({}) if not (self.run.folder / RESUME).exists() else self.listen(None)
+        ending = self.listen(None) if self.saved_before or trainer.step else self.report({})
+        if not self.saved_before and ending is None:
+            self.save()  # so that a missing resume state always means a lost one
         self.clock = time.perf_counter()  # the time counts from the first step
         while ending is None and trainer.step < until:
             lr = learning_rate(s, trainer.step, self.progress.rate_changes)
-            if trainer.step + 1 in self.evaluations or trainer.step + 1 in self.snapshots:
+            if trainer.step + 1 in watched:
                 loss, updates = trainer.advance_watched(lr)
             else:
                 loss, updates = trainer.advance(lr), {}
@@ -118,9 +129,10 @@ class Loop:
         step = self.trainer.step
         losses = metrics.rounded(torch.stack(self.losses).tolist()) if self.losses else []
         finite = len(losses) == len(self.losses)
+        losses = self.alarm.hear(losses)
         self.losses, self.reported_step = [], self.reported_step + len(losses)
         line: dict[str, Any] = {"step": self.reported_step, "seconds": self.tick() if step else 0, "loss": losses}
-        measured = self.measure(updates) if finite else None
+        measured = self.measure(updates) if finite and not self.alarm.ringing else None
         if measured is not None and (step in EARLY_SAMPLES or self.clock > self.sampled) and step < self.s.steps:
             began = time.perf_counter()
             line |= self.samples(text_tokens=32 if step in EARLY_SAMPLES else 48)
@@ -159,7 +171,7 @@ class Loop:
         """Always from the same random numbers, so that what changes between steps is the model."""
         tokenizer, model = self.run.tokenizer, self.trainer.model
         n, length = (3, text_tokens) if tokenizer.boundary is None else (10, 24)
-        if not self.snapshots:  # a sweep's cell, which nobody watches
+        if self.cell:
             return {}
         with suppress(CharlmError), evaluating(model):  # a model that is just diverging writes nothing
             return {"samples": sample(model, self.s, tokenizer, "", n, length, Sampling(seed=self.seed))}
@@ -186,34 +198,43 @@ class Loop:
         self.saved = time.perf_counter() + 30 * (self.tick() - began)  # a large model saves less often
 
     def end(self, status: Status) -> None:
-        run, step, state, last = self.run, self.trainer.step, self.progress, self.trainer.weights()
+        run, step, last = self.run, self.trainer.step, self.trainer.weights()
         status = status if _finite(last) else "diverged"
-        judge = Judge(self.trainer.model, self.trainer.rows, self.val)
         if status in RESUMABLE:
             self.save()
-        candidates = judge.last_good(run) if status == "diverged" else {step: last}
-        if state.best and status != "paused" and (self.s.keep == "best" or not candidates):
-            candidates.setdefault(state.best_step, state.best)
-        for at, weights in candidates.items():
-            save_tensors(snapshot_file(run.folder, at), weights, durable=True)
-        facts: dict[str, Any] = {"status": status, "step": self.reported_step, "train_seconds": self.tick()}
-
-        if status == "diverged":
-            lower = min(self.lr / 10, 0.1 if self.s.optimizer == "sgd" else 0.01)
-            advice = f"try a lower lr than {self.lr:g}, such as {lower:g}"
-            facts["message"] = f"The loss was no longer finite after step {self.reported_step:,}: {advice}."
-        else:
+        facts: dict[str, Any] = {"step": self.reported_step, "train_seconds": self.tick()}
+        if status != "diverged":
+            save_tensors(snapshot_file(run.folder, step), last, durable=True)
             metrics.append(run.folder, {"step": step, "seconds": self.tick(), "loss": [], **self.samples(160)})
-        if candidates:
-            facts |= {"result_step": step} if status == "paused" else judge.result(candidates)
-            kept = {facts["result_step"], *self.snapshots, *([step] if self.snapshots else [])}
-            progress.drop_snapshots(run, set(run.snapshots) - kept)
+        history, vocab_size = run.history(), run.data.vocab_size
+        blew_up = self.alarm.ringing or (status == "finished" and outcome.blew_up(history, vocab_size))
+        if blew_up or status == "diverged":
+            status, facts["message"] = "diverged", outcome.why_diverged(history, blew_up, self.lr, self.s.optimizer)
+        facts |= {"status": status} | ({"result_step": step} if status == "paused" else self.result(status))
+        if status == "finished" and "val_loss" in facts:
+            facts["message"] = outcome.why_nothing_learned(history, facts["val_loss"], vocab_size)
+        kept = {step, *self.snapshots, *self.progress.rescued} if status in RESUMABLE or not self.cell else set()
+        progress.drop_snapshots(run, set(run.snapshots) - kept - {facts.get("result_step")})
         commands.forget_ending(run.folder)
         self.update(**facts)
         if status not in RESUMABLE:
             with writing(run.folder):
                 patiently(lambda: (run.folder / RESUME).unlink(missing_ok=True))
 
+    def result(self, status: Status) -> dict[str, float]:
+        """The last step stands for the run, or else the best of all that are stored."""
+        run, state = self.run, self.progress
+        judge = Judge(run, self.trainer.model, self.trainer.rows, self.val)
+        if status == "diverged":
+            progress.drop_snapshots(run, judge.overflowing())
+        elif self.s.keep == "last":
+            return judge.result({self.trainer.step})
+        steps = {self.trainer.step, *self.snapshots, *state.rescued} & set(run.snapshots)
+        if state.best and state.best_step not in steps:
+            save_tensors(snapshot_file(run.folder, state.best_step), state.best, durable=True)
+            steps.add(state.best_step)
+        return judge.result(steps) if steps else {}
 
-def _finite(weights: Weights) -> bool:
+
+def _finite(weights: dict[str, Tensor]) -> bool:
     return all(math.isfinite(tensor.sum()) for tensor in weights.values())

@@ -8,6 +8,7 @@
 import json
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from pydantic import BaseModel, Field
 
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
-from charlm.runs.record import Amount, Count, Loss
+from charlm.runs.bounds import Amount, Count, Loss
 
 METRICS = "metrics.jsonl"
 
@@ -54,11 +55,23 @@ def append(folder: Path, line: dict[str, Any]) -> None:
         file.write(_encoded(line) + b"\n")
 
 
-def flush(folder: Path) -> int:
-    """Bring the lines so far onto the disk, where a power cut spares them, and return their length."""
+def flush(folder: Path, durable: bool) -> int:
+    """The length of the lines so far. If `durable`, they are brought onto the disk, where a power cut spares them."""
     with writing(folder), patiently(lambda: (folder / METRICS).open("ab")) as file:
-        os.fsync(file.fileno())
+        if durable:
+            os.fsync(file.fileno())
         return file.tell()
+
+
+def length_until(folder: Path, step: int) -> int | None:
+    """The bytes of the lines up to that step; None if they do not reach it."""
+    length, found = 0, None
+    with suppress(FileNotFoundError, ValueError):
+        for line in patiently((folder / METRICS).read_bytes).split(b"\n")[:-1]:
+            length += len(line) + 1
+            if _Line.model_validate_json(line).step == step:
+                found = length
+    return found
 
 
 def without_samples(content: bytes) -> bytes:

@@ -22,12 +22,11 @@ from charlm.errors import CharlmError
 from charlm.runs import store
 from charlm.runs.record import ACTIVE, Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
-from charlm.runs.snapshots import snapshot_file
+from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, snapshot_file
 from charlm.sizes import nominal_seconds, size
 from charlm.training import devices
 
 MAX_BIGRAM_VOCABULARY = 2000
-SNAPSHOTS, SNAPSHOT_BYTES = 18, 50e6
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ def create(
         data=_describe(plan.dataset),
         parameters=plan.parameters,
         tokens_per_step=plan.tokens_per_step,
-        max_snapshots=min(snapshots, max(2, int(SNAPSHOT_BYTES / (4 * plan.parameters)) - 1)),
+        max_snapshots=min(snapshots, most_snapshots(plan.parameters)),
         parent=_lineage(plan.parent) if plan.parent else None,
         tags=dict(tags or {}),
         notes=plan.notes,

@@ -1,5 +1,6 @@
 """`run.json`: what a run is, and how far it has come."""
 
+import math
 import uuid
 from functools import lru_cache
 from pathlib import Path
@@ -10,17 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.files import patiently, write_atomic
+from charlm.runs import outcome
+from charlm.runs.bounds import Amount, Count, Label, Loss
 
 FORMAT = 3  # a new setting raises it, so that an older release asks for an upgrade and reports no damage
 Status = Literal["queued", "running", "paused", "finished", "stopped", "interrupted", "diverged", "failed"]
 ACTIVE = ("queued", "running")
 RESUMABLE = ("paused", "stopped", "interrupted", "failed")
-
-# A record can come from someone else. These bounds hold for every real run, and keep the pages' arithmetic finite.
-Count = Annotated[int, Field(ge=0, lt=2**53)]
-Amount = Annotated[float, Field(ge=0, le=1e15)]
-Loss = Annotated[float, Field(ge=0, le=1e39)]
-Label = Annotated[str, Field(max_length=1000)]
 
 
 def new_id() -> str:
@@ -90,7 +87,7 @@ class Record(_Stored):
     notes: tuple[str, ...] = ()  # what was decided for the user
     status: Status = "queued"
     owner: int | None = Field(default=None, gt=0, lt=2**31)  # the process whose queue holds it
-    message: str | None = None  # why it diverged or failed
+    message: str | None = None  # why it diverged or failed, or that it finished and learned nothing
     step: Count = 0
     rate_changes: tuple[tuple[Count, Annotated[float, Field(gt=0, le=1e12)]], ...] = ()  # (step, lr)
     result_step: Count | None = None
@@ -98,6 +95,15 @@ class Record(_Stored):
     val_loss: Loss | None = None
     train_seconds: Amount = 0.0
     tokenizer: dict[str, Any] = Field(repr=False)
+
+    @property
+    def lr(self) -> float:
+        """The rate that was last set."""
+        return self.rate_changes[-1][1] if self.rate_changes else self.settings.lr
+
+    @property
+    def learned_nothing(self) -> bool:
+        return self.status == "finished" and self.message is not None
 
     @field_validator("format")
     @classmethod
@@ -132,7 +138,27 @@ def read_record(folder: Path) -> Record:
 
 @lru_cache(maxsize=2048)
 def _parse(file: Path, *_version: int) -> Record:
-    return parse_record(patiently(file.read_bytes), file.parent.name)
+    return _judged(parse_record(patiently(file.read_bytes), file.parent.name), file.parent)
+
+
+def _judged(record: Record, folder: Path) -> Record:
+    """Before format 3, a run whose losses stayed finite was called finished, whatever they were."""
+    vocab_size, loss = record.data.vocab_size, record.val_loss
+    ends_well = (
+        loss is not None and loss < outcome.GUESSING * math.log(vocab_size) and record.result_step == record.step
+    )
+    if record.status != "finished" or record.message or ends_well:
+        return record
+    from charlm.runs.metrics import read_history
+
+    try:
+        history = read_history(folder)
+    except CharlmError:
+        return record
+    if loss is None or outcome.blew_up(history, vocab_size):
+        why = outcome.why_diverged(history, loss is not None, record.lr, record.settings.optimizer)
+        return record.model_copy(update={"status": "diverged", "message": why})
+    return record.model_copy(update={"message": outcome.why_nothing_learned(history, loss, vocab_size)})
 
 
 def parse_record(content: bytes, name: str) -> Record:

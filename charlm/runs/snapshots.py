@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 RESUME = "resume.safetensors"
+SNAPSHOTS, SNAPSHOT_BYTES = 18, 50e6
+
+
+def most_snapshots(parameters: int) -> int:
+    return min(SNAPSHOTS, max(2, int(SNAPSHOT_BYTES / (4 * parameters)) - 1))
 
 
 def snapshot_file(folder: Path, step: int) -> Path:
@@ -25,6 +30,10 @@ def save_tensors(file: Path, tensors: Mapping[str, "Tensor"], durable: bool = Fa
     from safetensors.torch import save
 
     write_atomic(file, save(dict(tensors)), parents=False, durable=durable)
+
+
+def load_weights(folder: Path, step: int) -> dict[str, "Tensor"]:
+    return load_tensors(snapshot_file(folder, step), f"Step {step} of the run {folder.name!r}")
 
 
 def load_tensors(file: Path, what: str) -> dict[str, "Tensor"]:

@@ -179,14 +179,16 @@ def delete(*runs: Run | Damaged) -> None:
 
 
 def drop_unused_corpora() -> None:
-    """The caller holds the workspace. A run that does not open, such as a newer charlm's, keeps its corpus."""
+    """The caller holds the workspace. A run that does not open keeps its corpus; if it names none, all of them."""
     from charlm.data import store
 
     runs, damaged = scan()
     used = {run.data.hash for run in runs}
     for broken in damaged:
+        named = []
         with suppress(OSError):
-            used.update(re.findall("[0-9a-f]{64}", (broken.folder / "run.json").read_text(encoding="latin-1")))
+            named = re.findall(r'"hash":\s*"([0-9a-f]{64})"', (broken.folder / "run.json").read_text("latin-1"))
+        used.update(named or store.hashes())
     store.keep_only(used)
 
 

@@ -11,6 +11,7 @@ from charlm.presets import PRESETS
 from charlm.runs import commands, finder, loop, store
 from charlm.runs.loop import execute
 from charlm.runs.planning import create, plan, plan_more
+from charlm.runs.result import Judge
 from charlm.training.trainer import Trainer
 
 
@@ -93,6 +94,25 @@ def test_the_best_step_is_the_result_of_a_run_that_memorises(tiny, few):
     assert 0 < run.result_step < 150 == run.snapshots[-1]
     assert run.evaluate()[0] == pytest.approx(run.val_loss)
     assert run.val_loss < run.evaluate(step=150)[0] - 0.3
+
+
+@pytest.mark.parametrize(("items", "steps"), [(100, 1000), (5000, 150)])
+def test_no_stored_snapshot_beats_the_best_and_a_cell_finds_the_same(tmp_path, items, steps):
+    (tmp_path / "some.txt").write_text("\n".join(load_corpus("names").items[::5][:items]))
+    planned = plan(
+        "mlp", load_corpus(tmp_path / "some.txt"), {"steps": steps, "batch_size": 128, "n_hidden": 64}, "cpu"
+    )
+    run, cell = (charlm.resume(create(planned, snapshots=count)) for count in (18, 1))
+    losses = {step: run.evaluate(step=step)[0] for step in run.snapshots}
+    assert run.result_step == min(losses, key=losses.get) > 0
+    assert (cell.val_loss, cell.snapshots) == (run.val_loss, [run.result_step])
+
+
+def test_a_run_that_improves_to_its_end_measures_no_other_snapshot(monkeypatch):
+    measured, loss = [], Judge.loss
+    monkeypatch.setattr(Judge, "loss", lambda self, step, *rest: measured.append(step) or loss(self, step, *rest))
+    run = charlm.train("mlp", device="cpu")
+    assert measured == [run.settings.steps] * 2  # on validation, and on training
 
 
 def test_a_child_starts_from_its_parents_result_and_outlives_it(tiny, few):

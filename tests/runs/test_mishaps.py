@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 
 import charlm
 from charlm.data.sources import load_corpus
@@ -14,9 +15,9 @@ from charlm.errors import CharlmError
 from charlm.runs import commands, loop, store
 from charlm.runs.locks import locked
 from charlm.runs.loop import execute
-from charlm.runs.planning import create, plan
+from charlm.runs.planning import create, plan, plan_more
 from charlm.runs.record import update_record
-from charlm.runs.snapshots import RESUME
+from charlm.runs.snapshots import RESUME, snapshot_file
 
 
 @pytest.fixture
@@ -70,21 +71,52 @@ def test_readers_do_not_take_each_other_for_a_training(new):
         assert set(pool.map(lambda _: run.status, range(60))) == {"interrupted"}
 
 
-@pytest.mark.parametrize("file", [RESUME, "metrics.jsonl"])
-def test_a_run_that_cannot_go_on_keeps_its_result_and_can_start_again(new, file):
-    whole, cut = new(), new()
-    for run in (whole, cut):
-        execute(run, steps=3)
-        commands.ask_for_rate(run.folder, 0.01)
-    execute(whole)
+@pytest.mark.parametrize(("file", "way_out"), [(RESUME, f"delete {RESUME}"), ("metrics.jsonl", "Train more")])
+def test_a_run_that_cannot_go_on_keeps_its_result(new, file, way_out):
+    cut = new()
     execute(cut, lambda step, _: "stopped" if step > 5 else None)
     before = cut.val_loss, cut.result_step, cut.snapshots
     os.truncate(cut.folder / file, 20)
-    with pytest.raises(CharlmError, match=f"delete {RESUME}"):
+    with pytest.raises(CharlmError, match=way_out):
         execute(cut)
     assert (cut.val_loss, cut.result_step, cut.snapshots) == before
-    (cut.folder / RESUME).unlink()
-    assert (charlm.resume(cut).val_loss, cut.record.rate_changes) == (whole.val_loss, ((3, 0.01),))
+    assert charlm.resume(create(plan_more(cut, device="cpu"))).record.parent.step == cut.result_step
+
+
+def test_without_its_resume_state_a_run_goes_on_from_its_latest_snapshot(new):
+    run = new(steps=60, schedule="constant", norm="none", lr=0.02)
+    execute(run, steps=41)
+    stored = {step: snapshot_file(run.folder, step).read_bytes() for step in run.snapshots}
+    losses, then = run.history().loss.tolist(), run.model(41).state_dict()
+    (run.folder / RESUME).unlink()
+    commands.ask_for_rate(run.folder, 1e-12)
+    charlm.resume(run)
+    assert (run.status, run.history().step, run.history().loss[:41].tolist()) == ("finished", 60, losses)
+    assert {step: snapshot_file(run.folder, step).read_bytes() for step in stored} == stored
+    torch.testing.assert_close(run.model(60).state_dict(), then)
+    assert "went on from step 41" in run.record.notes[-1]
+
+
+def test_without_resume_state_and_metrics_a_run_keeps_its_weights(new):
+    run = new()
+    execute(run, steps=7)
+    before = run.snapshots
+    for file in (RESUME, "metrics.jsonl"):
+        (run.folder / file).unlink()
+    with pytest.raises(CharlmError, match="keeps its weights"):
+        execute(run)
+    assert run.snapshots == before
+
+
+@pytest.mark.parametrize("content", [None, "", '{"format": 3, "data": {"hash": "0a'])
+def test_a_run_whose_record_is_unreadable_for_now_keeps_its_corpus(new, tiny, content):
+    run, other = charlm.resume(new()), tiny("bigram")
+    file = run.folder / "run.json"
+    whole = file.read_bytes()
+    file.unlink() if content is None else file.write_text(content)
+    store.delete(other)
+    file.write_bytes(whole)
+    assert run.evaluate()[0] == pytest.approx(run.val_loss)
 
 
 def test_a_rate_change_that_was_saved_reaches_the_record(new, monkeypatch):

@@ -1,0 +1,72 @@
+"""Whether a run diverged, or learned nothing.
+
+A loss is held against the run's start: its own first loss, or a uniform guess if that is higher. So a model that
+begins confidently wrong has not diverged, and neither has one that comes back from a spike.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from charlm.runs.metrics import History
+
+HOPELESS = 20  # times the start. Up to here a falling rate often brings a run back
+BLOWN_UP = 2  # times the start, at the peak
+NOT_BACK = 1.05  # times the start, at the end
+GUESSING = 0.98  # times the loss of a uniform guess
+
+
+@dataclass
+class Alarm:
+    """Ends a run early, once every batch loss has been hopeless for a tenth of the steps."""
+
+    steps: int
+    vocab_size: int
+    start: float | None = None
+    streak: int = 0
+
+    @property
+    def ringing(self) -> bool:
+        return self.streak >= min(max(10, self.steps // 10), 10_000)
+
+    def hear(self, losses: Sequence[float]) -> list[float]:
+        """Takes the next batch losses, and returns them up to the one at which it rings."""
+        for count, loss in enumerate(losses, start=1):
+            self.start = self.start or max(loss, math.log(self.vocab_size))
+            self.streak = self.streak + 1 if loss > HOPELESS * self.start else 0
+            if self.ringing:
+                return list(losses[:count])
+        return list(losses)
+
+
+def blew_up(history: "History", vocab_size: int) -> bool:
+    """Whether a run shot up and ended worse than it began. One that memorises does so on validation alone."""
+    if not history.step or 0 not in history.val_loss:
+        return False
+    start = max(history.val_loss[0], math.log(vocab_size))
+    train, val = median(history.loss[-max(3, history.step // 20) :]), history.val_loss[max(history.val_loss)]
+    return bool(history.loss.max() > BLOWN_UP * start and min(train, val) > NOT_BACK * start)
+
+
+def why_diverged(history: "History", finite: bool, lr: float, optimizer: str) -> str:
+    lower = min(lr / 10, 0.1 if optimizer == "sgd" else 0.01)
+    what = f"was no longer finite after step {history.step:,}"
+    if finite:
+        what = f"blew up to {loss_text(history.loss.max(), 1)} and did not come back"
+    return f"The loss {what}: try a lower lr than {lr:g}, such as {lower:g}."
+
+
+def why_nothing_learned(history: "History", val_loss: float, vocab_size: int) -> str | None:
+    """None for a run that beat a uniform guess at some step, or came a good way down from a bad start."""
+    uniform, first = math.log(vocab_size), history.val_loss.get(0, val_loss)
+    if min([val_loss, *history.val_loss.values()]) < max(GUESSING * uniform, 0.8 * first):
+        return None
+    return f"It learned nothing: its validation loss is {loss_text(val_loss)}, and a uniform guess gets {uniform:.3f}."
+
+
+def loss_text(loss: float, decimals: int = 3) -> str:
+    """Short, however high the loss."""
+    return f"{loss:.{decimals}f}" if abs(loss) < 1000 else f"{loss:.1e}"
