@@ -15,19 +15,14 @@ from viz import parts
 from viz.ui import shell
 from viz.ui.routes import ROUTES
 
-ROOT = paths.app_root()
-LOGO = ROOT / ".streamlit" / "logo.svg"
+LOGO = paths.app_root() / ".streamlit" / "logo.svg"
 
 first_page_done = threading.Event()
 
 
 def main() -> None:
     load_pandas()
-    pages = [st.Page(ROOT / "pages" / name / "page.py", title=name.title(), url_path=name) for name in (*PAGES, "talk")]
-    current = st.navigation(pages, position="top")
-    st.set_page_config(page_title=f"{current.title} · charlm", page_icon=str(LOGO), layout="wide")
-    st.logo(str(LOGO))
-    shell.run(current)
+    shell.run((*PAGES, "talk"), LOGO)
     first_page_done.set()
 
 

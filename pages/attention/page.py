@@ -115,5 +115,5 @@ def averaging_tab() -> None:
 
 
 page.header("Attention", "Each token chooses which earlier tokens to look at, and takes a weighted average of them.")
-tab = page.tabs({"all": "All heads", "one": "One head", "what-if": "What if", "averaging": "Averaging"})
+tab = page.tabs({"all": "All heads", "one": "One head", "what-if": "What if", "averaging": "Averaging"}, ["mask"])
 {"all": all_heads_tab, "one": one_head_tab, "what-if": what_if_tab, "averaging": averaging_tab}[tab]()

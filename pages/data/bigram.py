@@ -13,19 +13,24 @@ from charlm.data.dataset import prepare
 from charlm.runs import store
 from charlm.runs.run import Run
 from viz import corpus as figures
-from viz.ui import page, runs
+from viz.ui import page, runs, url
 from viz.ui.chart import chart
-from viz.ui.vocabulary import pick_tokenizer, pick_tokens
+from viz.ui.vocabulary import TOKENIZER_NAMES, pick_tokenizer, pick_tokens
 
 
 def bigram_tab(corpus: Corpus, row: DeltaGenerator) -> None:
+    asked = url.get("tokenizer", None, {name: name for name in TOKENIZER_NAMES}.__getitem__)
+
     def fits(run: Run) -> bool:
-        return run.settings.model == "bigram" and run.data.hash == corpus.hash
+        s = run.settings
+        return s.model == "bigram" and run.data.hash == corpus.hash and asked in (None, s.tokenizer)
 
     with row:
         trained = any(fits(run) and run.snapshots for run in (*store.list_runs(), *store.examples()))
         run = runs.pick_run(fits, "a bigram on this data", "names-bigram") if trained else None
-        dataset = run.dataset() if run else prepare(corpus, pick_tokenizer())
+        if (tokenizer := pick_tokenizer(run.settings.tokenizer if run else "char")) != "char":
+            url.pin(tokenizer=tokenizer)
+        dataset = run.dataset() if run else prepare(corpus, tokenizer)
         ids = np.array(pick_tokens(dataset.tokenizer))
     counted, labels, val = counted_bigram(dataset), [dataset.tokenizer.labels[id] for id in ids], dataset.splits["val"]
 

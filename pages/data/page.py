@@ -77,7 +77,7 @@ tab = page.tabs({"corpus": "Corpus", "examples": "Examples", "bigram": "Bigram",
 with controls.row():
     corpus, row = pick_corpus(), controls.row()
     label, preset = ("Train a bigram", "bigram") if tab == "bigram" else ("Train on this", None)
-    unsettled = tab == "corpus" and "unread" in st.session_state
+    unsettled = tab == "corpus" and "unread" in url.view().passing
     if not url.presenting() and st.button(label, type="primary", key="train", disabled=unsettled):
-        url.go("train", data=data_key(corpus), preset=preset)
+        url.go("train", data=data_key(corpus), preset=preset, tokenizer=url.view().params.get("tokenizer"))
 {"corpus": corpus_tab, "examples": examples_tab, "bigram": bigram_tab, "tokens": tokens_tab}[tab](corpus, row)

@@ -8,7 +8,7 @@ import streamlit as st
 from charlm.data.corpus import ChoiceNeeded, Corpus
 from charlm.data.reading import ENCODINGS, MAX_BYTES, list_columns, read_corpus
 from charlm.errors import CharlmError
-from viz.ui import controls, page
+from viz.ui import controls, page, url
 from viz.ui.corpus import OwnFile, file_of, hold
 
 KIND_NAMES = {"items": "List", "text": "Running text"}
@@ -38,21 +38,21 @@ def bring_data(corpus: Corpus) -> None:
     with st.popover("Paste", icon=":material/content_paste:", key=f"paste-{key}"), st.form("paste", border=False):
         st.text_area("One item a line, or running text", key="pasted", height=220)
         st.form_submit_button("Use this text", on_click=_pasted, key="use-pasted")
-    if (file := file_of(corpus)) and "unread" not in st.session_state:
+    if (file := file_of(corpus)) and "unread" not in url.view().passing:
         with st.popover("Read as", icon=":material/tune:"):
             _options(file, corpus)
 
 
 def waiting_for_user() -> bool:
     """Show what stops the last file from being read, if anything does, with the choices that would settle it."""
-    unread: Unread | None = st.session_state.get("unread")
+    unread: Unread | None = url.view().passing.get("unread")
     if unread is None:
         return False
     page.message(in_page_words(unread.sentence))
     with controls.row():
         if unread.needs or unread.file != OwnFile(unread.file.content, unread.file.name):
             _options(unread.file, needs=unread.needs)
-        st.button("Cancel", on_click=st.session_state.pop, args=("unread", None), key="cancel-reading")
+        st.button("Cancel", on_click=url.view().passing.pop, args=("unread", None), key="cancel-reading")
     return True
 
 
@@ -100,4 +100,5 @@ def _read(file: OwnFile) -> None:
     try:
         hold(read_corpus(file.content, file.name, file.kind, file.column, file.encoding), file)
     except CharlmError as error:
-        st.session_state["unread"] = Unread(file, str(error), error.option if isinstance(error, ChoiceNeeded) else None)
+        needs = error.option if isinstance(error, ChoiceNeeded) else None
+        url.view().passing["unread"] = Unread(file, str(error), needs)

@@ -19,7 +19,7 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
 
     def tell() -> None:  # the three share their snapshot steps, so the step stays
         step = url.get("step", "")
-        runs.select_run(st.session_state["url-story"])
+        runs.select_run(url.get("story", ""))
         url.update(story=None, step=step or None)
 
     with controls.row():

@@ -65,5 +65,6 @@ def trained_tab() -> None:
 
 
 page.header("Normalization", "BatchNorm standardises each feature across the batch; LayerNorm each example on its own.")
-tab = page.tabs({"matrix": "One matrix", "batch": "Batch effects", "bug": "The 3-D bug", "trained": "In training"})
+tabs = {"matrix": "One matrix", "batch": "Batch effects", "bug": "The 3-D bug", "trained": "In training"}
+tab = page.tabs(tabs, apart=["batch"])
 {"matrix": one_matrix.show, "batch": batch_effects.show, "bug": bug_tab, "trained": trained_tab}[tab]()

@@ -19,7 +19,7 @@ def temperatures() -> dict[float, str]:
     """The slider's stops. Any other temperature from a link is one too, so that a link can repeat any CLI call."""
     value = url.get("temperature", 1.0, lambda given: _valid("temperature", float(given)))
     if "temperature" in url.view().params:
-        url.update(temperature=value)
+        url.pin(temperature=value)
     return {stop: url.encode(stop) if stop else "0, greedy" for stop in sorted({*TEMPERATURES, value})}
 
 
@@ -35,7 +35,7 @@ def cut_offs(vocab_size: int) -> tuple[int | None, float | None]:
     top_k = controls.select_slider("Top-k", "top_k", stops | {0: "off"}, 0, help="Keep only the k likeliest tokens")
     p = url.get("top_p", 1.0, lambda given: _valid("top_p", float(given)))
     if "top_p" in url.view().params:
-        url.update(top_p=p)
+        url.pin(top_p=p)
     ps = sorted({*(twentieths / 20 for twentieths in range(1, 21)), 0.99, p})
     shares = {stop: url.encode(stop) if stop < 1 else "off" for stop in ps}
     top_p = controls.select_slider("Top-p", "top_p", shares, 1.0, help="Keep the fewest tokens that add up to p")

@@ -88,7 +88,7 @@ def pair_tab() -> None:
         step = runs.step_slider(run)
     with right, controls.row():
         if "other" not in url.view().params:  # at first, the same run part of the way through its training
-            url.update(other=run.id, other_step=url.get("other_step", str(run.snapshots[len(run.snapshots) // 2])))
+            url.pin(other=run.id, other_step=url.get("other_step", str(run.snapshots[len(run.snapshots) // 2])))
         other = runs.pick_run(key="other", label="Other run")
         other_step = runs.step_slider(other, "other_step", "Its step")
     with shared:

@@ -34,6 +34,7 @@ def pick_architecture(default: str) -> Architecture:
     name = controls.select(
         "Model", "model", options, first, width=160 if url.get("model", first) == RUN else 220, on_change=reset
     )
+    url.pin(model=name)  # or the run that another tab pins would count as selected in a copy of the address
     if name == RUN:
         run = runs.pick_run(example="names-wavenet")
         return Architecture(runs.run_label(run), run.settings, run.tokenizer.vocab_size, run.tokenizer.boundary, True)

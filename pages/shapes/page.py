@@ -89,7 +89,7 @@ def flat_and_tree(width: int, tokens: list[str]) -> go.Figure:
 
 
 page.header("Shapes", "Every layer turns one block of numbers into another; a WaveNet joins them as a tree.")
-tab = page.tabs({"layers": "Layers", "tree": "Tree", "flatten": "Flatten", "convolution": "Convolution"})
+tab = page.tabs({"layers": "Layers", "tree": "Tree", "flatten": "Flatten", "convolution": "Convolution"}, ["view"])
 tabs = {
     "layers": layers_tab,
     "tree": wavenet.tree_view,

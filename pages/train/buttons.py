@@ -7,14 +7,14 @@ from charlm.runs.planning import Plan, create, plan_more
 from charlm.runs.record import ACTIVE, RESUMABLE, Status
 from charlm.runs.run import Run
 from charlm.runs.worker import worker
-from viz.ui import page, runs, settings, url
+from viz.ui import controls, page, settings, url
 
 
-def start(plan: Plan, seed: int) -> None:
+def start(plan: Plan, seed: int) -> dict[str, object]:
+    """Returns the parameters that show the new run."""
     run = create(plan, seed)
     worker().submit(run)
-    runs.select_run(run.id)
-    url.update(finder=None)
+    return {"run": run.id, "step": None, "finder": None}
 
 
 def buttons(run: Run, status: Status, device: str) -> None:
@@ -28,9 +28,15 @@ def buttons(run: Run, status: Status, device: str) -> None:
         button("One step", "skip_next", worker().submit, run, steps=1)
     if status in (*ACTIVE, "paused", "interrupted"):
         button("Stop", "stop", worker().stop, run)
+    if status in (*ACTIVE, *RESUMABLE):
         _rate(run)
     if status == "finished" and not (run.example and url.presenting()):
-        button("Train more", "fast_forward", lambda: start(plan_more(run, device=device), run.record.seed + 1))
+        controls.start_button(
+            "Train more",
+            "do-fast_forward",
+            lambda: start(plan_more(run, device=device), run.record.seed + 1),
+            icon=":material/fast_forward:",
+        )
     if not url.presenting():
         _reproduce(run)
 

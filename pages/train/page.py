@@ -47,8 +47,8 @@ with controls.row():
             settings.panel(current, but=IN_SIGHT)
 
 
-def train() -> None:
-    buttons.start(planning.plan(preset.name, corpus, changes, device), seed)
+def train() -> dict[str, object]:
+    return buttons.start(planning.plan(preset.name, corpus, changes, device), seed)
 
 
 def find_rate() -> None:
@@ -56,7 +56,7 @@ def find_rate() -> None:
 
 
 with st.container(horizontal=True, vertical_alignment="center", key="transport"):
-    st.button("Train", type="primary", icon=":material/play_arrow:", on_click=train, disabled=not plan, key="train")
+    controls.start_button("Train", "train", train, type="primary", icon=":material/play_arrow:", disabled=not plan)
     if not url.presenting():
         st.button(
             "Find lr", on_click=find_rate, disabled=not plan, help="Try rates from small to large in one short run"

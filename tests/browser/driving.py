@@ -2,7 +2,7 @@
 
 SETTLED = """() => {
   const ready = document.querySelector('.stApp[data-test-script-state="notRunning"] .st-key-top')
-    && !document.querySelector('[data-testid="stSkeleton"], .chart:not([data-drawn])')
+    && !document.querySelector('[data-arriving], [data-testid="stSkeleton"], .chart:not([data-drawn])')
     && [...document.querySelectorAll('[class*="st-key-chart-"]')].every(box => box.querySelector('.chart'));
   window.quietFrames = ready ? (window.quietFrames ?? 0) + 1 : 0;
   return window.quietFrames > 6 && !(window.quietFrames = 0);

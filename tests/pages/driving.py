@@ -5,17 +5,29 @@ import json
 import re
 
 from streamlit.testing.v1 import AppTest
-from streamlit.util import calc_hash
+
+from viz.ui import url
 
 
 def open_page(name, **params):
-    """Run a page with these URL parameters. A control is then `app.slider(key="url-KEY")` and so on."""
-    app = AppTest.from_string("import app; app.main()", default_timeout=60)
-    app.query_params.update({key: str(value) for key, value in params.items()})
-    app._page_hash = calc_hash(name)  # `switch_page` would have to run the first page before this one
-    app.run()
-    assert not app.exception, [(error.message, error.stack_trace) for error in app.exception]
+    """Run a page with these URL parameters."""
+    return opened(AppTest.from_string("import app; app.main()", default_timeout=60), name, params)
+
+
+def opened(app, name, params):
+    app.session_state["trail"] = url.opened(name, {key: str(value) for key, value in params.items()})
+    assert not app.run().exception, [(error.message, error.stack_trace) for error in app.exception]
     return app
+
+
+def view(app):
+    """The page and the parameters that the address bar has."""
+    return app.session_state["trail"].view
+
+
+def control(app, key):
+    """The widget of a URL parameter. Until something else changes that, it is also `app.slider(key="url-KEY")`."""
+    return next(widget for widget in app.main if (getattr(widget, "key", None) or "").strip() == f"url-{key}")
 
 
 def component(app, name):

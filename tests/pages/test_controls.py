@@ -5,6 +5,7 @@ import json
 from starlette.requests import Request
 from streamlit.testing.v1 import AppTest
 
+from tests.pages import driving
 from tests.pages.driving import component, texts
 from viz.ui import chart, routes
 
@@ -13,9 +14,8 @@ def script():
     import streamlit as st
 
     from viz import theme
-    from viz.ui import chart, controls, page, url
+    from viz.ui import chart, controls, page
 
-    url.begin("page")
     page.lay_out()
     layers = controls.select("Layers", "layers", [4, 2])
     layer = controls.slider("Layer", "layer", 0, layers - 1, 0)
@@ -25,10 +25,7 @@ def script():
 
 
 def opened(**params):
-    app = AppTest.from_function(script, default_timeout=30)
-    app.query_params.update(params)
-    assert not app.run().exception
-    return app
+    return driving.opened(AppTest.from_function(script, default_timeout=30), "page", params)
 
 
 def frame(token, index):
@@ -50,7 +47,7 @@ def test_each_bad_value_in_a_link_falls_back_with_a_note():
 def test_a_value_that_another_control_rules_out_goes_quietly():
     app = opened(layer="3")
     app.selectbox(key="url-layers").set_value(2).run()
-    assert app.session_state["values"][0] == app.slider(key="url-layer").value == 0
+    assert app.session_state["values"][0] == driving.control(app, "layer").value == 0
     assert not texts(app, "note")
 
 

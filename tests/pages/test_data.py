@@ -4,7 +4,7 @@ import pytest
 import charlm
 from charlm.data import bpe
 from charlm.errors import CharlmError
-from tests.pages.driving import component, figure, open_page, texts
+from tests.pages.driving import component, control, figure, open_page, texts
 from viz.export import array
 from viz.ui import corpus
 
@@ -22,7 +22,7 @@ def offline_and_freshly_started(monkeypatch):
 
 
 def chosen(app):
-    return app.selectbox(key="url-data").value
+    return control(app, "data").value
 
 
 def paste(text):
@@ -55,7 +55,7 @@ def test_an_unclear_table_waits_for_its_column():
     assert "too short" in texts(app, "message")[0]
     app.selectbox(key="read-column").set_value("dog").run()
     assert texts(app, "text") == ["\n".join(DOGS)]
-    assert app.selectbox(key="url-data").options[-1] == "pasted text: dog"
+    assert control(app, "data").options[-1] == "pasted text: dog"
 
 
 def test_the_corpus_of_a_stored_run_is_offered_after_a_restart(tmp_path):

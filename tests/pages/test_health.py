@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.pages.driving import figure, open_page, texts
+from tests.pages.driving import control, figure, open_page, texts, view
 from viz.export import array
 from viz.ui.runs import example_run
 
@@ -17,12 +17,12 @@ def headline(app, key="activations"):
 def test_it_opens_healthy_and_one_click_breaks_and_another_repairs(tiny):
     tiny("mlp")  # a run of the user's own, which they have not chosen
     app = open_page("health", step=0)
-    assert app.selectbox(key="url-run").value == "deep-tanh"
+    assert control(app, "run").value == "deep-tanh"
     assert "Fine" in headline(app)
     for run, verdict in (("deep-tanh-broken", "Trouble"), ("deep-tanh-repaired", "Fine")):
         app.button_group(key="url-story").set_value(run).run()
-        assert app.selectbox(key="url-run").value == run
-        assert app.query_params["step"] in ("0", ["0"])
+        assert control(app, "run").value == run
+        assert view(app).params["step"] == "0"
         assert verdict in headline(app)
 
 

@@ -4,15 +4,16 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from charlm.runs import store
-from tests.pages.driving import texts
+from tests.pages import driving
+from tests.pages.driving import texts, view
 
 
 def script():
     import streamlit as st
 
-    from viz.ui import page, runs, url
+    from viz.ui import navigation, page, runs
 
-    url.begin(st.session_state.get("page", "first"))
+    navigation.begin()
     page.lay_out()
     family = st.session_state.get("family")
     run = runs.pick_run(family and (lambda run: run.settings.model == family), "a transformer", "none")
@@ -25,16 +26,12 @@ def trained(tiny):
 
 
 def opened(**params):
-    app = AppTest.from_function(script, default_timeout=30)
-    app.query_params.update(params)
-    app.run()
-    assert not app.exception
-    return app
+    return driving.opened(AppTest.from_function(script, default_timeout=30), "first", params)
 
 
 def go(app, page, family=None):
-    app.session_state["page"], app.session_state["family"] = page, family
-    app.query_params.clear()
+    app.session_state["family"] = family
+    app.session_state["navigation-begun"] = {"visit": {"id": page, "address": f"/{page}", "resume": True}}
     return app.run().session_state["shown"][0]
 
 
@@ -42,7 +39,7 @@ def test_latest_is_the_newest_run_that_the_page_can_show(trained):
     gpt, mlp = trained
     app = opened()
     assert app.session_state["shown"] == (mlp.name, mlp.result_step)
-    assert mlp.id in app.query_params["run"]  # a copied address keeps showing it
+    assert mlp.id in view(app).params["run"]  # a copied address keeps showing it
     assert go(app.run(), "second", "transformer") == gpt.name
     assert not texts(app, "note")  # nobody chose the MLP
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from charlm.runs import store
-from tests.pages.driving import figure, open_page, texts
+from tests.pages.driving import figure, open_page, texts, view
 from viz.export import array
 
 
@@ -24,7 +24,7 @@ def test_the_second_example_is_one_click_away():
 def test_edited_logits_go_to_the_url_and_the_chart():
     app = open_page("softmax")
     app.text_input(key="url-logits").set_value("[0, 0]").run()
-    assert app.query_params["logits"] in ("[0, 0]", ["[0, 0]"])
+    assert view(app).params["logits"] == "[0, 0]"
     assert array(figure(app, "scale")["data"][1]["y"]).tolist() == [0.5, 0.5]
 
 

@@ -69,6 +69,7 @@ class Chart {
     const before = this.options?.slider;
     const slider = options.slider;
     const newFeed = options.feed && options.feed !== this.options?.feed;
+    if (options.subject !== this.options?.subject) this.resets++;
     Object.assign(this, { options, send });
     this.root.classList.toggle("clickable", options.clickable);
     this.root.classList.toggle("film", !!slider);

@@ -47,6 +47,15 @@ def live_chart(news: News, key: str, fetch: Callable[[], News]) -> None:
     _show(news.figure.to_json(), key, feed=feed.token if feed else None)
 
 
+def _subject(picture: str, key: str) -> int:
+    """A number that rises, and so ends a zoom, when anything but the chart's own slider or a click in it changes it."""
+    view, subjects = url.view(), st.session_state.setdefault("subjects", {})
+    number, params, drawn = subjects.get(key, (0, view.params, None))
+    number += view.params != params and hash(picture) != drawn and view.cause != key
+    subjects[key] = number, dict(view.params), hash(picture)
+    return number
+
+
 def place(news: News, name: str) -> None:
     """HTML that the page's live chart keeps up to date. Users' text in it must be escaped."""
     st.html(f'<div id="live-{name}">{news.html[name]}</div>')
@@ -85,6 +94,7 @@ def scrub(
     def moved(to: str) -> None:
         film.just_moved = True
         url.update(**{name: to})
+        url.view().cause = key
 
     slider = {
         "token": film.token,
@@ -116,9 +126,24 @@ def _show(
         "clickable": on_click is not None,
         "slider": slider,
         "feed": feed,
+        "subject": _subject(picture, key),
         "dark": theme.DARK,
         "plotly": plotly.__version__,
     }
-    clicked = (lambda point: on_click(Click(**point))) if on_click else None
+
+    def clicked(point: dict[str, Any]) -> None:
+        if on_click:
+            on_click(Click(**point))
+            url.view().cause = key
+
     data = f'{{"options": {json.dumps(options)}, "figure": {picture}}}'
     mount("chart", key, data, clicked=clicked, moved=moved, ended=(lambda _: None) if feed else None)
+
+
+def _subject(picture: str, key: str) -> int:
+    """A number that rises, and so ends a zoom, when anything but the chart's own slider or a click in it changes it."""
+    view, subjects = url.view(), st.session_state.setdefault("subjects", {})
+    number, params, drawn = subjects.get(key, (0, view.params, None))
+    number += view.params != params and hash(picture) != drawn and view.cause != key
+    subjects[key] = number, dict(view.params), hash(picture)
+    return number

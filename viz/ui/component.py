@@ -21,7 +21,11 @@ def mount(name: str, key: str, data: str | Mapping[str, Any], **events: Callable
     state = f"{name}-{key}"
 
     def listener(event: str, callback: Callable[[Any], object]) -> Callable[[], object]:
-        return lambda: callback(st.session_state[state][event])
+        def heard() -> None:
+            if (value := st.session_state.get(state, {}).get(event)) is not None:  # else the component has gone
+                callback(value)
+
+        return heard
 
     listeners: dict[str, Any] = {f"on_{event}_change": listener(event, call) for event, call in events.items() if call}
     source = "\n".join(map(asset, (*HELPERS.get(name, ()), f"{name}.js")))

@@ -1,11 +1,13 @@
 """Controls whose value lives in the URL, under their key. Further options go to the Streamlit widget."""
 
+import threading
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
-from streamlit.runtime.scriptrunner_utils.script_run_context import ThreadState, get_script_run_ctx
 
 from viz.ui import url
 
@@ -13,6 +15,7 @@ T = TypeVar("T")
 N = TypeVar("N", int, float)
 
 Options = Iterable[T] | Mapping[T, str]  # a mapping gives each option its label
+REPEAT_SECONDS = 2
 
 
 def row(gap: Literal["small", "medium"] = "medium") -> DeltaGenerator:
@@ -116,6 +119,15 @@ def _within(low: N, high: N) -> Callable[[str], N]:
     return parse
 
 
+@dataclass
+class _Widget:
+    """What the browser's widget is known to show."""
+
+    value: object
+    label: object
+    generation: int = 0
+
+
 def bind(
     draw: Callable[..., Any],
     label: str,
@@ -125,21 +137,52 @@ def bind(
     on_change: Callable[[], object] | None = None,
     **widget: Any,
 ) -> T:
-    """Draw a widget that shows `current` and writes its changes to the URL, and then calls `on_change`."""
-    name = f"url-{key}"
-    in_fragment = ThreadState.get().fragment_id is not None
+    """Draw a widget that shows `current` and writes its changes to the URL, and then calls `on_change`.
 
-    def changed() -> None:
-        if (context := get_script_run_ctx()) and context.fragment_ids_this_run and not in_fragment:
-            return  # a fragment's timer, in a browser so busy that it still reports this widget's old value
-        if key not in url.view().params and st.session_state[name] == current:
-            return  # Streamlit also reports a widget that new bounds have put back to its default
-        url.update(**{key: st.session_state[name]})
+    The browser reports every widget's value with each request, and one in a closed popover never hears of a new
+    value. So a widget is never set. When anything else changes its value, a new widget takes its place.
+    """
+    if not url.offer(key, label):
+        return current
+    page = url.view().page
+    words = widget["format_func"](current) if draw is st.selectbox else None  # the box keeps its first label
+    known = st.session_state.setdefault("widgets", {}).setdefault(key, _Widget(current, words))
+
+    def name() -> str:
+        return f"url-{key}" + " " * (known.generation % 64)  # spaces leave the CSS class, `st-key-url-KEY`, alone
+
+    if (known.value, known.label) != (current, words) or st.session_state.get(name(), current) != current:
+        known.value, known.label, known.generation = current, words, known.generation + 1
+
+    def changed(own: str = name()) -> None:
+        if own != name() or page != url.view().page or st.session_state[own] == known.value:
+            return  # from a widget that has been replaced
+        known.value = st.session_state[own]
+        known.label = known.label and widget["format_func"](known.value)
+        url.update(**{key: known.value})
         if on_change:
             on_change()
 
-    if url.offer(key, label):
-        if name in st.session_state and st.session_state[name] != current:
-            st.session_state[name] = current
-        draw(label, key=name, on_change=changed, **widget)
+    draw(label, key=name(), on_change=changed, **widget)
     return current
+
+
+@dataclass
+class _Start:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    time: float = 0
+    params: url.Params | None = None  # the view that it led to
+
+
+def start_button(label: str, key: str, start: Callable[[], Mapping[str, object]], **button: Any) -> None:
+    """A button that starts work, and only once for a double click. `start` returns the parameters that show the work.
+
+    `start` must not call Streamlit or `url`: the second click would cut it short there.
+    """
+    trail, last = url.trail(), st.session_state.setdefault(f"start-{key}", _Start())
+    if st.button(label, key=key, **button):
+        with last.lock:
+            if last.params != trail.view.params or time.monotonic() - last.time > REPEAT_SECONDS:
+                trail.act(start())
+                last.time, last.params = time.monotonic(), dict(trail.view.params)
+        st.rerun()

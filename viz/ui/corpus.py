@@ -3,8 +3,6 @@
 import threading
 from dataclasses import dataclass
 
-import streamlit as st
-
 from charlm.data.corpus import Corpus
 from charlm.data.sources import SOURCES, load_corpus
 from charlm.errors import CharlmError
@@ -42,8 +40,7 @@ def data_key(corpus: Corpus | Data) -> str:
 
 def select_data(key: str) -> None:
     """Make this the chosen data, here and on the pages visited next."""
-    st.session_state["selected-data"] = key
-    st.session_state.pop("unread", None)  # a file that was still waiting for a choice
+    url.view().passing.pop("unread", None)  # a file that was still waiting for a choice
     url.update(data=key)
 
 
@@ -77,23 +74,19 @@ def pick_corpus(width: int = 240) -> Corpus:
         labels[key] = f"{name} ({key[:6]})" if name in labels.values() else name
 
     if len(asked := url.view().params.get("data", "")) == 64:  # a whole hash
-        url.view().params["data"] = asked[:KEY_LENGTH]
-    key, _ = controls.choice("data", labels, DEFAULT if url.presenting() else st.session_state.get("selected-data"))
+        url.pin(data=asked[:KEY_LENGTH])
+    key, _ = controls.choice("data", labels, url.chosen("data") or DEFAULT)
     try:
         corpus = _open(own[key]) if key in own else load_corpus(key)
     except CharlmError as error:
         page.note(f"{error} Showing {DEFAULT} instead.")
-        select_data(key := DEFAULT)
-        corpus = load_corpus(key)
+        url.pin(data=None)
+        key, corpus = DEFAULT, load_corpus(DEFAULT)
     if key in SOURCES:
         labels[key] = key  # it has been downloaded by now
     if key != DEFAULT:
-        url.update(data=key)  # so that a copy of the address shows the same
-
-    def chosen() -> None:
-        select_data(st.session_state["url-data"])
-
-    controls.select("Data", "data", labels, key, width=width, on_change=chosen)
+        url.pin(data=key)  # so that a copy of the address shows the same
+    controls.select("Data", "data", labels, key, width=width, on_change=lambda: select_data(url.get("data", key)))
     return corpus
 
 

@@ -4,7 +4,7 @@ import html
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -56,10 +56,20 @@ def heading(title: str, lead_html: str) -> None:
     slots().title.html(f'<div class="heading"><h1>{html.escape(title)}</h1><p>{lead_html}</p></div>')
 
 
-def tabs(labels: Mapping[str, str]) -> str:
-    """Up to four tabs, as {URL value: label}. Returns the open one, and the page draws only that."""
+def tabs(labels: Mapping[str, str], apart: Collection[str] = ()) -> str:
+    """Up to four tabs, as {URL value: label}. Returns the open one, and the page draws only that.
+
+    Tabs share their parameters, but for those in `apart`: each tab comes back with its own value of these.
+    """
+    tab, view, left = controls.choice("tab", labels)[0], url.view(), url.trail().left
+
+    def swap() -> None:
+        left[f"{view.page}/{tab}"] = {key: view.params[key] for key in apart if key in view.params}
+        own = left.get(f"{view.page}/{url.get('tab', tab)}", {})
+        url.update(**{key: own.get(key) for key in apart})
+
     with slots().tabs:
-        return controls.segmented("Tabs", "tab", labels, label_visibility="collapsed")
+        return controls.segmented("Tabs", "tab", labels, label_visibility="collapsed", on_change=swap)
 
 
 def hint(sentence: str, **params: object) -> None:

@@ -18,17 +18,12 @@ LATEST = "latest"
 
 def select_run(run_id: str) -> None:
     """Make this the selected run, here and on the pages visited next."""
-    st.session_state.pop("implied-run", None)
-    st.session_state["selected-run"] = run_id
     url.update(run=run_id, step=None)
 
 
 def selected_run() -> str:
-    """What the user chose: the URL's `run`, else the choice made on an earlier page, else "latest"."""
-    given = url.get("run", "")
-    if given and st.session_state.get("implied-run") != (url.view().page, given):
-        st.session_state["selected-run"] = given
-    return st.session_state.get("selected-run", LATEST)
+    """What the user chose, here or on an earlier page; else "latest"."""
+    return url.chosen("run") or LATEST
 
 
 def run_label(run: Run) -> str:
@@ -53,33 +48,32 @@ def pick_run(
 ) -> Run:
     """The list of runs, and the one to show: it has a snapshot and passes `accepts`, which `needs` puts in words.
 
-    Only the key "run" follows the user from page to page. Another key gives a page a second run.
+    Only the key "run" follows the user from page to page. Another key gives a page a second run, whose step
+    is `KEY_step`.
     With `unstarted`, runs with no snapshot yet are offered too. With `opens_on_example`, the example comes before
     the latest run until one is chosen.
     """
-    wanted = selected_run() if key == "run" else url.get(key, LATEST)
+    chosen = url.chosen(key)
+    wanted = url.get(key, chosen or "")
     own = [run for run in store.list_runs(cells=True) if store.CELL not in run.tags or wanted in (run.id, run.name)]
     runs = [run for run in (*own, *store.examples()) if (unstarted or run.snapshots) and (not accepts or accepts(run))]
     if not runs:
         raise CharlmError(f"There is no run to show yet: train {needs if accepts else 'one'} on the Train page.")
     latest = next((run for run in runs if not run.example or run.name == example), runs[0])
-    if opens_on_example and "selected-run" not in st.session_state:
+    if opens_on_example and not chosen:
         latest = next((run for run in runs if run.id == example), latest)
-    run = latest if wanted == LATEST else _find(wanted, runs, latest, needs, key)
-
-    if key == "run":
-        # The address names the run on screen even if nobody chose it, so that a copy of it shows the same later.
-        chosen = st.session_state.get("selected-run")
-        st.session_state["implied-run"] = None if chosen else (url.view().page, run.id)
-        url.update(run=chosen or run.id)
+    run = next((run for run in runs if run.id == wanted), latest)
+    if chosen and chosen not in (LATEST, run.id):
+        run = _find(chosen, runs, latest, needs, key)
+    url.pin(**{key: url.chosen(key) or run.id})  # so that a copy of the address shows the same later
 
     if not url.offer(key, label):  # a slide without the list still says what it shows
         with page.slots().actions, st.container(width="content"):
             page.text(run_label(run), muted=True)
     names = {run.id: run_label(run) for run in runs}
-    on_change = (lambda: select_run(st.session_state["url-run"])) if key == "run" else None
     listing = controls.listing(names) | {"index": list(names).index(run.id), "width": 270}
-    controls.bind(st.selectbox, label, key, run.id, on_change=on_change, **listing, **widget)
+    step = "step" if key == "run" else f"{key}_step"
+    controls.bind(st.selectbox, label, key, run.id, lambda: url.update(**{step: None}), **listing, **widget)
     return run
 
 
@@ -105,20 +99,14 @@ def _steps(run: Run) -> dict[int, str]:
 def _find(wanted: str, runs: list[Run], fallback: Run, needs: str, key: str) -> Run:
     """The wanted run if the page can show it; else the fallback, with a note that says why."""
     instead = f"Showing {run_label(fallback)} instead."
-    if listed := next((run for run in runs if run.id == wanted), None):
-        return listed
     try:
         named = store.open_run(wanted)
     except CharlmError:
         page.note(f"The run that was asked for is no longer here. {instead}")
-        url.update(**{key: None})
-        if key == "run":
-            del st.session_state["selected-run"]
+        url.pin(**{key: None})
         return fallback
     if named in runs:  # asked for by name; its id will survive a renaming
-        url.update(**{key: named.id})
-        if key == "run":
-            st.session_state["selected-run"] = named.id
+        url.pin(**{key: named.id})
         return named
     reason = f"is not {needs}, which this view needs" if named.snapshots else "has no snapshot yet"
     page.note(f"{run_label(named)} {reason}. {instead}")

@@ -21,7 +21,7 @@ def changes(base: Settings) -> dict[str, Any]:
         settings = base.changed(given, strict=False)
     except CharlmError as error:
         page.note(f"The link's settings do not fit, so the preset's are shown: {error}")
-        reset()
+        url.pin(**dict.fromkeys(NAMES))
         return {}
     return {name: getattr(settings, name) for name in given if settings.applies(name)}
 

@@ -1,22 +1,58 @@
-"""What surrounds every page: the style, the top of the page, talk mode, and errors as sentences."""
+"""What surrounds every page: the style, the navigation, the top of the page, talk mode, and errors as sentences."""
+
+import runpy
+from collections.abc import Sequence
+from pathlib import Path
 
 import streamlit as st
-from streamlit.navigation.page import Page
+from streamlit.delta_generator import DeltaGenerator
 
 from charlm.errors import CharlmError
-from viz.ui import add_to_talk, page, stage, url
+from viz.ui import add_to_talk, navigation, page, stage, url
 from viz.ui.component import asset
 
 
-def run(current: Page) -> None:
-    st.html(f"<style>{asset('style.css')}</style>")
-    view = url.begin(current.url_path or "train")
+def run(pages: Sequence[str], logo: Path) -> None:
+    st.html(f"<style>{asset('style.css')}{asset('navigation.css')}</style>")
+    view = navigation.begin()
+    if unknown := view.page not in pages:
+        view.page = navigation.HOME
+    view = stage.follow_link()
+    st.set_page_config(page_title=f"{view.page.title()} · charlm", page_icon=str(logo), layout="wide")
+    st.logo(str(logo))
+    bar = navigation.bar(pages)
+    try:
+        with _sheet(view):
+            _draw(view, unknown)
+    except Exception:  # but not when Streamlit cuts a run short
+        navigation.finish(bar)
+        raise
+    navigation.finish(bar)
+
+
+def _draw(view: url.View, unknown: bool) -> None:
     on_screen, view.controls = view.controls, {}
     page.lay_out()
+    if unknown:
+        page.note("The link names no page of charlm, so this is the first one.")
     if not stage.enter() and view.page != "talk":
         add_to_talk.button(on_screen)
     with page.contained():
-        current.run()
+        runpy.run_module(f"pages.{view.page}.page")
+
+
+def _sheet(view: url.View) -> DeltaGenerator:
+    """Pages and slides take turns in two places, so the last one goes at once, and is not overdrawn bit by bit."""
+    now = view.page, view.params.get("slide")
+    before, second = st.session_state.get("sheet", (now, False))
+    second ^= now != before
+    st.session_state["sheet"] = now, second
+    if second:
+        st.empty()
+    sheet = st.container(key="page")
+    if not second:
+        st.empty()
+    return sheet
 
 
 def show_error(error: Exception) -> bool:

@@ -29,35 +29,49 @@ def rehearsed() -> dict[int, list[page.Remark]] | None:
     return st.session_state.pop("rehearsal", None)
 
 
+def follow_link() -> url.View:
+    """`/talk?talk=ID&slide=N` stands for that slide's view, and gives way to it. Returns the view to draw."""
+    trail = url.trail()
+    if trail.view.page == "talk" and (found := _place()):
+        talk_id, talk, number = found
+        slide = talk.slides[number - 1]
+        trail.view = url.linked(slide.page, slide.params | {"talk": talk_id, "slide": str(number)})
+    return trail.view
+
+
 def enter() -> bool:
     """Turn the current view into its slide, if it is one."""
     view = url.view()
     view.shown = None
     if "slide" not in view.params:
         return False
-    talk_id = view.params.get("talk", store.BUILT_IN)
-    try:
-        talk = store.load(talk_id)
-        number = {str(n): n for n in range(1, len(talk.slides) + 1)}[view.params["slide"]]
-    except (CharlmError, KeyError):
+    if (found := _place()) is None:
         page.note("The link names a slide that is no longer here, so this is the ordinary page.")
-        url.update(talk=None, slide=None)
+        url.pin(talk=None, slide=None)
         return False
 
-    turn = st.session_state.pop("turn", number if view.page == "talk" else None)
-    if turn in range(1, len(talk.slides) + 1):
-        present(talk_id, talk, turn)
-    if turn is not None:
-        url.go("talk", talk=talk_id, slide=None)
-
+    talk_id, talk, number = found
     slide = talk.slides[number - 1]
     view.shown = frozenset(slide.controls)
     rehearsal = st.session_state.get("rehearsal")
     if rehearsal is not None:
         rehearsal[number] = page.slots().remarks
     st.html(f"<style>{asset('stage.css')}</style>")
-    page.heading(slide.title, html.escape(slide.note))
     with page.slots().actions:
-        position = {"number": number, "count": len(talk.slides), "rehearsing": rehearsal is not None}
-        mount("clicker", "talk", position, turned=lambda to: st.session_state.update(turn=to))
+        position = {"talk": talk_id, "number": number, "count": len(talk.slides), "rehearsing": rehearsal is not None}
+        mount("clicker", "talk", position)
+    page.heading(slide.title, html.escape(slide.note))
     return True
+
+
+def _place() -> tuple[str, Talk, int] | None:
+    """The talk's id, the talk and the slide's number, if the view names a slide that exists."""
+    params = url.view().params
+    if "slide" not in params:
+        return None
+    talk_id = params.get("talk", store.BUILT_IN)
+    try:
+        talk = store.load(talk_id)
+        return talk_id, talk, {str(n): n for n in range(1, len(talk.slides) + 1)}[params["slide"]]
+    except (CharlmError, KeyError):
+        return None

@@ -1,43 +1,86 @@
-"""The view: the query parameters that say what a page shows.
+"""The view: a page and its query parameters. What is on screen follows from it.
 
-The session keeps the view and mirrors it to the address bar. Reading it back from the browser on each
-rerun would lose a change whenever the next request set out before the browser had heard of it.
+A user's action calls `update` or `go`, and gets one entry in the browser's history. Drawing only calls `pin`, which
+gets none. `navigation.py` keeps the address bar and the view the same.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-
-from charlm import paths
 
 T = TypeVar("T")
+Params = dict[str, str]
+
+FOLLOWING = {"run": ("step",), "data": ()}  # choices that follow the user to other pages, and what each outdates
 
 
 @dataclass
 class View:
     page: str
-    params: dict[str, str]
-    unchecked: set[str]  # parameters that came with the link, and that no control has read yet
+    params: Params
+    unchecked: set[str] = field(default_factory=set)  # parameters that came with a link, and that nothing has read yet
+    inherited: Params = field(default_factory=dict)  # choices that followed the user here
     controls: dict[str, str] = field(default_factory=dict)  # parameter -> label, of the controls on the page
     shown: frozenset[str] | None = None  # while presenting, the controls that the slide keeps
     note: Callable[[str], object] = st.text
+    cause: str | None = None  # the chart in which the last action was, if it was in one
+    passing: dict[str, Any] = field(default_factory=dict)  # what no URL can hold, and goes when the user leaves
+
+
+@dataclass
+class Trail:
+    """Where a browser tab is, and what it remembers of where it has been."""
+
+    view: View
+    visit: str = ""  # the browser's name for its last navigation: a link, Back or the clicker
+    actions: int = 0  # since that visit
+    left: dict[str, Params] = field(default_factory=dict)  # each page as it was left
+    following: Params = field(default_factory=dict)
+    implied: set[tuple[str, str]] = field(default_factory=set)  # values that were pinned, and that nobody chose
+
+    def arrive(self, view: View) -> None:
+        if "slide" not in self.view.params:
+            self.left[self.view.page] = self.view.params
+        self.view = view
+
+    def act(self, params: Mapping[str, object]) -> None:
+        view, before = self.view, dict(self.view.params)
+        for key, value in params.items():
+            view.unchecked.discard(key)
+            _set(view.params, key, value)
+            if value is not None:
+                self.choose(key, encode(value))
+        view.cause = None
+        self.actions += view.params != before
+
+    def choose(self, key: str, value: str) -> None:
+        """A choice that follows the user replaces what other pages were left with, and what they assumed."""
+        self.implied.discard((key, value))
+        if key in FOLLOWING and self.following.get(key) != value:
+            self.following[key] = value
+            for page, params in self.left.items():
+                outdated = () if params.get(key) == value else (key, *FOLLOWING[key])
+                self.left[page] = {k: v for k, v in params.items() if k not in outdated and (k, v) not in self.implied}
+
+
+def trail() -> Trail:
+    return st.session_state["trail"]
 
 
 def view() -> View:
-    return st.session_state["view"]
+    return trail().view
 
 
-def begin(page: str) -> View:
-    """Start a full run of a page. A new page, a new session and the back button take the browser's word."""
-    context = get_script_run_ctx()
-    known = st.session_state.get("view")
-    if known is None or known.page != page or (context and context.is_history_navigation):
-        _arrive(page, st.query_params.to_dict())
-    _publish()
-    return view()
+def linked(page: str, params: Mapping[str, str]) -> View:
+    """The view that a link names."""
+    return View(page, dict(params), unchecked=set(params))
+
+
+def opened(page: str, params: Mapping[str, str]) -> Trail:
+    """A new tab on a link."""
+    return Trail(linked(page, params), following={key: params[key] for key in FOLLOWING if key in params})
 
 
 def get(key: str, default: T, parse: Callable[[str], T] = str) -> T:  # type: ignore[assignment]
@@ -52,28 +95,47 @@ def get(key: str, default: T, parse: Callable[[str], T] = str) -> T:  # type: ig
     except (ValueError, LookupError):
         if from_link:
             current.note(f"The link's {key}={current.params[key][:40]} does not fit here, so the default is shown.")
-        update(**{key: None})
+        pin(**{key: None})
         return default
 
 
+def chosen(key: str) -> str | None:
+    """What the user or a link chose, here or on an earlier page. A default that was pinned does not count."""
+    here = trail()
+    value = here.view.params.get(key, here.view.inherited.get(key))
+    return None if (key, value) in here.implied else value
+
+
 def update(**params: object) -> None:
-    """Set parameters, and with them their controls; None removes one. Call it in a callback, or above the controls."""
-    current = view()
+    """A user's action: set parameters, and with them their controls. None removes one. Call it in a callback."""
+    trail().act(params)
+
+
+def pin(**params: object) -> None:
+    """While drawing: make the URL say what is on screen, such as which run is the latest. None removes a parameter."""
+    here = trail()
     for key, value in params.items():
-        current.unchecked.discard(key)
-        if value is None:
-            current.params.pop(key, None)
-        else:
-            current.params[key] = encode(value)
-    _publish()
+        before = chosen(key)
+        if before is None and value is not None:
+            here.implied.add((key, encode(value)))
+        _set(here.view.params, key, value)
+        for choices in (here.following, here.view.inherited):
+            if key in choices and choices[key] == before:
+                _set(choices, key, value)
 
 
 def go(page: str, params: Mapping[str, object] | None = None, /, **more: object) -> NoReturn:
-    """Open a page, such as "attention" or "train", with just these parameters. Not for callbacks."""
-    stage = {key: view().params.get(key) for key in ("talk", "slide")} if presenting() else {}  # the talk goes on
+    """A user's action: open a page, such as "attention" or "train", with just these parameters."""
+    here = trail()
+    stage = {key: here.view.params.get(key) for key in ("talk", "slide")} if presenting() else {}  # the talk goes on
     given = {key: encode(value) for key, value in {**stage, **(params or {}), **more}.items() if value is not None}
-    _arrive(page, given)
-    st.switch_page(paths.app_root() / "pages" / page / "page.py", query_params=given)
+    here.arrive(linked(page, given))
+    if "slide" not in given:
+        for key, value in given.items():
+            here.choose(key, value)
+        here.view.inherited = dict(here.following)
+    here.actions += 1
+    st.rerun()
 
 
 def encode(value: object) -> str:
@@ -97,10 +159,8 @@ def presenting() -> bool:
     return view().shown is not None
 
 
-def _arrive(page: str, params: dict[str, str]) -> None:
-    st.session_state["view"] = View(page, params, unchecked=set(params))
-
-
-def _publish() -> None:
-    if st.query_params.to_dict() != view().params:
-        st.query_params.from_dict(view().params)
+def _set(params: Params, key: str, value: object) -> None:
+    if value is None:
+        params.pop(key, None)
+    else:
+        params[key] = encode(value)

@@ -6,8 +6,8 @@ from viz.ui import controls
 TOKENIZER_NAMES = {"char": "Characters", "bpe": "Learned BPE", "gpt2": "GPT-2"}
 
 
-def pick_tokenizer() -> str:
-    return controls.select("Tokenizer", "tokenizer", TOKENIZER_NAMES, width=170)
+def pick_tokenizer(default: str = "char") -> str:
+    return controls.select("Tokenizer", "tokenizer", TOKENIZER_NAMES, default, width=170)
 
 
 def pick_tokens(tokenizer: Tokenizer, usual: int = 28, most: int = 66) -> list[int]:
