@@ -31,10 +31,10 @@ def quote(token: str) -> str:
 def text_axis(tokens: Sequence[str], reverse: bool = False, **axis: Any) -> Spec:
     """A token axis. One too long to label in full names each position on hover, and more of them on zooming in."""
     if len(tokens) <= 33:
-        return parts.token_axis(tokens, reverse=reverse, size=11 if reverse and len(tokens) > 22 else None, **axis)
+        return parts.token_axis(tokens, reverse=reverse, **axis)
     names = {str(i): f"{i} {label}" for i, label in enumerate(parts.token_labels(tokens))}
-    ticks = {"tickvals": None, "ticktext": None, "tickangle": None, "labelalias": names, "tickformat": "d"}
-    return parts.token_axis(tokens, reverse=reverse, size=14, **(ticks | axis))
+    ticks: Spec = {"tickmode": "auto", "tickangle": None, "labelalias": names, "tickformat": "d"}
+    return parts.token_axis(tokens, reverse=reverse, **(ticks | axis))
 
 
 def outline(panel: int, x: tuple[float, float], y: tuple[float, float], width: float = 2.5) -> Spec:
@@ -81,9 +81,10 @@ def all_heads(
 ) -> go.Figure:
     """`wei` of every head, and of one enlarged, beside the model's predictions. `labels` is the vocabulary's."""
     tokens, chosen = tokens_of(trace, labels), attention.stages(trace, layer, head)
-    traces, frame, x, y = _grid(attention.all_wei(trace), chosen.mask, layer, head)
-    bar = {"tickvals": [0, 0.5, 1], "len": 0.9, "y": 1, "yanchor": "top", "x": 1.005}
-    traces += wei_cells(chosen.wei, chosen.mask, panel=1, showscale=True, colorbar=bar)
+    traces, frame, x, y = _grid(attention.all_wei(trace), chosen.mask, tokens, layer, head)
+    named = {"layer": layer, "head": head}
+    bar = {"tickvals": [0, 0.5, 1], "len": 1, "ypad": 0, "y": 1, "yanchor": "top", "x": 1.005}
+    traces += wei_cells(chosen.wei, chosen.mask, panel=1, showscale=True, colorbar=bar, csv=named)
     hover = "the model predicts <b>%{text}</b>, with <b>%{z:.4f}</b><extra></extra>"
     predicted = trace["logits"][0, :, None].softmax(-1)
     traces += guesses(predicted, labels, 2, name="prediction", meta="query", hovertemplate=hover)
@@ -93,20 +94,20 @@ def all_heads(
     return theme.figure(
         traces,
         **place(0, [0, 0.5], [0, 1], x, y),
-        **place(1, [0.57, edge - 0.015], [0.13, 1], keys, queries),
-        **place(2, [edge, 1], [0.13, 1], None, {"visible": False, "matches": "y2", "range": queries["range"]}),
+        **place(1, [0.57, edge - 0.015], [0, 1], keys, queries),
+        **place(2, [edge, 1], [0, 1], None, queries | {"visible": False, "matches": "y2"}),
         shapes=[frame] + ([] if query is None else [outline(1, (0, len(tokens) - 1), (query, query))]),
         annotations=[title(1, f"<b>wei</b> of layer {layer}, head {head}: each row adds up to 1"), title(2, "next")],
         margin={"t": 30, "b": 0},
     )
 
 
-def _grid(wei: Tensor, mask: Tensor, layer: int, head: int) -> tuple[list[Spec], Spec, Spec, Spec]:
+def _grid(wei: Tensor, mask: Tensor, tokens: list[str], layer: int, head: int) -> tuple[list[Spec], Spec, Spec, Spec]:
     """The small heatmaps with their captions, the chosen one's frame, and the one pair of axes that they share."""
     shown = heads_shown(wei.shape[0], wei.shape[1], layer, head)
     layers, heads = (sorted(set(numbers)) for numbers in zip(*shown, strict=True))
     roomy = len(layers) <= 3
-    caption = 48 if roomy else 22
+    caption = 36 if roomy else 26
     across = GRID_WIDTH / len(heads)
     height = min(across - 12, GRID_HEIGHT / len(layers) - caption)
     width, down = min(across - 12, 1.25 * height if roomy else 1.6 * height), height + caption
@@ -114,18 +115,23 @@ def _grid(wei: Tensor, mask: Tensor, layer: int, head: int) -> tuple[list[Spec],
 
     hidden = attention.pooled(mask[None].float(), MOST_CELLS)[0].numpy() == 0
     dx, dy = width / len(hidden), height / len(hidden)
+    stride = -(-len(tokens) // MOST_CELLS)  # tokens in a cell
+    starts = list(range(0, len(tokens), stride))
+    texts = [parts.visible("".join(tokens[start : start + stride])) for start in starts]
+    places = {"x": starts, "y": [[start] for start in starts], "x_label": texts, "y_label": [[text] for text in texts]}
     traces = []
     for (i, j), (left, top) in zip(shown, corners.tolist(), strict=True):
         z = np.where(hidden, np.nan, attention.pooled(wei[i, j][None], MOST_CELLS)[0].numpy())
         cells = {"type": "heatmap", "z": z, "x0": left + dx / 2, "dx": dx, "y0": top + dy / 2, "dy": dy}
         look = {"showscale": False, "hovertemplate": f"layer {i}, head {j}: click to enlarge<extra></extra>"}
-        traces.append(cells | look | parts.colour_scale(z, "probability") | {"meta": parts.DECORATION})
+        data = {"name": "all heads", "csv": places | {"layer": i, "head": j}}
+        traces.append(cells | look | parts.colour_scale(z, "probability") | data)
 
     box = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (np.nan, np.nan)]) * (width, height)
     border_x, border_y = (corners[:, None] + box).reshape(-1, 2).T
     traces.append(QUIET | {"x": border_x, "y": border_y, "mode": "lines", "line": {"color": theme.FAINT, "width": 1}})
-    words = [_caption(attention.habit(wei[i, j], int(mask[-1].sum())), roomy) for i, j in shown]
-    size = 15 if roomy and len(heads) <= 4 else 14 if len(heads) <= 5 else 12 if len(heads) == 6 else 10
+    words = [_caption(attention.habit(wei[i, j], int(mask[-1].sum())), len(heads)) for i, j in shown]
+    size = 15 if roomy and len(heads) <= 4 else 14
     below = {"x": corners[:, 0] + width / 2, "y": corners[:, 1] + height + caption / 2, "textfont": {"size": size}}
     traces.append(QUIET | below | {"mode": "text", "text": words, "cliponaxis": False})
 
@@ -140,22 +146,20 @@ def _grid(wei: Tensor, mask: Tensor, layer: int, head: int) -> tuple[list[Spec],
     return traces, outline(0, (left - 1, left + width + 1), (top - 1, top + height + 1), width=3), x, y
 
 
-def _caption(habit: Habit | None, roomy: bool) -> str:
+def _caption(habit: Habit | None, across: int) -> str:
+    """One line, which is the shorter the more heads stand side by side."""
     if habit is None:
         return ""
     back = f"{habit.distance:.{int(habit.distance < 10)}f} back"
-    if not roomy:
-        return f"{back}, {habit.sharpness}"
-    return f"looks {back}<br>{habit.sharpness}" + (f": <b>{habit.pattern}</b>" if habit.pattern else "")
+    kind = f"<b>{habit.pattern}</b>" if habit.pattern else habit.sharpness
+    return f"looks {back}, {kind}" if across <= 3 else f"{back}, {kind}" if across == 4 else back
 
 
 def guesses(probabilities: Tensor, labels: Sequence[str], panel: int, **trace: Any) -> list[Spec]:
     """(rows, columns, V) as a heatmap: each cell shows its likeliest token, in the colour of its probability."""
     sureness, best = probabilities.max(-1)
-    words = np.array([parts.token_labels([labels[i] for i in row]) for row in best.tolist()])
-    fits = len(words) <= 24
-    size = 18 if len(words) <= (16 if words.shape[1] == 1 else 4) else 12
-    short = all(len(labels[i]) <= 2 for i in best.flatten().tolist())
-    font = {"family": theme.MONO, "size": size if short else 16}
-    cells: Spec = {"text": words, "texttemplate": "%{text}" if fits else None, "textfont": font}
+    tokens = [[labels[i] for i in row] for row in best.tolist()]
+    words = np.array([parts.token_labels(row) for row in tokens])
+    cells: Spec = {"text": words, "texttemplate": "%{text}" if len(words) <= 24 else None, "csv": {"token": tokens}}
+    cells["textfont"] = {"family": theme.MONO, "size": 18}
     return parts.heatmap(sureness.numpy(), numbers=False, panel=panel, **cells, **trace)

@@ -46,7 +46,7 @@ def one_head(
         **{name: axis for _, axes, *_ in pieces for name, axis in axes.items()},
         shapes=[frame for *_, frames, _ in pieces for frame in frames],
         annotations=[text for *_, titles in pieces for text in titles],
-        margin={"t": 32, "b": 4},
+        margin={"t": 52 if stage == "out" else 32, "b": 4},
     )
 
 
@@ -69,7 +69,7 @@ def _vectors(s: Stages, tokens: list[str], query: int, key: int) -> Part:
     x, y = _channel_axis(size, title="channel"), text_axis(tokens, reverse=True)
     return (
         _channels(s.q, "q", 0, limit, "query") + _channels(s.k, "k", 1, limit, "key"),
-        place(0, [0, 0.26], [0.11, 1], x, y) | place(1, [0.31, 0.57], [0.11, 1], x, y),
+        place(0, [0, 0.26], [0, 1], x, y) | place(1, [0.31, 0.57], [0, 1], x, y),
         [outline(0, (0, size - 1), (query, query)), outline(1, (0, size - 1), (key, key))],
         [title(0, "<b>q</b>: what each token looks for"), title(1, "<b>k</b>: what each token offers")],
     )
@@ -94,20 +94,20 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
         values, reach = {"dot": s.dot, "scale": s.scores, "mask": s.masked}[stage], _largest(s.dot)
         hover = "<b>%{y}</b> with <b>%{x}</b>: <b>%{z:.4f}</b><extra></extra>"
         options: Spec = {"name": STAGES[stage], "meta": "cell", "hovertemplate": hover}
-        digits = 2 if reach < 10 else 1 if reach < 100 else 0
+        digits = max(0, (2 if T <= 10 else 1) - int(np.log10(max(reach, 1))))
         cells = parts.heatmap(values.numpy(), "signed", limit=reach, digits=digits, **options)
-    keys = _channels(s.k.T, "k", 2, limit, "column")
+    keys = _channels(s.k.T, "kᵀ", 2, limit, "column")
     keys[0] |= {"xgap": cells[0]["xgap"], "ygap": 0, "hovertemplate": "<b>%{x}</b>, channel %{y}: <b>%{z:.4f}</b>"}
     queries = _channels(s.q, "q", 1, limit, "query")
     queries[0] |= {"xgap": 0, "ygap": cells[0]["ygap"]}
     x, y = text_axis(tokens, side="top"), text_axis(tokens, reverse=True)
     upright = {"visible": False, "fixedrange": True, "range": [size - 0.5, -0.5]}
-    across, up = [0.135 + 0.007 * min(max(map(len, tokens)) - 1 + 3 * (T > 33), 8), 0.57], [0, 0.77]
+    across, up = [0.14 + 0.008 * min(max(map(len, tokens)) - 1 + 3 * (T > 33), 8), 0.57], [0, 0.76]
     return (
         cells + queries + keys,
         place(0, across, up, x, y)
         | place(1, [0, 0.11], up, None, y | {"visible": False, "matches": "y"})
-        | place(2, across, [0.85, 1], x | {"visible": False, "matches": "x"}, upright),
+        | place(2, across, [0.87, 1], x | {"visible": False, "matches": "x"}, upright),
         [
             outline(0, (key, key), (query, query), width=4),
             outline(1, (0, size - 1), (query, query)),
@@ -127,7 +127,7 @@ def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
     products = pair.prod(0).numpy()
     strips = _channels(pair, "q and k", 3, _largest(s.q, s.k))
     if size <= 16:
-        strips[0] |= {"texttemplate": "%{z:.1f}"}
+        strips[0] |= {"texttemplate": "%{z:.1f}", "xgap": 0}
     bars = {
         "type": "bar",
         "name": "products",
@@ -142,7 +142,7 @@ def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
             "texttemplate": "%{y:.2f}" if _largest(pair.prod(0)) < 1 else "%{y:.1f}",
             "textposition": "outside",
             "constraintext": "none",
-            "textfont": {"size": 13},
+            "textfont": {"size": 14},
         }
     room = 0.18 * _largest(pair.prod(0))  # for the labels
     low, high = np.nan_to_num([products.min(initial=0), products.max(initial=0)]).tolist()
@@ -151,7 +151,7 @@ def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
     across, x = [0.635, 1], _channel_axis(size, visible=False, fixedrange=True)
     return (
         [*strips, bars | parts.on_panel(4)],
-        place(3, across, [0.85, 1], x, rows | {"fixedrange": True}) | place(4, across, [0.22, 0.74], x, heights),
+        place(3, across, [0.86, 1], x, rows | {"fixedrange": True}) | place(4, across, [0.24, 0.74], x, heights),
         [],
         [
             title(3, f"One cell: the query of {quote(tokens[query])} and the key of {quote(tokens[key])}", 18),
@@ -172,7 +172,7 @@ def _journey(s: Stages, stage: str, query: int, key: int) -> Part:
     words = []
     for i, (name, (what, number)) in enumerate(stops.items()):
         box = {"bgcolor": theme.PANEL, "bordercolor": theme.ORANGE if name == stage else theme.PANEL, "borderwidth": 2}
-        spot = {"y": -0.26, "xanchor": "center", "yanchor": "middle"}
+        spot = {"yref": "paper", "y": 0, "yshift": 29, "xanchor": "center", "yanchor": "middle"}
         words.append(title(4, f"{what}<br><b>{number}</b>", 17, x=0.1 + i * 0.8 / 3, borderpad=5, **box, **spot))
         if i:
             words.append(title(4, "→", 18, x=0.1 + (i - 0.5) * 0.8 / 3, **spot))
@@ -183,8 +183,9 @@ def _gathering(s: Stages, tokens: list[str], query: int) -> Part:
     """`wei @ v`, with one row worked out: every value times its weight, and their sum."""
     (T, size), limit = s.v.shape, _largest(s.v)
     weighted, who = s.wei[query, :, None] * s.v, quote(tokens[query])
-    x, y, up = _channel_axis(size, title="channel"), text_axis(tokens, reverse=True), [0.11, 0.93]
+    x, y, up = _channel_axis(size, title="channel"), text_axis(tokens, reverse=True), [0, 1]
     axes = place(0, [0, 0.31], up, text_axis(tokens), y)
+    y = y | {"showticklabels": T <= 33 and max(map(len, tokens)) <= 3}  # longer ones have no room between the panels
     for panel in (1, 2, 3):
         axes |= place(panel, [0.125 + 0.23 * panel, 0.31 + 0.23 * panel], up, x, y)
     headings = [

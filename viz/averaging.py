@@ -30,7 +30,7 @@ def four_versions(versions: Sequence[Version]) -> go.Figure:
         left, panel = i * 0.256, 3 * i
         hover = "row %{y}, column %{x}: <b>%{z:.4f}</b><extra></extra>"
         traces += wei_cells(version.wei, past, panel, 4 if T <= 4 else 2, name=f"{name}: wei", hovertemplate=hover)
-        axes |= place(panel, [left, left + 0.232], [0.47, 1], rows | {"range": [-0.5, T - 0.5]}, rows)
+        axes |= place(panel, [left, left + 0.232], [0.54, 1], rows | {"range": [-0.5, T - 0.5]}, rows)
         titles.append(title(panel, f"<b>{name}</b><br>wei = {code}" if i else f"<b>{name}</b><br>{code}"))
         given, C = "v" if i == 3 else "x", version.values.shape[1]
         options: Spec = {
@@ -41,6 +41,6 @@ def four_versions(versions: Sequence[Version]) -> go.Figure:
         for j, (label, values) in enumerate({given: version.values, f"wei @ {given}": version.out}.items(), start=1):
             traces += parts.heatmap(values.numpy(), "signed", panel=panel + j, name=f"{name}: {label}", **options)
             start = left + (j - 1) * 0.12
-            axes |= place(panel + j, [start, start + 0.112], [0, 0.39], None, rows)
+            axes |= place(panel + j, [start, start + 0.112], [0, 0.45], None, rows)
             titles.append(title(panel + j, label, 16))
     return theme.figure(traces, **axes, annotations=titles, margin={"t": 52, "b": 2})

@@ -23,6 +23,7 @@ def batch_noise(draws: Mapping[str, ArrayLike], curves: Mapping[int, Mapping[str
         spread = np.arange(features) + np.linspace(-0.28, 0.28, count)[:, None]
         dots = {"x": spread.astype(np.float32).ravel(), "y": values.ravel(), "name": norm, "mode": "markers"}
         dots |= {"marker": {"color": colour, "size": 6, "opacity": 0.5}, "hovertemplate": "%{y:.3f}<extra></extra>"}
+        dots["csv"] = {"x": np.tile(np.arange(features), count), "batch": np.arange(count).repeat(features)}
         curve = {"x": sizes, "y": np.array([noise[norm] for noise in curves.values()]), "name": f"{norm}: noise"}
         traces.append({"type": "scatter"} | dots | parts.on_panel(panel))
         traces.append(parts.marked_line(colour, sizes == batch) | curve | parts.on_panel(2))
@@ -40,7 +41,7 @@ def running_statistics(courses: Sequence[Course]) -> go.Figure:
     for panel, (what, course) in enumerate(zip(("mean", "variance", "xhat of one example"), courses, strict=True)):
         batch, running = np.asarray(course.batch), np.asarray(course.running)
         shared: parts.Spec = {"type": "scatter", "hovertemplate": "step %{x}: <b>%{y:.3f}</b><extra></extra>"}
-        shared |= {"showlegend": panel == 0} | parts.on_panel(panel)
+        shared |= {"showlegend": panel == 0, "csv": {"quantity": what}} | parts.on_panel(panel)
         dots = {"mode": "markers", "marker": {"color": theme.translucent(theme.ORANGE, 0.6), "size": 7}}
         true = {
             "x": [0, len(batch) - 1],

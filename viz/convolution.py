@@ -25,8 +25,8 @@ class Lattice:
         pitch = (bottom - top) / len(lags)
         self.size = float(np.clip(min(0.62 * self.room, 0.5 * pitch), 3, 30))
         names = ["input", *(f"dilation {layer[1]:,}" for layer in lags)]
-        for y, name in list(zip(self.y, names, strict=True))[:: int(np.ceil(13 / pitch))]:
-            sketch.text(0, y, name, 16 if pitch >= 18 else 13, theme.MUTED, "left")
+        for y, name in list(zip(self.y, names, strict=True))[:: int(np.ceil(20 / pitch))]:
+            sketch.text(0, y, name, 16 if pitch >= 24 else 14, theme.MUTED, "left")
 
     def edges(self, into: np.ndarray, colour: str, width: float) -> bool:
         """The lines into these nodes, unless there are too many. Returns whether they were drawn."""
@@ -52,9 +52,7 @@ class Lattice:
         row, column = np.nonzero(which)
         marker = {"size": self.size, "color": fill, "line": {"color": rim or fill, "width": self.size / 12}}
         points = {"x": self.x[column].astype(np.float32), "y": self.y[row].astype(np.float32)}
-        self.sketch.traces.append(
-            {"type": "scatter", "mode": "markers", "name": name, "marker": marker, "hoverinfo": "skip"} | points
-        )
+        self.sketch.traces.append(parts.QUIET | {"name": name, "mode": "markers", "marker": marker} | points)
 
 
 def slid_tree(slid: Slid, tokens: Sequence[str], position: int, labels: Sequence[str]) -> go.Figure:
@@ -71,22 +69,28 @@ def slid_tree(slid: Slid, tokens: Sequence[str], position: int, labels: Sequence
     lattice.nodes(computed & ~shared, "not shared", theme.PANEL, theme.FAINT)
     lattice.nodes(shared, "shared", theme.BLUE)
     lattice.nodes(tree, "this window", theme.ORANGE)
-    if lattice.size >= 18:
+    if lattice.size >= 20:
         for row, column in np.argwhere(shared):
             count = f"<b>{slid.uses[row, column]}</b>"
-            sketch.text(lattice.x[column], lattice.y[row], count, int(lattice.size * 0.56), theme.PAPER, series="uses")
+            sketch.text(lattice.x[column], lattice.y[row], count, int(lattice.size * 0.56), theme.PAPER)
     token_row(sketch, tokens, lattice.x, 422, [theme.ORANGE if lit else theme.MUTED for lit in tree[0]])
 
     p, best = (np.asarray(part) for part in slid.probabilities.max(dim=-1))
     guesses = [labels[i] if np.isfinite(value) else "?" for i, value in zip(best, p, strict=True)]
     colours = [theme.ORANGE if i == position else theme.INK for i in range(len(p))]
-    token_row(sketch, guesses, lattice.x[first:], 96, colours)
-    sketch.text(0, 106, "likeliest next", 16, theme.MUTED, "left")
+    token_row(sketch, guesses, lattice.x[first:], 88, colours)
+    sketch.text(0, 102, "likeliest next", 16, theme.MUTED, "left")
     for x, value in zip(lattice.x[first:], p, strict=True) if lattice.room >= 32 else ():
-        sketch.text(x, 121, f"{value:.2f}", 15, theme.MUTED, series="probability")
+        sketch.text(x, 117, f"{value:.2f}", 15, theme.MUTED)
     tips = [f"{quoted(tokens[i : i + first + 1])} → {quoted([guesses[i]])} {p[i]:.4f}" for i in range(len(p))]
     columns = [(x - lattice.room / 2, 80, lattice.room, HEIGHT - 80) for x in lattice.x[first:]]
     sketch.targets(columns, [str(i) for i in range(len(p))], tips)
+    places, texts = np.arange(len(tokens)), [*tokens]
+    sketch.tables += [
+        {"series": "likeliest next", "x": places[first:], "value": p, "x_label": texts[first:], "token": guesses},
+        parts.matrix_table("windows that use the node", np.where(computed, slid.uses, 0), x_label=texts),
+        parts.matrix_table("in this window", tree.astype(np.int8), x_label=texts),
+    ]
     _work(sketch, slid)
     return sketch.figure()
 
@@ -100,6 +104,8 @@ def _work(sketch: Sketch, slid: Slid) -> None:
         sketch.box((175, y - 10, width, 20), colour)
         count = f"<b>{work.nodes:,}</b> nodes, {work.multiplications:,} multiplications"
         sketch.text(185 + width, y, count, 18, align="left", series=name)
+        sketch.tables.append({"series": f"{name}: nodes", "value": work.nodes})
+        sketch.tables.append({"series": f"{name}: multiplications", "value": work.multiplications})
     same = f"differ by at most {slid.difference:.0e}" if np.isfinite(slid.difference) else "have diverged"
     same = same if slid.difference else "are identical"
     sketch.text(WIDTH - 36, 16, f"Same weights: the logits {same}", 16, theme.MUTED, "right")
@@ -131,7 +137,14 @@ def receptive_field(lags: Lags, gradients: ArrayLike, tokens: Sequence[str] | No
     x = {"range": [-0.5, length - 0.5], "visible": False}
     y = {"type": "log", "range": [low - 0.5 - (high - low) / 8, high + 0.1], "visible": False}
     panel = sketch.inset((LEFT, 372, WIDTH - LEFT, 64), x, y)
-    trace = {"y": sizes, "name": "gradient", "hovertemplate": "gradient <b>%{y:.3g}</b><extra></extra>"}
+    first_fed = {"series": "first position that feeds the output", "x": feeds.argmax(1), "y": np.arange(len(feeds))}
+    sketch.tables.append(first_fed)
+    trace = {
+        "y": sizes,
+        "name": "gradient",
+        "csv": {"x_label": list(tokens)} if tokens else {},
+        "hovertemplate": "gradient <b>%{y:.3g}</b><extra></extra>",
+    }
     dense = {"type": "scatter", "mode": "none", "fill": "tozeroy", "fillcolor": theme.BLUE}
     bars = {"type": "bar", "marker": {"color": theme.BLUE}, "width": 0.6}
     sketch.traces.append(trace | (bars if lattice.room >= 8 else dense) | parts.on_panel(panel))
@@ -142,5 +155,5 @@ def receptive_field(lags: Lags, gradients: ArrayLike, tokens: Sequence[str] | No
     here = f", of which {length:,} are here" if field > length else ""
     measured = f"{moved.sum():,} inputs have a gradient" if np.isfinite(sizes).all() else "the weights have diverged"
     title = f"<b>Receptive field: {field:,} tokens</b>{here}. Measured on {parts.escape(source)}: {measured}."
-    sketch.text(0, 14, title, 19, align="left", series="title")
+    sketch.text(0, 14, title, 19, align="left")
     return sketch.figure()

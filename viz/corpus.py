@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from viz import parts, theme
 
-MOST_CHARACTERS = 45
+MOST_CHARACTERS = 40
 _PLAIN, _CONTEXT, _TARGET = range(3)
 _FILLS = (theme.PANEL, theme.translucent(theme.BLUE, 0.3), theme.translucent(theme.ORANGE, 0.45))
 
@@ -24,6 +24,7 @@ def contents(
     characters |= {"marker": {"color": theme.BLUE}, "hovertemplate": "%{x}: <b>%{y:,}</b><extra></extra>"}
     spans = [f"{start:,}" if width == 1 else f"{start:,} to {start + width - 1:,}" for start in starts]
     histogram = {"name": "lengths", "x": starts + (width - 1) / 2, "y": heights, "customdata": spans}
+    histogram["csv"] = {"x": starts, "x_label": spans} if width > 1 else {"x": starts}
     histogram |= {"marker": {"color": theme.GREEN}, "hovertemplate": "%{customdata}: <b>%{y:,}</b><extra></extra>"}
     shown = "The" if len(order) == len(counts) else f"The commonest {len(order)} of"
     few = {"dtick": 1, "range": [starts[0] - 2, starts[-1] + 2]} if starts[-1] - starts[0] < 6 else {}
@@ -42,9 +43,9 @@ def windows(x: np.ndarray, y: np.ndarray, labels: Sequence[str]) -> go.Figure:
     fills = np.tile([*[_CONTEXT] * T, np.nan, _TARGET], (B, 1))
     words = [[labels[id] if id >= 0 else "→" for id in row] for row in ids]
     numbers = [[str(id) if id >= 0 else "→" for id in row] for row in ids]
-    traces = _grid(fills, words, "tokens", 0) + _grid(fills, numbers, "ids", 1)
+    traces = _grid(fills, words, 0) + _grid(fills, numbers, 1)
     titles = ["Each window, and the token that follows it", f"As ids: X is ({B}, {T}) and Y is ({B},)"]
-    return theme.figure(traces, **_grid_layout(titles, ids.shape))
+    return theme.figure(traces, [_table("X", x, labels), _table("Y", y, labels)], **_grid_layout(titles, ids.shape))
 
 
 def batch(
@@ -54,18 +55,18 @@ def batch(
     column = min(column, int((y[row] >= 0).sum()) - 1)
     start = max((t for t in range(column + 1) if x[row, t] == boundary), default=0)
     traces = []
-    for panel, (name, ids) in enumerate({"x": x, "y": y}.items()):
+    for panel, ids in enumerate((x, y)):
         fills = np.where(y >= 0, _PLAIN, np.nan)
         fills[row, column if panel else start : column + 1] = _TARGET if panel else _CONTEXT
         # Never an empty text: in later frames plotly would leave that cell blank.
         words = [[labels[id] if id >= 0 else "\xa0" for id in each] for each in ids]
-        traces += _grid(fills, words, name, panel, ids)
+        traces += _grid(fills, words, panel, ids)
     context = "".join(labels[id] for id in x[row, start : column + 1])[-30:]
     titles = [
         f"x, {x.shape}: having read {parts.typed(context)}",
         f"y, the same shifted by one: predict {parts.typed(labels[y[row, column]])}",
     ]
-    return theme.figure(traces, **_grid_layout(titles, x.shape))
+    return theme.figure(traces, [_table("x", x, labels), _table("y", y, labels)], **_grid_layout(titles, x.shape))
 
 
 def bigrams(tables: dict[str, np.ndarray], counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
@@ -75,34 +76,43 @@ def bigrams(tables: dict[str, np.ndarray], counts: np.ndarray, labels: Sequence[
         hover = "%{y} then %{x}: <b>%{z:.4f}</b>" + ("<br>counted %{customdata:,} times" if panel == 0 else "")
         cells: parts.Spec = {"name": title.partition(":")[0], "hovertemplate": f"{hover}<extra></extra>"}
         cells |= {"showscale": panel == len(tables) - 1, "customdata": None if panel else counts.astype(np.int32)}
+        cells["csv"] = {} if panel else {"count": cells["customdata"]}
         traces += parts.heatmap(table, panel=panel, **cells)
     x, y = parts.token_axis(labels, title="next"), parts.token_axis(labels, reverse=True, title="previous")
     return theme.figure(traces, **parts.panels(list(tables), x, y, gap=(0.1, 0)))
 
 
-def _fitting(words: Sequence[str], columns: int, largest: int) -> list[int]:
-    """For each word, the size of type at which it fits its cell on a projector."""
-    return [max(6, min(largest, 850 // (max(columns, 7) * max(len(word), 1)))) for word in words]
+def _table(name: str, ids: np.ndarray, labels: Sequence[str]) -> parts.Spec:
+    tokens = [[labels[id] if id >= 0 else None for id in row] for row in ids]
+    return parts.matrix_table(name, ids, token=tokens)
+
+
+def _fitted(words: Sequence[str], columns: int, largest: int) -> tuple[list[str], list[int]]:
+    """Words, and for each the size of type at which it fits its cell on a projector. Longer ones lose their end."""
+    room = 850 // max(columns, 7)
+    most = room // theme.SMALLEST
+    cut = [word if len(word) <= most else f"{word[: most - 1]}…" for word in words]
+    return list(map(parts.escape, cut)), [min(largest, room // max(len(word), 1)) for word in cut]
 
 
 def _grid(
-    fills: np.ndarray, words: Sequence[Sequence[str]], name: str, panel: int, ids: np.ndarray | None = None
+    fills: np.ndarray, words: Sequence[Sequence[str]], panel: int, ids: np.ndarray | None = None
 ) -> list[parts.Spec]:
-    """Tinted cells that hold text, and under it their ids."""
-    rows, columns = (each.ravel() for each in np.indices(fills.shape))
+    """Tinted cells that hold text, and under it their ids, if there is room for both."""
+    (B, T), (rows, columns) = fills.shape, (each.ravel() for each in np.indices(fills.shape))
     cells = {"type": "heatmap", "z": fills, "zmin": 0, "zmax": 2, "xgap": 3, "ygap": 3, "showscale": False}
     cells |= {"colorscale": list(zip((0, 0.5, 1), _FILLS, strict=True)), "hoverinfo": "none", "meta": parts.DECORATION}
-    text = {"type": "scatter", "mode": "text", "x": columns, "hoverinfo": "skip", "showlegend": False}
-    flat, (B, T) = [word for row in words for word in row], fills.shape
-    font: parts.Spec = {"family": theme.MONO, "size": _fitting(flat, T, 24 if B <= 8 else 17)}
-    if ids is not None:  # what has no target is not learned from
-        font["color"] = np.where(np.isnan(fills), theme.FAINT, theme.INK).ravel().tolist()
-    said = {"name": name, "y": rows if ids is None else rows - 0.14, "text": list(map(parts.escape, flat))}
-    traces = [cells, text | said | {"textfont": font}]
+    text = parts.QUIET | {"mode": "text", "x": columns, "y": rows}
+    largest = 24 if B <= 6 or (B <= 8 and ids is None) else 18
+    flat, sizes = _fitted([word for row in words for word in row], T, largest)
+    font: parts.Spec = {"family": theme.MONO, "size": sizes}
+    traces = [cells, text | {"text": flat, "textfont": font}]
     if ids is not None:
+        font["color"] = np.where(np.isnan(fills), theme.FAINT, theme.INK).ravel().tolist()  # not learned from
         numbers = ids.ravel().astype(str).tolist()
-        font = {"size": _fitting(numbers, T, 14 if B <= 8 else 11), "color": theme.MUTED}
-        traces.append(text | {"name": f"{name} ids", "y": rows + 0.28, "text": numbers, "textfont": font})
+        if B <= 8 and 7.5 * max(map(len, numbers)) * T < 560:
+            traces[1]["y"] = rows - 0.19
+            traces.append(text | {"y": rows + 0.28, "text": numbers, "textfont": {"size": 14, "color": theme.MUTED}})
     return [trace | parts.on_panel(panel) for trace in traces]
 
 

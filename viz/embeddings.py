@@ -19,7 +19,7 @@ GROUPS = {
     "digits": theme.VIOLET,
     "marks": theme.PINK,
 }
-MAP_PIXELS = np.array([760, 300])  # what the points span on a 1280x720 screen
+MAP_PIXELS = np.array([760, 260])  # what the points span in a window that is 1280 wide and rather low
 MOST_SPREAD = 150
 
 
@@ -89,6 +89,7 @@ def token_map(
     leads = np.stack([points, shown, np.full_like(points, np.nan)], 1)[moved].reshape(-1, 2)
     traces.append(QUIET | {"x": leads[:, 0], "y": leads[:, 1], "mode": "lines", "line": {"color": theme.GRID}})
     true = {"type": "scatter", "name": "tokens", "x": points[:, 0], "y": points[:, 1], "text": names.tolist()}
+    true["csv"] = {"token": [labels[id] for id in ids], "id": list(ids)}
     true |= {"customdata": list(ids), "mode": "markers", "hoverinfo": "skip", "showlegend": False}
     traces.append(true | {"marker": {"size": 5 * moved, "color": theme.MUTED, "line": {"width": 0}}})
     for name, colour in GROUPS.items():
@@ -136,11 +137,12 @@ def similarity(cosines: np.ndarray, labels: Sequence[str], what: str) -> go.Figu
     """Each token or position against each other one."""
     hover = f"{what}s %{{y}} and %{{x}}<br><b>%{{z:.3f}}</b><extra></extra>"
     cells = parts.heatmap(cosines, "signed", limit=1, showscale=True, hovertemplate=hover, name="cosine similarity")
-    cells[0]["colorbar"] = {"x": 0.74}
+    side = 0.27 if what == "position" else 0.22 if max(map(len, labels)) == 1 else 0  # words need the whole width
+    cells[0]["colorbar"] = {"x": 1.005 - side}
     if what == "position":
-        x: parts.Spec = {"title": what, "dtick": -(-len(labels) // 16), "zeroline": False}
+        x: parts.Spec = {"title": what, "dtick": -(-len(labels) // 8), "zeroline": False}
         y = x | {"autorange": "reversed", "showgrid": False}
     else:
         x, y = parts.token_axis(labels), parts.token_axis(labels, reverse=True)
-    layout = parts.panels([f"Cosine similarity between {what}s"], x | {"domain": [0.27, 0.73]}, y, square=True)
+    layout = parts.panels([f"Cosine similarity between {what}s"], x | {"domain": [side, 1 - side]}, y)
     return theme.figure(cells, **layout)

@@ -5,6 +5,7 @@ import csv
 import html
 import io
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,11 @@ from plotly.offline import get_plotlyjs
 
 from viz.parts import DECORATION, Spec, layout_key
 
+Table = dict[str, np.ndarray]  # columns by name
+
+USUAL_COLUMNS = ("series", "x", "y", "value", "x_label", "y_label")
+MOST_CELLS = 5_000_000  # the largest chart, attention over 512 tokens, has 3 million
+
 
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     """A table for a spreadsheet. Text that it would run as a formula gets a leading apostrophe."""
@@ -25,11 +31,20 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
 
 def figure_csv(figure: Spec) -> bytes:
-    """Every point and cell of a figure, given as its parsed JSON. Labelled axes give position and label."""
-    header = ["series", "x", "y", "value", "x_label", "y_label"]
-    rows = [row for number, trace in enumerate(figure["data"]) for row in _points(trace, number, figure["layout"])]
-    used = [i for i in range(len(header)) if i < 3 or any(row[i] is not None for row in rows)]
-    return to_csv([header[i] for i in used], ([row[i] for i in used] for row in rows))
+    """The data of a figure, given as its parsed JSON: a row for each point and cell, with its axes' labels.
+
+    Where a trace is not drawn at its data, its "csv" has columns that replace or add to its own. A diagram has
+    `tables` instead (see `theme.figure`). Columns are plain text or numbers, and broadcast as in numpy.
+    """
+    layout = figure["layout"]
+    declared = layout.get("meta", {"traces": {}, "tables": []})
+    tables = [{name: array(column) for name, column in table.items()} for table in declared["tables"]]
+    for number, trace in enumerate(figure["data"]):
+        if trace.get("meta") != DECORATION and trace.keys() & set("xyz"):
+            tables.append(_table(trace, number, layout, declared["traces"].get(str(number), {})))
+    header = list(dict.fromkeys(name for table in tables for name in table))
+    header.sort(key=[*USUAL_COLUMNS, *header].index)
+    return to_csv(header, _rows(tables, header))
 
 
 def animation_html(frames: Sequence[str], labels: Sequence[str], label: str, start: int = 0) -> str:
@@ -53,32 +68,47 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if risky else cell
 
 
-def _plain(label: Any) -> Any:
+def _plain(label: str) -> str:
     """A label without plotly's tags and escapes."""
-    return html.unescape(re.sub("<[^>]*>", "", label.replace("<br>", " "))) if isinstance(label, str) else label
+    return html.unescape(re.sub("<[^<>]*>", "", label.replace("<br>", " ")))
 
 
-def _points(trace: Spec, number: int, layout: Spec) -> Iterator[list[Any]]:
-    given = {key: array(trace[key]) for key in "xyz" if key in trace}
-    if trace.get("meta") == DECORATION or not given:
-        return
-    name = _plain(trace.get("name") or f"series {number + 1}")
-    x_labels, y_labels = (_tick_labels(layout.get(layout_key(trace.get(f"{a}axis", a)), {})) for a in "xy")
-    z = given.get("z")
-    size = max(max(values.shape) for values in given.values())
-    xs, ys = (given.get(a, trace.get(f"{a}0", 0) + trace.get(f"d{a}", 1) * np.arange(size)) for a in "xy")
-    points: Iterable[tuple[Any, Any, Any]]
-    if z is not None and z.ndim == 2:
-        points = ((xs[column], ys[row], z[row, column]) for row, column in np.ndindex(z.shape))
-    else:
-        text = trace.get("text")
-        values = z if z is not None else text if isinstance(text, list) and trace["type"] != "bar" else [None] * size
-        points = zip(xs, ys, values, strict=False)
-    for x, y, value in points:
-        cells = [None if cell != cell else _plain(cell) for cell in (x, y, value)]  # NaN is an empty cell
-        if any(cell is not None for cell in cells):
-            yield [name, *cells, x_labels.get(x), y_labels.get(y)]
+def _table(trace: Spec, number: int, layout: Spec, declared: Spec) -> Table:
+    drawn = {key: array(trace[key]) for key in "xyz" if key in trace}
+    cells = drawn.get("z", next(iter(drawn.values())))
+    if not cells.size:
+        return {}
+    _check_size(cells.size)
+    table = {"series": array(_plain(trace.get("name") or f"series {number + 1}"))}
+    for axis, shape in {"x": (cells.shape[-1],), "y": (len(cells), 1) if cells.ndim == 2 else cells.shape}.items():
+        if axis not in declared:
+            places = drawn.get(axis, trace.get(f"{axis}0", 0) + trace.get(f"d{axis}", 1) * np.arange(shape[0]))
+            table[axis] = places.reshape(shape)
+            if labels := _labels(layout.get(layout_key(trace.get(f"{axis}axis", axis)), {})):
+                table[f"{axis}_label"] = array([labels.get(place) for place in places.tolist()]).reshape(shape)
+    values = {"value": cells} if "z" in drawn else {}
+    return table | values | {name: array(column) for name, column in declared.items()}
 
 
-def _tick_labels(axis: Spec) -> dict[Any, str]:
-    return dict(zip(array(axis.get("tickvals", [])), map(_plain, array(axis.get("ticktext", []))), strict=False))
+def _labels(axis: Spec) -> dict[float, str]:
+    """The names of an axis's places. A log axis only spells out its numbers."""
+    if axis.get("type") == "log":
+        return {}
+    return dict(zip(array(axis.get("tickvals", [])).tolist(), map(_plain, axis.get("ticktext", [])), strict=False))
+
+
+def _rows(tables: Sequence[Table], header: Sequence[str]) -> Iterator[list[Any]]:
+    tables = [table for table in tables if table]
+    shapes = [np.broadcast_shapes(*(column.shape for column in table.values())) for table in tables]
+    size = len(header) * sum(map(math.prod, shapes))
+    _check_size(size)
+    for table, shape in zip(tables, shapes, strict=True):
+        for row in zip(*(np.broadcast_to(table.get(name, array(None)), shape).flat for name in header), strict=True):
+            size += sum(len(cell) // 16 for cell in row if isinstance(cell, str))  # long text counts as many cells
+            _check_size(size)
+            yield [None if cell != cell else cell for cell in row]  # NaN is an empty cell
+
+
+def _check_size(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise ValueError(f"A table has at most {MOST_CELLS:,} cells.")

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from charlm.analysis.shapes import Layer
-from viz import theme
+from viz import parts, theme
 from viz.sketch import WIDTH, Sketch, quoted, ribbon, token_row, written
 
 HEIGHT = 440
@@ -22,26 +22,29 @@ def regrouping(before: ArrayLike, after: ArrayLike, tokens: Sequence[str]) -> go
     w, h = min(64, (900 - 10 * min(n, 10)) / (C * (n + 1))), min(46, (HEIGHT - top - 36) / T)
     left = (WIDTH - C * (n + 1) * w - 170 - 15 * min(n, 10) + 20) / 2
     right = left + C * w + 170
-    size = int(np.clip(min(w * 0.5, h * 0.6), 9, 20))
+    size = int(np.clip(min(w * 0.5, h * 0.6), theme.SMALLEST, 20))
+    digits = len(str(x.max()))
 
     def row(numbers: np.ndarray, at: float, down: float, series: str) -> None:
         for i, number in enumerate(numbers):
             colour = theme.translucent(_colour(number // C), 0.6)
             sketch.box((at + i * w + 1, down + 1, w - 2, h - 2), colour)
-            if w >= 14:
+            if w >= 0.6 * size * digits + 1:
                 sketch.text(at + (i + 0.5) * w, down + h / 2, str(number), size, mono=True, series=series)
 
     for t in range(T):
         down, goal = top + t * h, top + (t // n * n + (n - 1) / 2 + t % n / n) * h
         row(x[0, t], left, down, "before")
-        sketch.text(left - 14, down + h / 2, f"<b>{quoted([tokens[t]])}</b>", min(26, int(h)), align="right", mono=True)
+        sketch.text(
+            left - 14, down + h / 2, f"<b>{quoted([tokens[t]])}</b>", min(26, int(0.75 * h)), align="right", mono=True
+        )
         band = ribbon((down + 1, down + h - 1), (goal, goal + h / n), left + C * w, right)[:, ::-1]
         sketch.fill(band, theme.translucent(_colour(t), 0.25))
     for i, numbers in enumerate(joined):
         down = top + (i * n + (n - 1) / 2) * h
         row(numbers, right, down, "after")
         label = f"<b>{quoted(tokens[i * n : (i + 1) * n], 10)}</b>"
-        sketch.text(right + n * C * w + 12, down + h / 2, label, min(24, int(h)), align="left", mono=True)
+        sketch.text(right + n * C * w + 12, down + h / 2, label, min(24, int(0.75 * h)), align="left", mono=True)
     if C * w >= 88:
         for k in range(n):
             source = f"x[:, {k}::{n}]" if n < T else f"x[:, {k}]"
@@ -53,6 +56,9 @@ def regrouping(before: ArrayLike, after: ArrayLike, tokens: Sequence[str]) -> go
     ):
         sketch.text(middle, 14, name, 18, theme.MUTED)
         sketch.text(middle, 42, f"<b>(B, {written(shape[1:])[1:]}</b>", 26, mono=True, series="shape")
+    for name, matrix, step in (("before", x[0], 1), ("after", joined, n)):
+        texts = [["".join(tokens[t : t + step])] for t in range(0, T, step)]
+        sketch.tables.append(parts.matrix_table(name, matrix, y_label=texts))
     ending = "One row is left, so the time axis goes: this is the MLP." if n == T else "The numbers keep their order."
     sketch.text(WIDTH / 2, HEIGHT - 14, f"Each row holds {n} of the {T} positions. {ending}", 18, theme.MUTED)
     return sketch.figure()
@@ -102,6 +108,8 @@ def side_by_side(designs: Sequence[Design], tokens: Sequence[str]) -> go.Figure:
             )
             sketch.text(left + span + 148, middle - 10, written((fan_in, width), ""), 16, align="left", mono=True)
             sketch.text(left + span + 148, middle + 10, f"{fan_in * width:,} weights", 15, theme.MUTED, "left")
+            sizes = {"inputs": fan_in, "outputs": width, "weights": fan_in * width, "model_parameters": total}
+            sketch.tables.append({"model": design.title, "layer": layer.name} | sizes)
             below, bottom = nodes, y
     return sketch.figure()
 

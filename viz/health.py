@@ -63,6 +63,7 @@ def histogram(layer: Activations, active: str, saturated: str, **trace: Any) -> 
     ends = np.isin(np.arange(len(shares)), (0, len(shares) - 1)) & (layer.kind == "tanh")
     marker = {"color": ends.astype(np.uint8), "colorscale": [[0, active], [1, saturated]], "cmin": 0, "cmax": 1}
     bars = {"type": "bar", "x": middles, "y": shares, "width": width * 0.9, "marker": marker | {"cornerradius": 0}}
+    bars["csv"] = {"x": (edges[:-1] + edges[1:]) / 2, "from": edges[:-1], "to": edges[1:]}
     return bars | {"showlegend": False, "hovertemplate": "near %{x:.2f}: <b>%{y:.1%}</b><extra></extra>"} | trace
 
 
@@ -78,16 +79,19 @@ def gradients(layers: Mapping[int, Sequence[Gradient]], finding: Finding) -> go.
             bars |= {"width": 0.9 / PER_DECADE, "marker": {"color": colour, "cornerradius": 0}}
             bars |= {"y": 0.9 * shares[shown] / (shares.max() or 1), "customdata": shares[shown].astype(np.float32)}
             bars |= {"name": f"layer {n}: {what}", "hovertemplate": "<b>%{customdata:.1%}</b> of all<extra></extra>"}
+            start, stop = 10.0 ** edges[:-1][shown], 10.0 ** edges[1:][shown]
+            bars["csv"] = {"x": np.sqrt(start * stop), "y": shares[shown], "from": start, "to": stop}
             traces.append(bars | parts.on_panel(panel))
         stds = np.array([pair[panel].std for pair in layers.values()])
         rows = -np.arange(len(layers)) + 0.3
-        line = {"x": np.log10(np.where(stds > 0, stds, np.nan)), "y": rows, "name": f"log10 std at the {what}"}
+        line = {"x": np.log10(np.where(stds > 0, stds, np.nan)), "y": rows, "name": f"std at the {what}"}
+        line["csv"] = {"x": list(layers), "y": stds}
         line |= {"mode": "lines+markers", "line": {"color": theme.INK, "width": 2}, "marker": {"size": 10}}
         words = {"x": np.full(len(rows), high), "y": rows, "mode": "text", "textposition": "middle left"}
         words |= {"text": [f"std <b>{std:.1e}</b>" if std else "all zero" for std in stds], "meta": parts.DECORATION}
         traces += [{"type": "scatter", "hoverinfo": "skip"} | part | parts.on_panel(panel) for part in (line, words)]
-    powers = range(int(low), int(high) + 1, 1 + int(high - low) // 13)
-    x = {"range": [low, high], "tickvals": list(powers), "ticktext": [f"10<sup>{p}</sup>" for p in powers]}
+    powers = range(int(low), int(high) + 1, 1 + int(high - low) // 11)
+    x = {"range": [low, high], "tickvals": list(powers), "ticktext": [f"1e{p}" if p else "1" for p in powers]}
     x |= {"title": "size of the gradient", "showgrid": True, "zeroline": False, "tickangle": 0}
     y = BARE | {"range": [1 - len(layers), 1]}
     names = {"tickvals": rows, "ticktext": [f"<b>layer {n}</b>" for n in layers], "showticklabels": True}
@@ -122,7 +126,7 @@ def updates(ratios: Mapping[int, Mapping[str, float]], step: int, rate: float, f
         scale | {"title": "std(update) / std(weights)", "tickangle": 0, "dtick": 1 + np.ptp(sizes) // 4.5},
     ]
     listed = {"tickvals": np.arange(len(names)), "ticktext": names, "range": [len(names) - 0.5, -0.5]}
-    listed |= {"zeroline": False, "tickfont": {"size": 16 if roomy else 11, "color": theme.INK}}
+    listed |= {"zeroline": False, "tickfont": {"size": 16 if len(names) <= 12 else 14, "color": theme.INK}}
     slowed = f", at {findings.percent(rate)} of the full lr" if rate < 0.95 else ""
     titles = ["how much one step changes each matrix; dashed: 0.1%", f"in step <b>{step:,}</b>{slowed}"]
     gap = 0.03 + 0.006 * max(map(len, names))
@@ -160,7 +164,11 @@ def losses(
     ]
     tall = BARE | {"range": [0, 1.12 * max(*start.values(), *end.values())]}
     exploded = max(np.max(train[1], initial=0), *val.values()) > 10 * min(start.values())
-    y: list[Spec] = [tall, {"type": "log", "exponentformat": "power"} if exploded else {}, tall]
+    y: list[Spec] = [
+        tall,
+        {"type": "log", "exponentformat": "e", "minorloglabels": "complete"} if exploded else {},
+        tall,
+    ]
     titles = ["at the start", "loss, in nats", "at the end"]
     layout = parts.panels(titles, [x[0], step_axis(), x[1]], y, columns=(1, 3, 1), gap=(0.06, 0), title_size=18)
     even = next(iter(start.values()))

@@ -25,31 +25,30 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
     order = np.argsort(-p, kind="stable")
     ids = order[: MOST_BARS if max(len(labels[i]) for i in order[:MOST_BARS]) <= 2 else MOST_BARS // 2]
     names, rest = [labels[i] for i in ids], order[len(ids) :]
-    heights, custom = [p[ids], q[ids]], ids.tolist()
-    if len(rest):
-        heights = [np.append(values[ids], values[rest].sum()) for values in (p, q)]
-        names, custom = [*names, ""], [*custom, None]
-
-    shared = {"customdata": custom, "showlegend": True, "hovertemplate": "%{y:.4f}", "width": 0.42}
-    model = parts.bars(heights[0], theme.FAINT, name="the model's own", offset=-0.42, text=None, **shared)
-    drawn = parts.bars(heights[1], name=how, offset=0, textfont={"size": 15}, **shared)
-    cut = np.flatnonzero(heights[1] == 0)
-    crosses = {
-        "type": "scatter",
-        "name": "cut off",
-        "x": cut + 0.21,
-        "y": np.full(len(cut), 0.02),
-        "mode": "markers",
-        "marker": {"symbol": "x", "size": 10, "color": theme.RED},
-        "hoverinfo": "skip",
-        "meta": parts.DECORATION,
-    }
-    x = parts.token_axis(names, size=22 if max(map(len, names)) <= 2 else 16, fixedrange=True)
-    if len(rest):
-        x["ticktext"][-1] = f'<span style="font-size:14px">{len(rest):,}<br>more</span>'
-    title = f"{heading}: {np.count_nonzero(q):,} of {len(q):,} can be drawn"
-    y = parts.probability_axis(title="probability")
-    return theme.figure([model, drawn, crosses], title=title, xaxis=x, yaxis=y, hovermode="x", barmode="overlay")
+    shared = {"customdata": ids.tolist(), "showlegend": True, "hovertemplate": "%{y:.4f}", "width": 0.42}
+    model = parts.bars(p[ids], theme.FAINT, name="the model's own", offset=-0.42, text=None, **shared)
+    drawn = parts.bars(q[ids], name=how, offset=0, textfont={"size": 14 if len(ids) > 14 else 19}, **shared)
+    x = parts.token_axis(names, size=22 if max(map(len, names)) <= 2 else 17, fixedrange=True)
+    y = parts.probability_axis([p[ids], q[ids]], title="probability")
+    top, cut = y["range"][1], np.flatnonzero(q[ids] == 0)
+    crosses = {"name": "cut off", "showlegend": True, "x": cut + 0.21, "y": np.full(len(cut), 0.025 * top)}
+    crosses |= {"mode": "markers", "marker": {"symbol": "x", "size": 10, "color": theme.RED}}
+    notes, tables = [], []
+    if len(rest):  # as one bar they would dwarf the others
+        text = f"The other {len(rest):,} tokens share <b>{q[rest].sum():.2f}</b>"
+        notes = [{"text": text, "xref": "paper", "x": 1, "yref": "paper", "y": 0.95, "font": {"size": 18}}]
+        sums = [float(p[rest].sum()), float(q[rest].sum())]
+        tables = [{"series": [model["name"], how], "y": sums, "x_label": f"the other {len(rest)}"}]
+    return theme.figure(
+        [model, drawn, parts.QUIET | crosses],
+        tables,
+        title=f"{heading}: {np.count_nonzero(q):,} of {len(q):,} can be drawn",
+        xaxis=x,
+        yaxis=y,
+        annotations=notes,
+        hovermode="x",
+        barmode="overlay",
+    )
 
 
 def alternatives(score: Score, at: int, labels: Sequence[str], most: int = 5) -> str:
@@ -79,8 +78,17 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     def line(x: ArrayLike, y: ArrayLike, panel: int, **style: object) -> parts.Spec:
         return parts.QUIET | {"mode": "lines", "x": x, "y": y, "line": style} | parts.on_panel(panel)
 
-    point = {"type": "scatter", "x": [chance], "y": [loss], "name": "-ln p", "hoverinfo": "skip", "cliponaxis": False}
+    point = {
+        "type": "scatter",
+        "x": [chance],
+        "y": [loss],
+        "name": "-ln p",
+        "hoverinfo": "skip",
+        "cliponaxis": False,
+    }
     each = {"type": "bar", "x": np.arange(len(losses)), "y": losses, "name": "loss"}
+    targets = [labels[id] for id in score.targets]
+    each["csv"] = {"x_label": targets}
     tints = {
         "color": np.equal(np.arange(len(losses)), at).astype(np.int8),
         "colorscale": [[0, theme.BLUE], [1, theme.ORANGE]],
@@ -105,14 +113,14 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     ]
     low, high = min(logits.min(), 0), max(logits.max(), 4)
     room = 0.3 * (high - low)  # for the bars' labels
-    few = len(losses) <= 16
+    few = len(losses) * max(map(len, targets)) <= 28  # else the tokens above the chart name them
     x: list[parts.Spec] = [
         {"range": [low - room * (low < 0), high + room], "showticklabels": False, "zeroline": True},
-        {"range": [0, 1.3], "tickvals": [0, 0.5, 1]},
+        parts.probability_axis(p, room=0.3),
         {"range": [0, 1.02], "tickvals": [0, 0.5, 1], "title": "p"},
-        parts.token_axis([labels[id] for id in score.targets]) if few else {"title": "position"},
+        parts.token_axis(targets, tickangle=0) if few else {"title": "position"},
     ]
-    rows, height = parts.token_axis([labels[id] for id in ids], reverse=True), {"range": [0, highest]}
+    rows, height = parts.token_axis([labels[id] for id in ids], reverse=True, size=17), {"range": [0, highest]}
     layout = parts.panels(
         titles, x, [rows, rows, height, height], columns=[1, 1, 0.9, 1.3], gap=(0.055, 0), title_size=19
     )

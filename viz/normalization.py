@@ -79,7 +79,11 @@ def named(norm: str, rest: str = "") -> str:
 def outlier(x: ArrayLike, xhat: Mapping[str, ArrayLike], moved: Mapping[str, ArrayLike]) -> go.Figure:
     """A batch whose example 0 is an outlier, each norm's `xhat`, and beside it how far each example has moved."""
     count = len(np.asarray(x))
-    cells: Spec = {"limit": 3, "digits": 1, "numbers": count <= 16, "textfont": {"size": 17 if count <= 10 else 14}}
+    cells: Spec = {
+        "limit": 3,
+        "digits": 1,
+        "numbers": count <= 16,
+    }
     traces = parts.heatmap(x, "signed", name="input", **cells)
     titles = ["<b>input</b><br>example 0 is the outlier"]
     for i, norm in enumerate(COLOURS):
@@ -105,17 +109,20 @@ def bug_and_fix(x: ArrayLike, means: Sequence[ArrayLike], position: int, channel
     B, T, C = (given := np.asarray(x)).shape
     stacked = given.transpose(1, 0, 2).reshape(T * B, C)  # all examples at position 0, then at position 1, ...
     limit = float(np.quantile(np.abs(stacked), 0.98)) or 1
+    places = np.arange(T * B)[:, None]
+    rows = {"y": places % B, "position": places // B}
     traces, shapes, titles, captions = [], [], [], []
     for side, (what, axes, colour) in enumerate((("The bug", "0", theme.RED), ("The fix", "(0, 1)", theme.GREEN))):
         mean = np.asarray(means[side])
         first, count, row = (position * B, B, position) if mean.shape[1] > 1 else (0, T * B, 0)
         lit: Spec = {"x0": channel, "dx": 1, "y0": first, "dy": 1, "xgap": 0, "ygap": 0, "numbers": False}
         lit["colorscale"] = [[0, theme.translucent(colour, 0.35)], [1, colour]]
+        lit |= {"meta": parts.DECORATION, "hoverinfo": "skip", "hovertemplate": None}
         hover = "channel %{x}<br><b>%{z:.4f}</b><extra></extra>"
         style: Spec = {"limit": limit, "hovertemplate": hover, "meta": "input"}
-        traces += parts.heatmap(stacked, "signed", panel=side, name=f"{what}: input", opacity=0.4, **style)
+        traces += parts.heatmap(stacked, "signed", panel=side, name=f"{what}: input", opacity=0.4, csv=rows, **style)
         column = stacked[first : first + count, channel, None]
-        traces += parts.heatmap(column, "signed", panel=side, name=f"{what}: lit", **style | lit)
+        traces += parts.heatmap(column, "signed", panel=side, name=f"{what}: lit", limit=limit, **lit)
         style |= {"meta": "mean" if mean.shape[1] > 1 else "shared mean", "xgap": 1, "ygap": 1}
         traces += parts.heatmap(mean[0], "signed", panel=2 + side, name=f"{what}: mean", **style)
         frame = {"type": "rect", "x0": channel - 0.6, "x1": channel + 0.6, "line": {"color": colour, "width": 3}}
@@ -125,7 +132,7 @@ def bug_and_fix(x: ArrayLike, means: Sequence[ArrayLike], position: int, channel
         value = f"{mean[0, row, channel]:z.3f}"
         captions.append(f"{mean.size} means; this one, {value}, is over {parts.strong(f'{count} numbers', colour)}")
     across = BARE | {"range": [-0.7, C - 0.3]}
-    blocks = BARE | {"range": [T * B, -1], "domain": [0.27, 1], "tickvals": np.arange(1, T) * B - 0.5}
+    blocks = BARE | {"range": [T * B, -1], "domain": [0.3, 1], "tickvals": np.arange(1, T) * B - 0.5}
     blocks |= {"showgrid": True, "gridcolor": theme.MUTED, "gridwidth": 1.5}
     strip = BARE | {"range": [T - 0.4, -0.6], "domain": [0, 0.16]}
     x_axes = [across] * 2 + [across | {"showticklabels": True, "title": "channel"}] * 2

@@ -16,7 +16,6 @@ Scale = Literal["probability", "signed", "positive"]
 DECORATION = "decoration"  # a trace with this `meta` holds no data, and stays out of the CSV
 QUIET: Spec = {"type": "scatter", "hoverinfo": "skip", "showlegend": False, "meta": DECORATION}
 BARE: Spec = {"showgrid": False, "zeroline": False, "showticklabels": False, "fixedrange": True}  # an axis
-MOST_TICKS = 66
 MOST_CELLS_WITH_TEXT = 16  # a side
 
 _MARKS = str.maketrans({" ": "␣", "\n": "↵", "\t": "⇥", "\r": "␍"})
@@ -54,11 +53,10 @@ def token_labels(tokens: Sequence[str]) -> list[str]:
 def token_axis(tokens: Sequence[str], *, reverse: bool = False, size: int | None = None, **axis: Any) -> Spec:
     """An axis with token i at position i, so that repeated letters and digits keep their own places."""
     count = len(tokens)
-    every = -(-count // MOST_TICKS) or 1
-    size = size or (18 if count <= 16 else 14 if count <= 33 else 11)
+    size = max(size or (18 if count <= 12 else 16 if count <= 20 else 14), theme.SMALLEST)
     return {
-        "tickvals": np.arange(0, count, every),
-        "ticktext": token_labels(tokens[::every]),
+        "tickvals": np.arange(count),
+        "ticktext": token_labels(tokens),
         "tickfont": {"family": theme.MONO, "size": size, "color": theme.INK},
         "tickangle": 0 if max(map(len, tokens), default=0) <= 2 or reverse else None,
         "range": [count - 0.5, -0.5] if reverse else [-0.5, count - 0.5],
@@ -98,11 +96,18 @@ def heatmap(
     cells = {"type": "heatmap", "z": z, "xgap": gap, "ygap": gap, "showscale": False, "hoverongaps": False}
     cells |= {"hovertemplate": "row %{y}, column %{x}<br><b>%{z:.4f}</b><extra></extra>"}
     if numbers or (numbers is None and max(z.shape) <= MOST_CELLS_WITH_TEXT):
-        text = [["" if np.isnan(value) else f"{value:z.{digits}f}" for value in row] for row in z.tolist()]
+        written = _brief if scale == "probability" and max(z.shape) > 10 else f"{{:z.{digits}f}}".format
+        text = [["" if np.isnan(value) else written(value) for value in row] for row in z.tolist()]
         cells |= {"text": np.array(text), "texttemplate": "%{text}"}
-    cells |= {"textfont": {"size": 17 if max(z.shape) <= 10 else 15}}  # the browser shrinks them to their cells
+    cells |= {"textfont": {"size": 17 if max(z.shape) <= 10 else 15}}  # viz/legible.js shrinks them to their cells
     cells |= colour_scale(z, scale, limit) | on_panel(panel) | trace
     return [cells, hatching(hidden) | on_panel(panel)] if hidden.any() else [cells]
+
+
+def matrix_table(name: str, values: ArrayLike, **columns: Any) -> Spec:
+    """A matrix that is not drawn as a heatmap, as one of a figure's `tables`."""
+    z = np.asarray(values)
+    return {"series": name, "x": np.arange(z.shape[1]), "y": np.arange(len(z))[:, None], "value": z} | columns
 
 
 def stretches(marked: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -197,7 +202,7 @@ def bars(probabilities: ArrayLike, colour: str | Sequence[str] = theme.BLUE, *, 
         "x": np.arange(len(heights)),
         "y": heights,
         "marker": {"color": colour},
-        "text": [f"{p:.2f}" if p >= 0.005 else "" for p in heights],
+        "text": [probability_text(p) for p in heights],
         "textposition": "outside",
         "constraintext": "none",
         "hovertemplate": "%{x}: <b>%{y:.4f}</b><extra></extra>",
@@ -214,9 +219,16 @@ def marked_line(colour: str, marked: np.ndarray, size: int = 14) -> Spec:
     return style | {"hovertemplate": "%{y:.3g}<extra></extra>"}
 
 
-def probability_axis(**axis: Any) -> Spec:
-    """0 to 1, with room above for the label of a full bar."""
-    return {"range": [0, 1.08], "tickvals": [0, 0.25, 0.5, 0.75, 1], "fixedrange": True} | axis
+def probability_text(p: float) -> str:
+    return "" if not p > 0 else f"{p:.2f}" if p >= 0.0995 else f"{p:.3f}"
+
+
+def probability_axis(fitted_to: ArrayLike | None = None, room: float = 0.12, **axis: Any) -> Spec:
+    """0 to 1, or to the longest of the bars that it is `fitted_to`, with `room` beyond for that bar's label."""
+    if fitted_to is None:
+        return {"range": [0, 1 + room], "tickvals": [0, 0.25, 0.5, 0.75, 1], "fixedrange": True} | axis
+    longest = float(np.nan_to_num(np.asarray(fitted_to)).max(initial=0)) or 1
+    return {"range": [0, longest * (1 + room)], "showticklabels": False, "showgrid": False, "fixedrange": True} | axis
 
 
 def next_token_bars(
@@ -228,8 +240,14 @@ def next_token_bars(
     if mark is not None and mark not in ids:
         ids[-1] = mark
     trace = bars(p[ids], [theme.ORANGE if i == mark else theme.BLUE for i in ids], customdata=ids.tolist())
-    x, y = token_axis([tokens[i] for i in ids]), probability_axis(title="probability")
+    trace["name"] = "probability"
+    x, y = token_axis([tokens[i] for i in ids]), probability_axis(p, title="probability")
     return theme.figure([trace], title=title, xaxis=x, yaxis=y)
+
+
+def _brief(p: float) -> str:
+    """Fewer and shorter numbers, for small cells."""
+    return "" if p < 0.05 else f"{p:.2f}".removeprefix("0")[:3]
 
 
 def _suffix(panel: int) -> str:

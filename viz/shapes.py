@@ -14,7 +14,7 @@ HEIGHT, TOP, ROW = 480, 58, 21  # the picture, its headings, and the lowest row
 BLOCKS = 455  # the width of the blocks' column
 LARGEST_CELL = 9
 SLANT = 0.5  # how far a step along the batch goes right and up, in cells
-COLUMNS = {"layer": 470, "output shape": 630, "axes": 768, "product": 926}
+COLUMNS = {"layer": 470, "output shape": 622, "axes": 760, "product": 926}
 
 _COLOURS = {"Embedding": theme.VIOLET, "FlattenConsecutive": theme.ORANGE, "token ids": theme.MUTED}
 _COLOURS |= dict.fromkeys(("Linear", "Projection"), theme.BLUE) | dict.fromkeys(("BatchNorm", "LayerNorm"), theme.GREEN)
@@ -50,7 +50,8 @@ def layer_blocks(layers: Sequence[Layer], title: str, repeats: int = 1) -> go.Fi
         depth = solid[0] * SLANT * high
         corner = ((BLOCKS - w * wide) / 2, middle - h * high / 2 + depth)
         _block(sketch, corner, solid, (wide, high), colour)
-        _table_row(sketch, layer, middle, colour)
+        _table_row(sketch, layer, middle, colour, 17 if len(layers) <= 16 else 15)
+    sketch.tables = [_table(layer) for layer in layers]
     tips = [layer.name + (": click to enlarge the product" if layer.product else "") for layer in layers]
     boxes = [(0, top, WIDTH, row) for top, row in zip(tops, rows, strict=True)]
     sketch.targets(boxes, [layer.name if layer.product else "" for layer in layers], tips)
@@ -86,6 +87,7 @@ def product_blocks(layer: Layer, title: str) -> go.Figure:
     sketch.text(0, 13, f"{title} · <b>{layer.name}</b>", 19, align="left")
     sketch.text(WIDTH - 40, 13, "click to return to all layers", 15, theme.MUTED, "right")
     sketch.text(WIDTH / 2, 50, "<b>{} @ {} = {}</b>".format(*formula), 28, mono=True, series="product")
+    sketch.tables = [_table(layer)]
     below = y + rows * unit + 16
     for at, middle, count in ((x, y, rows), (x_out, y_right, inner)):
         sketch.text(at - 8, middle + count * unit / 2, f"{count:,}", 18, align="right")
@@ -164,28 +166,30 @@ def _bands(sketch: Sketch, layers: Sequence[Layer], tops: np.ndarray, rows: np.n
             sketch.text(8, tops[first] + 13, label, 19 if repeats > 1 else 15, theme.MUTED, "left")
 
 
-def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str) -> None:
+def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str, size: int) -> None:
     role = {"mix.linear": "mix", "position": "pos"}.get(layer.name, layer.name.rpartition(".")[2])
     kind = "Linear" if layer.type == "Projection" else layer.type
     telling = role in ("qkv", "proj", "filter", "gate", "pos", "mix")
     label = role if kind == "Tap" else f"{kind} ({role})" if telling else kind
+    shape = written(layer.shape, " " if len(written(layer.shape)) < 14 else "")
+    axes = ("," if len(layer.axes) > 3 else ", ").join(layer.axes)
     product = " @ ".join(written(side, "") for side in layer.product or ())
-    shape = written(layer.shape, " " if len(written(layer.shape)) < 15 else "")
     sketch.box((COLUMNS["layer"] - 13, y - 7, 5, 14), colour)
-    sketch.text(COLUMNS["layer"], y, parts.escape(label), 17, align="left", series="layer")
-    sketch.text(COLUMNS["output shape"], y, f"<b>{shape}</b>", 16, align="left", mono=True, series="output shape")
-    sketch.text(
-        COLUMNS["axes"],
-        y,
-        ("," if len(layer.axes) > 3 else ", ").join(layer.axes),
-        15,
-        theme.MUTED,
-        "left",
-        series="axes",
-    )
+    sketch.text(COLUMNS["layer"], y, parts.escape(label), size, align="left", series="layer")
+    sketch.text(COLUMNS["output shape"], y, f"<b>{shape}</b>", size - 1, align="left", mono=True, series="output shape")
+    sketch.text(COLUMNS["axes"], y, axes, size - 2, theme.MUTED, "left")
     if product:
-        sketch.text(
-            COLUMNS["product"], y, product, 15 if len(product) < 23 else 13, align="left", mono=True, series="product"
-        )
+        sketch.text(COLUMNS["product"], y, product, 14, align="left", mono=True, series="product")
     if layer.parameters:
-        sketch.text(WIDTH - 6, y, f"{layer.parameters:,}", 16, align="right", series="parameters")
+        sketch.text(WIDTH - 6, y, f"{layer.parameters:,}", size - 1, align="right", series="parameters")
+
+
+def _table(layer: Layer) -> parts.Spec:
+    return {
+        "layer": layer.name,
+        "type": layer.type,
+        "output_shape": written(layer.shape),
+        "axes": ", ".join(layer.axes),
+        "product": " @ ".join(map(written, layer.product or ())),
+        "parameters": layer.parameters,
+    }

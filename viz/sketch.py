@@ -27,6 +27,7 @@ class Sketch:
     def __init__(self, height: float) -> None:
         self.height = height
         self.traces: list[Spec] = []
+        self.tables: list[Spec] = []  # what the diagram stands for: its shapes and words stay out of the CSV
         self._fills: dict[str, list[np.ndarray]] = defaultdict(list)
         self._lines: dict[tuple[str, float], list[np.ndarray]] = defaultdict(list)
         self._words: dict[tuple[float, str, Align, bool, str], list[tuple[float, float, str]]] = defaultdict(list)
@@ -55,8 +56,8 @@ class Sketch:
         mono: bool = False,
         series: str = "",
     ) -> None:
-        """Plotly's markup, so escape what a user wrote. Words of a named `series` go into the CSV."""
-        self._words[size, colour, align, mono, series].append((x, y, content))
+        """Plotly's markup, so escape what a user wrote. `series` names the trace that the words go into."""
+        self._words[max(size, theme.SMALLEST), colour, align, mono, series].append((x, y, content))
 
     def targets(self, boxes: Sequence[Box], values: Sequence[str], tips: Sequence[str], **marker: Any) -> None:
         """Boxes that show a tip, and give their value to a click as `custom`. They are unseen without a `marker`."""
@@ -90,10 +91,11 @@ class Sketch:
             x, y, text = zip(*entries, strict=True)
             font = {"size": size, "color": colour, "family": theme.MONO if mono else theme.SANS}
             trace = {"x": np.array(x, np.float32), "y": np.array(y, np.float32), "text": list(text), "textfont": font}
-            trace |= {"mode": "text", "textposition": _TEXT_POSITIONS[align]}
-            words.append(_QUIET | trace | ({"name": series, "meta": None} if series else {}))
+            trace |= {"name": series, "mode": "text", "textposition": _TEXT_POSITIONS[align]}
+            words.append(_QUIET | trace)
         return theme.figure(
             [*fills, *lines, *self.traces, *words],
+            self.tables,
             xaxis={"range": [0, WIDTH], "visible": False, "fixedrange": True},
             yaxis={"range": [self.height, 0], "visible": False, "fixedrange": True},
             margin={"l": 0, "r": 0, "t": 0, "b": 0},
@@ -125,12 +127,12 @@ def quoted(tokens: Sequence[str], most: int = 16) -> str:
 def token_row(sketch: Sketch, tokens: Sequence[str], xs: np.ndarray, y: float, colours: Sequence[str]) -> None:
     """Tokens at evenly spaced places, as large as their room allows. Those that have no room are left out."""
     room = xs[1] - xs[0] if len(xs) > 1 else WIDTH
-    if room < 7:
+    if room < 0.6 * theme.SMALLEST:
         return
-    size = int(np.clip(room / (0.66 * max(map(len, tokens))), 11, 28))
+    size = int(np.clip(room / (0.66 * max(map(len, tokens))), theme.SMALLEST, 28))
     letters = max(1, int(room / (0.6 * size)))
     for x, token, colour in zip(xs, map(parts.visible, tokens), colours, strict=True):
-        label = token if len(token) <= letters else f"{token[: letters - 1]}…"
+        label = token if len(token) <= letters else f"{token[: letters - 1]}…" if letters > 2 else token[:letters]
         sketch.text(x, y, f"<b>{parts.escape(label)}</b>", size, colour, mono=True, series="token")
 
 

@@ -17,13 +17,15 @@ SIDES = {"without scaling": theme.ORANGE, "with scaling": theme.BLUE}
 def scaled_logits(logits: ArrayLike, scale: float, along: Mapping[float, ArrayLike], entropy: float) -> go.Figure:
     """Logits times `scale`, their softmax, and its place among the probabilities at every scale in `along`."""
     given, p = np.asarray(logits), np.asarray(along[scale])
+    finite = np.where(np.isinf(given), 0, given)  # -inf has a label, and no bar
     colours = [theme.ORANGE if value == given.max() else theme.BLUE for value in given]
-    digits = 4 if len(p) <= 8 else 2
-    font = {"size": 19 if len(p) <= 8 else 13}
-    text = [f"{value:z.3g}" for value in given * scale]
+    digits = 4 if len(p) <= 6 else 2
+    shared: parts.Spec = {"textfont": {"size": 19 if len(p) <= 6 else 14}, "csv": {"x": given}}
+    products = np.where(np.isinf(given), given, finite * scale)
     pale = [theme.translucent(colour, 0.55) for colour in colours]
-    inputs = parts.bars(given * scale, pale, name="logit × scale", text=text, textfont=font)
-    outputs = parts.bars(p, colours, panel=1, name="probability", text=[f"{x:.{digits}f}" for x in p], textfont=font)
+    inputs = parts.bars(finite * scale, pale, name="logit × scale", text=[f"{x:z.3g}" for x in products], **shared)
+    inputs["csv"] = {"x": given, "y": products}
+    outputs = parts.bars(p, colours, panel=1, name="probability", text=[f"{x:.{digits}f}" for x in p], **shared)
     scales = np.array(list(along))
     line = {"x": scales, "showlegend": False, "hovertemplate": "× %{x}: <b>%{y:.4f}</b><extra></extra>"}
     line |= parts.on_panel(2)
@@ -33,18 +35,19 @@ def scaled_logits(logits: ArrayLike, scale: float, along: Mapping[float, ArrayLi
     ]
 
     reach = scale + 0.6  # the axis gives way as the bars grow, so that they can be read at every scale
-    low, high = min(given.min(), 0) * reach, max(given.max(), 0) * reach
+    low, high = min(finite.min(), 0) * reach, max(finite.max(), 0) * reach
     room = 0.1 * (high - low) or 1
-    names = parts.token_axis([f"{value:g}" for value in given], title="logit", size=font["size"] - 2)
+    names = parts.token_axis([f"{value:g}" for value in given], title="logit", size=17 if len(p) <= 6 else 14)
+    even = math.log(np.isfinite(given).sum())
     layout = parts.panels(
         [
             f"logits × <b>{scale:g}</b>",
-            f"softmax: largest <b>{p.max():.2f}</b>, entropy <b>{entropy:z.2f}</b> of {math.log(len(p)):.2f} nats",
+            f"softmax: largest <b>{p.max():.2f}</b>, entropy <b>{entropy:z.2f}</b> of {even:.2f} nats",
             "at every scale",
         ],
         [names, names, {"title": "scale", "range": [-0.6, scales.max() + 0.6], "dtick": 4, "zeroline": False}],
         [{"range": [low - room, high + room], "showgrid": False}, parts.probability_axis(), parts.probability_axis()],
-        columns=(3, 5, 3),
+        columns=(3, 5, 3) if len(p) <= 6 else (5, 5, 2),
         title_size=21,
     )
     return theme.figure([inputs, outputs, *lines], **layout)
@@ -59,12 +62,12 @@ def with_and_without(
     traces, titles = [], []
     for side, (name, colour) in enumerate(SIDES.items()):
         wei, now = np.asarray(weis[side]), curves[at][side]
-        traces += parts.heatmap(wei, masked=future, numbers=len(tokens) <= 10, panel=side, name=f"wei {name}")
+        traces += parts.heatmap(wei, masked=future, panel=side, name=f"wei {name}")
         variances = f"var(q) {_short(now.q_variance)}, var(k) {_short(now.k_variance)}"
         titles.append(f"{strong(f'wei {name}', colour)}<br>{variances}")
         for panel, quantity in ((2, "variance"), (3, "gradient")):
             values = np.array([getattr(pair[side], quantity) for pair in curves.values()])
-            points = {"name": f"{quantity} {name}", "x": np.arange(count), "y": values}
+            points = {"name": f"{quantity} {name}", "x": np.arange(count), "y": values, "csv": {"x": list(curves)}}
             traces.append(parts.marked_line(colour, np.arange(count) == here) | points | parts.on_panel(panel))
 
     now_coloured = list(zip(curves[at], SIDES.values(), strict=True))
@@ -74,12 +77,9 @@ def with_and_without(
     every = -(-count // 5)
     along = {"tickvals": np.arange(0, count, every), "ticktext": [f"{x:,}" for x in curves][::every], "tickangle": 0}
     along |= {"range": [-0.5, count - 0.5], "zeroline": False, "domain": [0.76, 1]}
-    crowded = len(tokens) * max(map(len, tokens)) > 24
-    across = parts.token_axis(tokens, size=13 if crowded else None, constrain="domain")
-    down = parts.token_axis(tokens, reverse=True, constrain="domain", constraintoward="top")
+    across, down = parts.token_axis(tokens), parts.token_axis(tokens, reverse=True)
     x = [across | {"domain": [0, 0.32]}, across | {"domain": [0.36, 0.68]}, along, along | {"title": x_title}]
-    y = [down | {"scaleanchor": "x"}, down | {"scaleanchor": "x2"}]
-    y += [{"domain": [0.62, 1], "type": "log", "dtick": 1}, {"domain": [0, 0.38], "rangemode": "tozero"}]
+    y = [down, down, {"domain": [0.64, 1], "type": "log", "dtick": 1}, {"domain": [0, 0.36], "rangemode": "tozero"}]
     x, y = ([axis | {"automargin": False} for axis in axes] for axes in (x, y))  # measuring them doubles a redraw
     margin = {"t": 62, "l": 34, "b": 54}
     return theme.figure(traces, showlegend=False, margin=margin, **parts.panels(titles, x, y, title_size=19))

@@ -51,11 +51,13 @@ DARK |= {light: dark for _, light, dark in _PROBABILITY + _SIGNED}
 
 SANS = '"Source Sans", "Segoe UI", Helvetica, Arial, sans-serif'
 MONO = '"Source Code Pro", Menlo, Consolas, monospace'
+SMALLEST = 14  # pixels of type; what would have to be smaller is left out
 
 _AXIS = {
     "automargin": True,
     "ticks": "",
     "ticklabeloverflow": "allow",  # else the browser lays out the page once for each label, to see whether it fits
+    "autotickangles": [0, 90],
     "gridcolor": GRID,
     "linecolor": FAINT,
     "zerolinecolor": FAINT,
@@ -90,11 +92,17 @@ TEMPLATE = go.layout.Template(
 ).to_plotly_json()
 
 
-def figure(traces: Sequence[Any] = (), **layout: Any) -> go.Figure:
-    """A figure in charlm's template. Plain dicts with numpy arrays, given all at once, are the cheapest input."""
-    result = go.Figure(list(traces), layout | {"template": {}})
-    # The template is valid already; checking it again would cost more than the rest of a small figure.
+def figure(traces: Sequence[Any] = (), tables: Any = (), **layout: Any) -> go.Figure:
+    """A figure in charlm's template. Plain dicts with numpy arrays, given all at once, are the cheapest input.
+
+    A trace's "csv" and the `tables` are columns for `viz.export.figure_csv`, and travel in the layout's `meta`.
+    """
+    drawn = [{key: value for key, value in trace.items() if key != "csv"} for trace in traces]
+    result = go.Figure(drawn, layout | {"template": {}})
+    # These need no checking, which would cost more than the rest of a small figure.
     result._layout["template"] = copy.deepcopy(TEMPLATE)
+    columns = {str(i): trace["csv"] for i, trace in enumerate(traces) if "csv" in trace}
+    result._layout["meta"] = {"traces": columns, "tables": list(tables)}
     return result
 
 

@@ -41,6 +41,8 @@ def tree(
             sketch.text(0, y + h / 2 - 10, level.name, 15, theme.MUTED, "left")
         sketch.text(0, y + h / 2 + 9 * (pitch >= 40), written(shape, ""), 15, align="left", mono=True)
         sketch.traces.append(_tiles(level, boxes[i]))
+        texts = [["".join(tokens[level.covers(node)])] for node in range(len(level.values))]
+        sketch.tables.append(parts.matrix_table(level.name, level.values, y_label=texts))
         group = level.span // levels[i - 1].span if i else 0
         for child, (x, top, w, _) in enumerate(boxes[i - 1] if group else ()):
             px, _, pw, _ = boxes[i][child // group]
@@ -92,16 +94,25 @@ def _tiles(level: Level, boxes: Sequence[Box]) -> parts.Spec:
     z = np.concatenate(cells, axis=1)[:, :-1]
     x = np.concatenate([np.linspace(left, left + w, columns + 1) for left, *_ in boxes])
     edges = {"x": x.astype(np.float32), "y": np.linspace(y, y + h, len(z) + 1, dtype=np.float32)}
-    trace = {"type": "heatmap", "z": z, "name": level.name, "showscale": False, "hoverinfo": "skip"}
+    trace = {
+        "type": "heatmap",
+        "z": z,
+        "name": level.name,
+        "showscale": False,
+        "hoverinfo": "skip",
+        "meta": parts.DECORATION,
+    }
     return trace | edges | parts.colour_scale(z, "signed", _limit(level))
 
 
 def _next_token(sketch: Sketch, p: np.ndarray, labels: Sequence[str]) -> None:
     ids = np.arange(len(p)) if len(p) <= 30 else np.argsort(-p, kind="stable")[:10]
     x = parts.token_axis([labels[i][:7] for i in ids], size=17 if len(p) <= 30 else 15, tickangle=0)
-    panel = sketch.inset((LEFT, 4, SPAN, 92), x, {"range": [0, 1.25], "tickvals": [0, 1]})
-    text = [f"{value:.2f}".removeprefix("0") if value >= 0.02 else "" for value in p[ids]]
-    sketch.traces.append(parts.bars(p[ids], panel=panel, name="probability", text=text, textfont={"size": 15}))
+    panel = sketch.inset((LEFT, 2, SPAN, 90), x, parts.probability_axis(p, room=0.4))
+    bars = parts.bars(p[ids], panel=panel, name="probability", csv={"x_label": [labels[i] for i in ids]})
+    if len(ids) > 10:
+        bars["text"] = [f"{value:.2f}".removeprefix("0") if value >= 0.005 else "" for value in p[ids]]
+    sketch.traces.append(bars | {"textfont": {"size": 15}})
     sketch.text(0, 50, "next token", 15, theme.MUTED, "left")
     sketch.text(0, 69, written((1, len(p)), ""), 15, align="left", mono=True)
     if not np.isfinite(p).all():
@@ -118,6 +129,7 @@ def _enlarged(sketch: Sketch, level: Level, node: int, tokens: Sequence[str]) ->
     box = (PANEL, 72, width, min(336, 42 * len(z)))
     panel = sketch.inset(box, hidden, hidden | {"autorange": "reversed"})
     tip: parts.Spec = {
+        "meta": parts.DECORATION,  # the level's table has these numbers
         "customdata": np.arange(z.size).reshape(z.shape),
         "hovertemplate": "%{customdata}: <b>%{z:.4f}</b><extra></extra>",
     }

@@ -17,7 +17,7 @@ from viz import parts, theme
 from viz.attention import guesses, outline, place, quote, text_axis, title, tokens_of, wei_cells
 from viz.parts import Spec
 
-BARS = 7
+BARS = 6
 LENS_COLUMNS = 16
 SIDES = {"as trained": theme.BLUE, "changed": theme.ORANGE}
 Losses = Sequence[tuple[float, int]] | str  # a loss and its number of targets for each side, or why there is none
@@ -44,9 +44,11 @@ def before_and_after(
     silent = (layer, head) in changes.silenced
     faded: Spec = {"opacity": 0.25, "numbers": False} if silent else {}
     lens, lens_x, lens_y, column = _lens(traces[-1], labels, model, query, 3)
-    bars, bars_x = _next_tokens([trace["logits"][0, query].softmax(-1) for trace in traces], labels)
+    bars, bars_x, bars_y = _next_tokens([trace["logits"][0, query].softmax(-1) for trace in traces], labels)
     loss_bars, loss_x, loss_y, loss_words = _losses(losses)
-    heading = f"<b>Changed after training</b>: {changes.words()}" if len(traces) > 1 else "<b>As trained</b>"
+    heading = parts.strong("As trained", theme.BLUE)
+    if len(traces) > 1:
+        heading += f"  ·  {parts.strong('Changed after training', theme.ORANGE)}: {changes.words()}"
     return theme.figure(
         [
             *wei_cells(s.wei, s.mask, **faded),
@@ -54,10 +56,10 @@ def before_and_after(
             *loss_bars,
             *lens,
         ],
-        **place(0, [0, 0.3], [0.06, 1], text_axis(tokens), text_axis(tokens, reverse=True)),
-        **place(1, [0.36, 0.78], [0.62, 1], bars_x, parts.probability_axis(tickvals=[0, 0.5, 1], range=[0, 1.15])),
-        **place(2, [0.82, 1], [0.62, 1], loss_x, loss_y),
-        **place(3, [0.41, 1], [0.06, 0.43], lens_x, lens_y),
+        **place(0, [0, 0.3], [0, 1], text_axis(tokens), text_axis(tokens, reverse=True)),
+        **place(1, [0.33, 0.8], [0.66, 1], bars_x, bars_y),
+        **place(2, [0.82, 1], [0.66, 1], loss_x, loss_y),
+        **place(3, [0.41, 1], [0, 0.38], lens_x, lens_y),
         title={"text": heading, "pad": {"t": 4}},
         shapes=[outline(0, (0, len(tokens) - 1), (query, query)), column],
         annotations=[
@@ -67,21 +69,21 @@ def before_and_after(
             title(3, "Logit lens: the likeliest next token after each layer"),
             title(3, "text", 15, x=0, y=0, xanchor="right", yanchor="top", xshift=-4, yshift=-6),
         ],
-        legend={"y": 1.07, "x": 0.98},
-        showlegend=len(traces) > 1,
+        showlegend=False,
         margin={"t": 58, "b": 0},
     )
 
 
-def _next_tokens(sides: Sequence[Tensor], labels: Sequence[str]) -> tuple[list[Spec], Spec]:
-    """Bars for the tokens that either side finds likeliest."""
+def _next_tokens(sides: Sequence[Tensor], labels: Sequence[str]) -> tuple[list[Spec], Spec, Spec]:
+    """Bars for the tokens that either side finds likeliest, and their axes."""
     ids = torch.stack(list(sides)).amax(0).topk(min(BARS, len(labels))).indices
     ids = ids[sides[0][ids].argsort(descending=True, stable=True)]
     bars = [
-        parts.bars(p[ids].numpy(), colour, panel=1, name=name, showlegend=True, textfont={"size": 14})
+        parts.bars(p[ids].numpy(), colour, panel=1, name=name, textfont={"size": 14 if len(sides) > 1 else 16})
         for p, (name, colour) in zip(sides, SIDES.items(), strict=False)
     ]
-    return bars, parts.token_axis([labels[i] for i in ids], fixedrange=True)
+    x = parts.token_axis([labels[i] for i in ids], fixedrange=True, tickangle=0)
+    return bars, x, parts.probability_axis([bar["y"] for bar in bars], room=0.35)
 
 
 def _losses(losses: Losses) -> tuple[list[Spec], Spec | None, Spec | None, list[Spec]]:
@@ -92,7 +94,7 @@ def _losses(losses: Losses) -> tuple[list[Spec], Spec | None, Spec | None, list[
     text = {"text": [f"<b>{loss:.3f}</b>" for loss in values], "textfont": {"size": 18}}
     bars = parts.bars(values, list(SIDES.values()), panel=2, name="validation loss", width=0.6, **text)
     x = {"tickvals": np.arange(len(names)), "ticktext": names, "range": [-0.5, len(names) - 0.5], "fixedrange": True}
-    y = {"visible": False, "fixedrange": True, "range": [0, 1.25 * np.nan_to_num(values, nan=1, posinf=1).max()]}
+    y = {"visible": False, "fixedrange": True, "range": [0, 1.45 * np.nan_to_num(values, nan=1, posinf=1).max()]}
     return [bars], x, y, [title(2, f"Val loss, on {losses[0][1]:,} targets")]
 
 
@@ -109,6 +111,7 @@ def _lens(
     rows = ["embedding", *(f"layer {layer}" for layer in range(len(lens) - 1))]
     count = len(tokens[shown])
     x = parts.token_axis(tokens[shown], tickvals=first + np.arange(count), range=[first - 0.5, first + count - 0.5])
+    x |= {"tickangle": 0}
     y = {"tickvals": np.arange(len(rows)), "ticktext": rows, "showgrid": False, "zeroline": False}
     fixed = {"fixedrange": True}
     return traces, x | fixed, y | fixed, outline(panel, (query, query), (0, len(rows) - 1))

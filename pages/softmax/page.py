@@ -29,7 +29,7 @@ def scale_tab() -> None:
     page.hint("Drag the scale to 8: the same five numbers, and one of them takes 80%.", scale=8, logits=None)
     with controls.row():
         logits = softmax.parse_logits(controls.text("Logits", "logits", "0.1, -0.2, 0.3, -0.2, 0.5", width=480))
-    along = {scale: (logits * scale).softmax(-1) for scale in SCALES}
+    along = {scale: softmax.times(logits, scale).softmax(-1) for scale in SCALES}
 
     def draw(scale: float) -> go.Figure:
         return figures.scaled_logits(logits, scale, along, softmax.entropy(along[scale]).item())

@@ -69,3 +69,29 @@ def test_csv_disarms_formulas_but_not_numbers():
 def test_users_text_cannot_end_the_animations_script():
     frame = theme.figure([{"y": [1], "name": "</script><i>"}]).to_json()
     assert "</script><i>" not in export.animation_html([frame], ["</script><i>"], "</script><i>")
+
+
+def test_next_token_bars_scale_to_the_longest_and_carry_their_figures():
+    figure = parts.next_token_bars([0.2, 0.05, 0.004], "abc")
+    assert 0.2 < figure.layout.yaxis.range[1] < 0.25
+    assert figure.data[0].text == ("0.20", "0.050", "0.004")
+
+
+def test_a_long_axis_names_every_cell_and_users_numbers_stay_text():
+    tokens = [f"-{i}" for i in range(100)]
+    rows = table(export.figure_csv(json.loads(parts.token_heatmap([-np.arange(100)], ["a"], tokens).to_json())))
+    assert [(float(row[3]), row[4]) for row in rows[1:]] == [(-i, f"'-{i}") for i in range(100)]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"x": list(range(3000)), "y": [[0]] * 3000}, {"series": "long" * 250_000, "x": list(range(1000))}],
+)
+def test_a_small_figure_cannot_ask_for_a_huge_table(columns):
+    with pytest.raises(ValueError, match="at most 5,000,000 cells"):
+        export.figure_csv({"data": [], "layout": {"meta": {"traces": {}, "tables": [columns]}}})
+
+
+def test_an_empty_array_of_any_shape_has_no_rows():
+    empty = {"z": {"dtype": "f4", "bdata": "", "shape": "0, 1000000000"}}
+    assert table(export.figure_csv({"data": [empty], "layout": {}})) == [[]]
