@@ -13,6 +13,7 @@ from charlm.runs import worker
 from charlm.talks.slides import PAGES
 from viz import parts
 from viz.ui import shell
+from viz.ui.guard import MIDDLEWARE
 from viz.ui.routes import ROUTES
 
 LOGO = paths.app_root() / ".streamlit" / "logo.svg"
@@ -49,4 +50,4 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
         yield
 
 
-app = st.App(main, routes=ROUTES, lifespan=lifespan, on_script_error=shell.show_error)
+app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan, on_script_error=shell.show_error)

@@ -8,7 +8,7 @@ from itertools import zip_longest
 import streamlit as st
 
 from charlm import sampling
-from charlm.analysis.novelty import longest_copied
+from charlm.analysis.novelty import longest_copies
 from charlm.runs.run import Run
 from pages.sample import listing as views
 from pages.sample.listing import Sample
@@ -49,8 +49,8 @@ class Job:
             ]
         if self.run.corpus() is None:
             return samples
-        train_text = self.run.dataset().train_text
-        return [Sample(each.prompt, each.written, copied=longest_copied(each.written, train_text)) for each in samples]
+        copies = longest_copies([each.written for each in samples], self.run.dataset().train_text)
+        return [Sample(each.prompt, each.written, copied=copy) for each, copy in zip(samples, copies, strict=True)]
 
 
 def show(jobs: Sequence[Job]) -> None:

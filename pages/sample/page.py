@@ -3,7 +3,7 @@
 import streamlit as st
 
 from charlm import sampling
-from charlm.analysis import novelty, scoring
+from charlm.analysis import scoring
 from charlm.runs.run import Run
 from charlm.sampling import Sampling
 from pages.sample import generate, score, step_by_step
@@ -42,7 +42,7 @@ def generate_tab() -> None:
         step = runs.step_slider(run)
         wanted = order(run)
     generate.show([Job(run, step, *wanted)])
-    page.explain(DRAWING, sampling.probabilities, sampling.generate, novelty.longest_copied)
+    page.explain(DRAWING, sampling.probabilities, sampling.generate)
 
 
 def steps_tab() -> None:

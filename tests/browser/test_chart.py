@@ -30,11 +30,8 @@ def test_the_picture_follows_the_drag_and_the_url_the_release(visit):
     shows(page, "0.8000")
 
 
-def test_another_control_redraws_in_place_keeps_the_zoom_and_renews_the_frames(visit):
+def test_a_zoom_outlives_the_slider_and_another_control_ends_it_in_place_with_new_frames(visit):
     page = visit("/softmax")
-    page.locator(".scrubber input").press("ArrowRight")
-    page.wait_for_url("**/softmax?scale=1.5")
-    settle(page)
     plotted(page, "scale", "plot.marked = true")
     page.mouse.move(700, 400)
     page.mouse.down()
@@ -42,12 +39,16 @@ def test_another_control_redraws_in_place_keeps_the_zoom_and_renews_the_frames(v
     page.mouse.up()
     zoom = plotted(page, "scale", "plot.layout.xaxis2.range")
     assert zoom != [-0.5, 4.5]
+    page.locator(".scrubber input").press("ArrowRight")
+    page.wait_for_url("**/softmax?scale=1.5")
+    settle(page)
+    assert plotted(page, "scale", "plot.layout.xaxis2.range") == zoom
 
     page.get_by_label("Logits").fill("0 0 0 0 1")
     page.keyboard.press("Enter")
     page.wait_for_url("**logits=*")
     settle(page)
-    assert plotted(page, "scale", "[plot.marked, plot.layout.xaxis2.range]") == [True, zoom]
+    assert plotted(page, "scale", "[plot.marked, plot.layout.xaxis2.range]") == [True, [-0.5, 4.5]]
     page.locator(".scrubber input").press("ArrowLeft")
     settle(page)
     assert plotted(page, "scale", LARGEST) == "0.4046"  # e / (4 + e)

@@ -47,15 +47,6 @@ def live_chart(news: News, key: str, fetch: Callable[[], News]) -> None:
     _show(news.figure.to_json(), key, feed=feed.token if feed else None)
 
 
-def _subject(picture: str, key: str) -> int:
-    """A number that rises, and so ends a zoom, when anything but the chart's own slider or a click in it changes it."""
-    view, subjects = url.view(), st.session_state.setdefault("subjects", {})
-    number, params, drawn = subjects.get(key, (0, view.params, None))
-    number += view.params != params and hash(picture) != drawn and view.cause != key
-    subjects[key] = number, dict(view.params), hash(picture)
-    return number
-
-
 def place(news: News, name: str) -> None:
     """HTML that the page's live chart keeps up to date. Users' text in it must be escaped."""
     st.html(f'<div id="live-{name}">{news.html[name]}</div>')
