@@ -32,6 +32,10 @@ class Corpus:
             return "unrepeated" if self.repeats else "tail"
         return "lecture" if self.source == "makemore-names" else "grouped"
 
+    @property
+    def label(self) -> str:
+        return f"{self.name}: {self.column}" if self.column else self.name
+
     @cached_property
     def hash(self) -> str:
         """Corpora with equal hashes have equal splits."""

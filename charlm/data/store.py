@@ -1,13 +1,16 @@
-"""The corpora that runs were trained on, kept in the workspace by hash."""
+"""The corpora that runs were trained on or that slides show, kept in the workspace by hash."""
 
 import json
 import re
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 
 from charlm import paths
 from charlm.data.corpus import Corpus
 from charlm.files import drop_scratch, patiently, write_atomic, writing
+
+KEY_LENGTH = 12  # so much of its hash names a corpus in a URL, and so on a slide
 
 
 def keep(corpus: Corpus) -> None:
@@ -19,11 +22,17 @@ def keep(corpus: Corpus) -> None:
 def kept(hash: str) -> Corpus | None:
     """The stored corpus, or None if it is missing or damaged."""
     try:
-        fields = json.loads(patiently(_path(hash).read_bytes))
-        corpus = Corpus(**{**fields, "notes": tuple(fields["notes"])})
+        stat = patiently(_path(hash).stat)
+        corpus = _parse(_path(hash), stat.st_mtime_ns, stat.st_size, stat.st_ino)
         return corpus if corpus.hash == hash else None
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return None
+
+
+@lru_cache(maxsize=3)
+def _parse(file: Path, *_version: int) -> Corpus:
+    fields = json.loads(patiently(file.read_bytes))
+    return Corpus(**{**fields, "notes": tuple(fields["notes"])})
 
 
 def forget(hash: str) -> None:
@@ -34,10 +43,20 @@ def forget(hash: str) -> None:
 
 
 def keep_only(used: set[str]) -> None:
-    """Delete all other corpora, and any that was half written. Nobody may be storing one meanwhile."""
+    """Delete the other corpora that no slide shows, and any half written one. Nobody may be storing one meanwhile."""
     for hash in set(hashes()) - used:
-        forget(hash)
+        if not _on_a_slide(hash):
+            forget(hash)
     drop_scratch(paths.home() / "corpora")
+
+
+def _on_a_slide(hash: str) -> bool:
+    """By the talks' bytes, so that a talk that is damaged, too new or unreadable for the moment loses nothing."""
+    naming = re.compile(rf'"data":\s*"{hash[:KEY_LENGTH]}'.encode())
+    try:
+        return any(naming.search(patiently(file.read_bytes)) for file in (paths.home() / "talks").glob("*.json"))
+    except OSError:
+        return True
 
 
 def _is_hash(hash: str) -> bool:

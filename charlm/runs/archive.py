@@ -40,34 +40,37 @@ class _Text(BaseModel, defer_build=True):
     text: str
 
 
-def contents(run: Run, corpus: bool = False) -> list[str]:
+def contents(run: Run, corpus: bool = False, samples: bool = False) -> list[str]:
     """What an export holds, in words."""
     held = [
         f"the settings, the name of the corpus ({run.data.name}) and the vocabulary with its counts",
         f"{len(run.snapshots)} snapshots of the weights",
-        "the loss curves" if _private(run, corpus) else "the loss curves, and the samples written while training",
+        "the loss curves" + ("" if _private(run, corpus or samples) else ", and the samples written while training"),
         "the state to resume from" if _resumes(run) else None,
         f"the corpus {run.data.name}, whole" if corpus and run.corpus() is not None else None,
     ]
     return [what for what in held if what]
 
 
-def _private(run: Run, corpus: bool) -> bool:
+def _private(run: Run, shared: bool) -> bool:
     """Whether the samples stay here with the user's own corpus, parts of which they can repeat word for word."""
-    return run.data.source is None and not corpus
+    return run.data.source is None and not shared
 
 
 def _resumes(run: Run) -> bool:
     return run.status in RESUMABLE and (run.folder / RESUME).exists()
 
 
-def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False) -> list[str]:
-    """Write the archive, and return `contents`. The corpus is left out unless asked for, and no file is replaced."""
+def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False, samples: bool = False) -> list[str]:
+    """Write the archive, and return `contents`. No file is replaced.
+
+    The corpus is left out unless asked for. The samples of a user's own go in with it, or with `samples`.
+    """
     if isinstance(file, Path | str):
         path = Path(file)
         with writing(path), path.open("xb") as opened:
             try:
-                return export_run(run, opened, corpus)
+                return export_run(run, opened, corpus, samples)
             except BaseException:
                 with suppress(OSError):  # on a full disk, closing fails too
                     opened.close()
@@ -79,7 +82,7 @@ def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False) -> 
         raise CharlmError(f"The run {run.name!r} is larger than an archive's limit of {MAX_BYTES / 1e9:.0f} GB.")
     text = run.dataset().corpus.text if corpus else None  # says so if the corpus is not here
     _check_run(run)  # now, and not only on the other computer
-    held = contents(run, corpus)
+    held = contents(run, corpus, samples)
     record = run.record.model_copy(update={"status": run.status, "owner": None})
     if record.status == "failed":  # its message can name a folder
         record = record.model_copy(update={"message": "Training failed."})
@@ -89,7 +92,7 @@ def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False) -> 
         archive.writestr(RECORD, record.model_dump_json())
         if (run.folder / METRICS).exists():
             lines = patiently((run.folder / METRICS).read_bytes)
-            archive.writestr(METRICS, without_samples(lines) if _private(run, corpus) else lines)
+            archive.writestr(METRICS, without_samples(lines) if _private(run, corpus or samples) else lines)
         for path in weights:  # which hardly shrink
             archive.writestr(path.relative_to(run.folder).as_posix(), patiently(path.read_bytes), zipfile.ZIP_STORED)
         if text is not None:
@@ -97,17 +100,22 @@ def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False) -> 
     return held
 
 
-def import_run(file: Path | str | IO[bytes], name: str | None = None) -> Run:
-    """Add an archive's run. It keeps its name and its id unless they are taken; a `name` that is taken is refused."""
+def import_run(file: Path | str | IO[bytes], name: str | None = None, cell: bool = False) -> Run:
+    """Add an archive's run. It keeps its name and its id unless they are taken; a `name` that is taken is refused.
+
+    A `cell` comes with its sweep or ladder, and goes on belonging to it.
+    """
     label = Path(file).name if isinstance(file, Path | str) else "The file"
     with zips.opened(file, label, "run archive") as archive:
-        members = _checked_members(archive, label)
+        members = _members(archive, label)
 
         def read(member: str) -> bytes:
             return zips.read(archive, member, MAX_JSON.get(member, MAX_BYTES))
 
         given = _About.model_validate_json(read(ABOUT)).name[:100] if ABOUT in members else "imported"
-        record = _as_imported(parse_record(read(RECORD), given))
+        record = _as_imported(parse_record(read(RECORD), given), cell)
+        if unknown := sorted(member for member in members - set(MAX_JSON) if not _RUN_FILE.fullmatch(member)):
+            raise CharlmError(f"{label} needs a newer charlm, so upgrade to open it: it holds {unknown[0][:80]!r}.")
         with suppress(CharlmError):
             name = store.free_name(given) if name is None else name
         with store.adding(name, given) as (draft, folder):
@@ -122,24 +130,29 @@ def import_run(file: Path | str | IO[bytes], name: str | None = None) -> Run:
                 cause = str(error).replace(draft.name, folder.name).rpartition("is damaged: ")[2]
                 raise CharlmError(f"{label} is damaged: {cause}") from None
             if CORPUS in members:
-                corpora.keep(_corpus(_Text.model_validate_json(read(CORPUS)).text, record.data, label))
+                corpora.keep(_corpus(read(CORPUS), record.data, label))
     return Run(folder)
 
 
-def _checked_members(archive: zipfile.ZipFile, label: str) -> set[str]:
+def corpus_in(file: IO[bytes]) -> Corpus | None:
+    """The corpus of an archive, without its run."""
+    with zips.opened(file, "The file", "run archive") as archive:
+        if CORPUS not in archive.namelist():
+            return None
+        record, content = (zips.read(archive, member, MAX_JSON[member]) for member in (RECORD, CORPUS))
+        return _corpus(content, parse_record(record, "in the file").data, "The file")
+
+
+def _members(archive: zipfile.ZipFile, label: str) -> set[str]:
     if len(archive.filelist) > MAX_FILES or zips.unpacked_size(archive) > MAX_BYTES:
         raise CharlmError(f"{label} unpacks to more than the limit of {MAX_BYTES / 1e9:.0f} GB in {MAX_FILES:,} files.")
-    members = {entry.filename for entry in archive.filelist if not entry.filename.endswith("/")}
-    for member in sorted(members):
-        if member not in MAX_JSON and not _RUN_FILE.fullmatch(member):
-            raise CharlmError(f"{label} is not a charlm run archive: it holds {member[:80]!r}.")
-    return members
+    return {entry.filename for entry in archive.filelist if not entry.filename.endswith("/")}
 
 
-def _as_imported(record: Record) -> Record:
+def _as_imported(record: Record, cell: bool) -> Record:
     status = "interrupted" if record.status in ACTIVE else record.status
     created = min(record.created, time.time())  # from a clock that is ahead, it would stay `latest`
-    tags: dict[str, str] = {}  # a cell would stay out of lists
+    tags = record.tags if cell else {}  # they keep a run out of the lists
     return record.model_copy(update={"owner": None, "status": status, "created": created, "tags": tags})
 
 
@@ -157,7 +170,8 @@ def _check_run(run: Run) -> None:
             raise CharlmError(f"{damaged}: the weights of step {step} are not finite.")
 
 
-def _corpus(text: str, data: Data, label: str) -> Corpus:
+def _corpus(content: bytes, data: Data, label: str) -> Corpus:
+    text = _Text.model_validate_json(content).text
     plain = Corpus(data.name, data.kind, text, data.source, data.encoding, data.column)
     corpus = plain if plain.hash == data.hash else replace(plain, repeats=True)  # the hash holds the rule of the split
     if corpus.hash != data.hash:

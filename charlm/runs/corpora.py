@@ -1,7 +1,5 @@
 """From what a run recorded of its corpus back to the corpus."""
 
-from functools import lru_cache
-
 from charlm.config import Settings
 from charlm.data import store
 from charlm.data.corpus import Corpus
@@ -11,14 +9,15 @@ from charlm.data.tokenizers import Tokenizer
 from charlm.errors import CharlmError
 from charlm.runs.record import Data
 
-_kept = lru_cache(maxsize=3)(store.kept)
+
+def stored_corpus(key: str) -> Corpus | None:
+    """By its hash, or the start of that."""
+    return next((store.kept(hash) for hash in store.hashes() if hash.startswith(key)), None)
 
 
 def find_corpus(data: Data) -> Corpus | None:
-    if data.hash in store.hashes():
-        if corpus := _kept(data.hash):
-            return corpus
-        _kept.cache_clear()  # the next training on it will mend the file
+    if corpus := stored_corpus(data.hash):
+        return corpus
     if data.source in SOURCES and SOURCES[data.source].available:
         corpus = load_corpus(data.source)
         return corpus if corpus.hash == data.hash else None

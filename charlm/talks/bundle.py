@@ -1,88 +1,164 @@
-"""A talk as one zip file: `talk.json`, and an archive of each of the user's runs that it names."""
+"""A talk as one zip file: `talk.json`, and the user's own runs, sweeps, ladders and corpora that its slides show."""
 
 import io
+import math
 import re
 import zipfile
-from typing import IO
+from dataclasses import dataclass
+from typing import IO, Annotated
 
+from pydantic import BaseModel, Field
+
+from charlm.data import store as corpora
+from charlm.data.corpus import Corpus, Kind
+from charlm.data.reading import check_size
 from charlm.errors import CharlmError
+from charlm.experiments import store as experiments
+from charlm.experiments.record import Experiment
 from charlm.runs import archive, zips
 from charlm.runs import store as runs
+from charlm.runs.bounds import Label
+from charlm.runs.locks import workspace
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 from charlm.talks import slides, store
+from charlm.talks.shown import Shown, missing, own_experiments, shown, with_names
 from charlm.talks.slides import Talk
 
 MAX_BYTES = 200_000_000  # what the app takes as an upload
-MAX_TALK_BYTES = 10_000_000  # the slides alone
+MAX_TALK_BYTES = 10_000_000  # the slides alone, or one experiment
 TALK = "talk.json"
-_RUN = re.compile(r"runs/([0-9a-z-]{1,64})\.zip")
 
 
-def needed_runs(talk: Talk) -> list[Run]:
-    return [run for run in runs.list_runs(cells=True) if any(slide.mentions(run.id) for slide in talk.slides)]
+class _Corpus(BaseModel, from_attributes=True, defer_build=True):
+    name: Label
+    kind: Kind
+    text: str
+    encoding: Label | None
+    column: Label | None
+    notes: Annotated[tuple[Label, ...], Field(max_length=20)]
+    repeats: bool
 
 
-def has_own_corpus(run: Run) -> bool:
-    return run.data.source is None and run.corpus() is not None
+@dataclass(frozen=True)
+class _Unpacked:
+    talk: Talk
+    runs: dict[str, bytes]  # archives, by id
+    experiments: list[Experiment]
+    corpora: list[Corpus]
 
 
-def contents(talk: Talk, corpora: bool = False) -> list[str]:
-    """What the file will hold, in words. Raises if it cannot be made now."""
-    needed = needed_runs(talk)
-    for run in needed:
-        if run.status in ACTIVE:
-            raise CharlmError(f"The talk shows the run {run.name!r}, which is still {run.status}: let it end first.")
-    _check_size(sum(map(runs.disk_bytes, needed)))
-    held = [
-        f"The run {run.name}: {'; '.join(archive.contents(run, corpora and has_own_corpus(run)))}" for run in needed
+def contents(talk: Talk, with_corpora: bool = False) -> list[str]:
+    """What the file will hold and what it leaves out, as lines. Raises if it cannot be made now."""
+    own = shown(*talk.slides)
+    _check_ready(own, with_corpora)
+    cells = {cell.run for one in own.experiments for cell in one.cells}
+    held = [f"Every slide ({len(talk.slides)}), with its title, its note and any text typed into its view"]
+    held += [f"The {one.kind} {one.title}, with its runs" for one in own.experiments]
+    held += [
+        f"The run {run.name}: {'; '.join(archive.contents(run, samples=with_corpora))}"
+        for run in own.runs
+        if run.id not in cells
     ]
-    return [f"Every slide ({len(talk.slides)}), with its title, its note and any text typed into its view", *held]
+    texts = [f"The corpus {corpus.label}" for corpus in own.corpora]
+    held += [f"{text}, whole" for text in texts if with_corpora]
+    left_out = [text for text in texts if not with_corpora]
+    left_out += [f"{what}, which is not on this computer" for what in missing(talk, own.names())]
+    parts = {"The file holds:": held, "It leaves out:": left_out}
+    return [line for title, lines in parts.items() if lines for line in (title, *(f"• {line}" for line in lines))]
 
 
-def pack(talk: Talk, corpora: bool = False) -> bytes:
-    """The file. The user's own corpora go in only if asked for."""
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as bundle:
-        bundle.writestr("contents.txt", "\n".join(contents(talk, corpora)))
-        bundle.writestr(TALK, talk.model_dump_json(indent=1))
-        for run in needed_runs(talk):
+def pack(talk: Talk, with_corpora: bool = False) -> bytes:
+    """The file. The user's own corpora, and samples that could quote them, go in only if asked for."""
+    own, file = shown(*talk.slides), io.BytesIO()
+    names = own.names()
+    named = talk.model_copy(update={"slides": [with_names(slide, names) for slide in talk.slides]})
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
+        bundle.writestr("contents.txt", "\n".join(contents(talk, with_corpora)))
+        bundle.writestr(TALK, named.model_dump_json(indent=1))
+        for run in own.runs:
             inner = io.BytesIO()
-            archive.export_run(run, inner, corpora and has_own_corpus(run))
-            bundle.writestr(f"runs/{run.id}.zip", inner.getvalue())
-    _check_size(file.tell())
+            archive.export_run(run, inner, samples=with_corpora)
+            bundle.writestr(f"runs/{run.id}.zip", inner.getvalue(), zipfile.ZIP_STORED)
+        for one in map(experiments.measured, own.experiments):
+            private = None if with_corpora else {"points": {"__all__": {"samples"}}}
+            bundle.writestr(f"experiments/{one.id}.json", one.model_dump_json(exclude=private))
+        for corpus in own.corpora if with_corpora else ():
+            bundle.writestr(f"corpora/{corpus.hash}.json", _Corpus.model_validate(corpus).model_dump_json())
+    _check_size(max(file.tell(), zips.unpacked_size(bundle)))
     return file.getvalue()
 
 
 def unpack(file: IO[bytes], name: str) -> str:
-    """Add the talk, and those of its runs that are not here yet: all of it or nothing. Returns the talk's id."""
-    talk, archives = _read(file, name)
-    here = {run.id for run in runs.list_runs(cells=True)}
+    """Add the talk, and whatever it brings that is not here yet: all of it or nothing. Returns the talk's id."""
+    given = _read(file, name)
+    here = {each.id for each in runs.list_runs(cells=True)} | {each.id for each in own_experiments()}
+    cells = {cell.run for one in given.experiments for cell in one.cells}
     added: dict[str, Run] = {}
+    talk_id = None
     try:
-        for run_id, content in archives.items():
+        for run_id, content in given.runs.items():
             if run_id not in here:
-                added[run_id] = archive.import_run(io.BytesIO(content))
+                added[run_id] = archive.import_run(io.BytesIO(content), cell=run_id in cells)
         ids = {run_id: run.id for run_id, run in added.items()}
-        talk.slides = [slide.with_runs(ids) for slide in talk.slides]
-        return store.create(talk)
+        given.talk.slides = [slide.with_runs(ids) for slide in given.talk.slides]
+        talk_id = store.create(given.talk)
+        with workspace():  # only now, since a corpus stays only while a run or a slide names it
+            for corpus in given.corpora:
+                corpora.keep(corpus)
+            runs.drop_unused_corpora()
+        for one in given.experiments:
+            if one.id not in here:
+                experiments.save(one)
     except CharlmError:
+        if talk_id:
+            store.delete(talk_id)
         runs.delete(*added.values())
         raise
+    return talk_id
 
 
-def _read(file: IO[bytes], name: str) -> tuple[Talk, dict[str, bytes]]:
-    """The talk and its runs' archives by id. No name in the file is ever used as a path."""
+def _read(file: IO[bytes], name: str) -> _Unpacked:
+    """No name in the file is ever used as a path."""
     with zips.opened(file, name, "talk") as bundle:
         _check_size(zips.unpacked_size(bundle))
         talk = slides.parse(zips.read(bundle, TALK, MAX_TALK_BYTES), name)
-        named = filter(None, map(_RUN.fullmatch, bundle.namelist()))
-        archives = {run[1]: zips.read(bundle, run[0], MAX_BYTES) for run in named}
+
+        def folder(name: str, most: int = MAX_BYTES) -> dict[str, bytes]:
+            found = (re.fullmatch(rf"{name}/([0-9a-z-]{{1,64}})\.(zip|json)", each) for each in bundle.namelist())
+            return {member[1]: zips.read(bundle, member[0], most) for member in found if member}
+
+        archives = folder("runs")
         if sum(zips.unpacked_size(zipfile.ZipFile(io.BytesIO(each))) for each in archives.values()) > archive.MAX_BYTES:
             raise CharlmError(f"The runs in {name} unpack to more than the limit of {archive.MAX_BYTES / 1e9:.0f} GB.")
-    return talk, archives
+        texts = [_corpus(content, hash) for hash, content in folder("corpora").items()]
+        texts += filter(None, (archive.corpus_in(io.BytesIO(each)) for each in archives.values()))  # as in format 1
+        return _Unpacked(talk, archives, list(map(_experiment, folder("experiments", MAX_TALK_BYTES).values())), texts)
+
+
+def _corpus(content: bytes, hash: str) -> Corpus:
+    corpus = Corpus(**dict(_Corpus.model_validate_json(content)))
+    if corpus.hash != hash:
+        raise ValueError("another text than was saved")
+    check_size(corpus)
+    return corpus
+
+
+def _experiment(content: bytes) -> Experiment:
+    one = Experiment.model_validate_json(content)
+    if one.example or not one.cells or (one.axes and math.prod(map(len, one.axes.values())) != len(one.points)):
+        raise ValueError("not an experiment that was trained")
+    return one
+
+
+def _check_ready(own: Shown, with_corpora: bool) -> None:
+    for run in own.runs:
+        if run.status in ACTIVE:
+            raise CharlmError(f"The talk shows the run {run.name!r}, which is still {run.status}: let it end first.")
+    _check_size(sum(map(runs.disk_bytes, own.runs)) + sum(len(each.text) for each in own.corpora if with_corpora))
 
 
 def _check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise CharlmError(f"The talk and its runs take {size / 1e6:,.0f} MB; the limit is {MAX_BYTES / 1e6:.0f} MB.")
+        limit = f"the limit is {MAX_BYTES / 1e6:.0f} MB"
+        raise CharlmError(f"The talk and what it shows take {size / 1e6:,.0f} MB; {limit}.")

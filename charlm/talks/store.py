@@ -11,9 +11,15 @@ from pathlib import Path
 from filelock import FileLock
 
 from charlm import paths
+from charlm.data import store as corpora
+from charlm.data.corpus import Corpus
 from charlm.errors import CharlmError
 from charlm.files import patiently, write_atomic, writing
+from charlm.runs.corpora import stored_corpus
+from charlm.runs.locks import workspace
+from charlm.runs.store import drop_unused_corpora
 from charlm.talks import slides
+from charlm.talks.shown import shown, with_names
 from charlm.talks.slides import Slide, Talk
 
 BUILT_IN = "built-in"
@@ -55,8 +61,30 @@ def slides_using(run_id: str) -> list[str]:
         f"{talk.title}, slide {number}: {slide.title}"
         for talk in readable_talks().values()
         for number, slide in enumerate(talk.slides, start=1)
-        if slide.mentions(run_id)
+        if run_id in slide.values
     ]
+
+
+def slide_corpora() -> dict[str, str]:
+    """The names of the user's own corpora that slides show, by their keys. Some may not be on this computer."""
+    every = [slide for talk in readable_talks().values() for slide in talk.slides]
+    found = {slide.data: slide.shows[slide.data] for slide in every if slide.data}
+    unnamed = found.keys() - {key for slide in every for key in slide.names}
+    return found | {key: corpus.label for key in unnamed if (corpus := stored_corpus(key))}
+
+
+def open_corpus(key: str) -> Corpus:
+    """One of `slide_corpora`."""
+    if (corpus := stored_corpus(key)) is None:
+        name = slide_corpora().get(key, "a file")
+        raise CharlmError(f"The talk came without its data, {name}: save it again with its corpora, and open that.")
+    return corpus
+
+
+def control_labels(slide: Slide) -> dict[str, str]:
+    """The controls that a slide can keep. A copy of a built-in slide is offered those of its original too."""
+    originals = [each.labels for each in load(BUILT_IN).slides if (each.id, each.page) == (slide.id, slide.page)]
+    return {key: key for key in slide.controls} | slide.labels | (originals[0] if originals else {})
 
 
 def create(talk: Talk) -> str:
@@ -67,7 +95,7 @@ def create(talk: Talk) -> str:
 
 
 def delete(talk_id: str) -> None:
-    with _locked():
+    with _changing_corpora(), _locked():
         patiently(lambda: _path(talk_id).unlink(missing_ok=True))
 
 
@@ -76,9 +104,15 @@ def retitle(talk_id: str, title: str) -> None:
         talk.title = title
 
 
-def add_slide(talk_id: str, slide: Slide, at: int | None = None) -> int:
-    """Put a slide at the end, or at an index, and return how many there are then."""
-    with _editing(talk_id) as talk:
+def add_slide(talk_id: str, slide: Slide, at: int | None = None, corpus: Corpus | None = None) -> int:
+    """Put a slide at the end, or at an index, and return how many there are then.
+
+    `corpus` is the user's own that it shows, if that may not be stored yet. It is kept for as long as the slide is.
+    """
+    with _changing_corpora(), _editing(talk_id) as talk:
+        if corpus:
+            corpora.keep(corpus)
+        slide = with_names(slide, shown(slide).names())
         talk.slides.insert(len(talk.slides) if at is None else at, slide)
     return len(talk.slides)
 
@@ -95,11 +129,12 @@ def move_slide(talk_id: str, slide_id: str, by: int) -> None:
         talk.slides.insert(max(index + by, 0), talk.slides.pop(index))
 
 
-def remove_slide(talk_id: str, slide_id: str) -> tuple[Slide, int]:
+def remove_slide(talk_id: str, slide_id: str) -> tuple[Slide, int, Corpus | None]:
     """Returns what `add_slide` needs to put it back."""
-    with _editing(talk_id) as talk:
+    with _changing_corpora(), _editing(talk_id) as talk:
         index = _index(talk, slide_id)
-        return talk.slides.pop(index), index
+        slide = talk.slides.pop(index)
+        return slide, index, stored_corpus(slide.data) if slide.data else None
 
 
 def _folder() -> Path:
@@ -133,6 +168,16 @@ def _locked() -> Iterator[None]:
         _folder().mkdir(parents=True, exist_ok=True)
         with FileLock(_folder() / ".lock", timeout=10):
             yield
+
+
+@contextmanager
+def _changing_corpora() -> Iterator[None]:
+    """Afterwards, a corpus that no run and no slide names is gone."""
+    with workspace():
+        try:
+            yield
+        finally:
+            drop_unused_corpora()
 
 
 @contextmanager

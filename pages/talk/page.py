@@ -4,6 +4,7 @@ import streamlit as st
 
 from charlm.errors import CharlmError
 from charlm.talks import bundle, offline, slides, store
+from charlm.talks.shown import shown
 from charlm.talks.slides import Talk
 from pages.talk.slide_list import slide_list, stored, undo_button
 from viz.ui import controls, page, stage, url
@@ -11,8 +12,8 @@ from viz.ui.add_to_talk import titles
 
 
 def save_panel(talk: Talk) -> None:
-    corpora = any(map(bundle.has_own_corpus, bundle.needed_runs(talk))) and st.checkbox("Include my own corpora")
-    page.text("\n".join(["The file will hold:", *(f"• {line}" for line in bundle.contents(talk, corpora))]))
+    corpora = bool(shown(*talk.slides).corpora) and st.checkbox("Include my own corpora")
+    page.text("\n".join(bundle.contents(talk, corpora)))
     st.download_button(
         "Download", lambda: bundle.pack(talk, corpora), "charlm-talk.zip", on_click="ignore", type="primary"
     )
@@ -67,7 +68,7 @@ rehearsal = stage.rehearsed()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     talk_id = controls.select("Talk", "talk", titles(talks), width=340)
-    url.update(talk=talk_id)  # the list is in the order of editing, which another tab can change
+    url.pin(talk=talk_id)  # the list is in the order of editing, which another tab can change
     talk = talks[talk_id]
     if st.button("Present", type="primary", icon=":material/play_arrow:", disabled=not talk.slides):
         stage.present(talk_id, talk)

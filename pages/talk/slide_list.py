@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from charlm.data.corpus import Corpus
 from charlm.talks import slides, store
 from charlm.talks.slides import Slide, Talk
 from viz.ui import stage
@@ -52,7 +53,7 @@ def _editor(talk_id: str, slide: Slide, first: bool, last: bool) -> None:
 
     field(st.text_input, "Title", "title", max_chars=slides.LONGEST_TITLE, label_visibility="collapsed", width=300)
     field(st.text_input, "Note", "note", max_chars=slides.LONGEST_NOTE, label_visibility="collapsed")
-    names = {key: key for key in slide.controls} | slide.labels
+    names = store.control_labels(slide)
     with st.popover("Controls", type="tertiary"):
         field(st.multiselect, "Controls to keep", "controls", options=list(names), format_func=names.get)
     _button(slide, "Move up", "arrow_upward", lambda: store.move_slide(talk_id, slide.id, -1), disabled=first)
@@ -68,5 +69,5 @@ def _button(
     return st.button(label, key, on_click=action, icon=f":material/{icon}:", type="tertiary", disabled=disabled)
 
 
-def _removed(talk_id: str) -> list[tuple[Slide, int]]:
+def _removed(talk_id: str) -> list[tuple[Slide, int, Corpus | None]]:
     return st.session_state.setdefault(f"removed-{talk_id}", [])

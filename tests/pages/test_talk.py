@@ -46,5 +46,5 @@ def test_each_built_in_slide_opens_in_an_empty_workspace_with_the_controls_that_
     slide, view = store.load(store.BUILT_IN).slides[number - 1], app.session_state["trail"].view
     assert view.page == slide.page
     assert texts(app, "note") + texts(app, "message") == []
-    assert set(slide.controls) <= set(view.controls)
+    assert set(slide.controls) <= set(slide.labels) <= set(view.controls), "run `python -m scripts.talk_labels`"
     assert not view.unchecked & set(slide.params)  # the page read every parameter

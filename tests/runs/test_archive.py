@@ -119,7 +119,8 @@ def resized(files):
     [
         (lambda _: {"../outside.txt": "x"}, "it holds '../outside.txt'"),
         (lambda _: {"snapshots/../../run.json": "x"}, "it holds"),
-        (lambda _: {"model.pkl": "x"}, "it holds 'model.pkl'"),
+        (lambda _: {"model.pkl": "x"}, "upgrade to open it: it holds 'model.pkl'"),
+        (lambda files: edited(format=99)(files) | {"model.py": "x"}, r"newer charlm \(format 99\): upgrade"),
         (lambda _: {"run.json": "[]"}, "not a valid record"),
         (lambda _: {"metrics.jsonl": "nonsense\n"}, "damaged"),
         (lambda _: {"metrics.jsonl": " " * 300_000}, "more than the limit"),

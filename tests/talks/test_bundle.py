@@ -4,9 +4,13 @@ import zipfile
 import pytest
 
 import charlm
+from charlm.data.reading import read_corpus
 from charlm.errors import CharlmError
+from charlm.experiments import store as experiments
+from charlm.experiments import sweeps
 from charlm.runs import store as runs
 from charlm.talks import bundle, store
+from charlm.talks.shown import own_experiments
 from charlm.talks.slides import Slide, Talk
 
 
@@ -39,6 +43,7 @@ def test_a_talk_moves_with_just_the_runs_that_it_needs(tiny, move):
     move()
     namesake = tiny("mlp", seed=5)
     ids = {bundle.unpack(io.BytesIO(content), "t.zip") for _ in range(2)}
+    talk.slides[0] = talk.slides[0].model_copy(update={"names": {shown.id: shown.name}})
     assert [store.load(talk_id) for talk_id in ids] == [talk, talk]
     assert {run.id for run in runs.list_runs()} == {shown.id, namesake.id}
     assert charlm.open_run(shown.id).sample(5, seed=1) == samples
@@ -56,6 +61,51 @@ def test_the_users_corpus_goes_in_only_when_asked_and_its_path_never(tiny, move,
     move()
     bundle.unpack(io.BytesIO(content), "t.zip")
     assert (charlm.open_run(run.id).corpus() is not None) == asked
+
+
+def test_a_corpus_that_only_a_slide_names_travels_or_is_named_as_left_out(move):
+    pets = read_corpus("\n".join(f"pet{i}" for i in range(40)).encode(), "pets.txt")
+    store.add_slide(store.FIRST, Slide(title="s", page="data", params={"data": pets.hash[:12]}), corpus=pets)
+    without, whole = (bundle.pack(store.load(store.FIRST), asked) for asked in (False, True))
+    assert members_of(without)["contents.txt"].decode().endswith("It leaves out:\n• The corpus pets.txt")
+    assert b"pet39" not in b"".join(members_of(without).values())
+    move()
+    talk = store.load(bundle.unpack(io.BytesIO(without), "t.zip"))
+    with pytest.raises(CharlmError, match=r"came without its data, pets\.txt"):
+        store.open_corpus(pets.hash[:12])
+    assert bundle.contents(talk, True)[-1] == "• pets.txt (slide 1), which is not on this computer"
+    bundle.unpack(io.BytesIO(whole), "t.zip")
+    assert store.open_corpus(pets.hash[:12]) == pets
+
+
+def test_a_sweep_travels_with_its_runs_and_opening_it_again_adds_their_corpus(move):
+    pets = read_corpus("\n".join(f"pet{i}" for i in range(40)).encode(), "pets.txt")
+    sweep, cells = sweeps.sweep("bigram", pets, {"lr": ["0.1", "0.3"]}, 1, {"steps": 3}, "cpu").create()
+    losses = [charlm.resume(cell).val_loss for cell in cells]
+    talk = Talk(title="T", slides=[Slide(title="s", page="compare", params={"tab": "sweeps", "sweep": sweep.id})])
+    without, whole = bundle.pack(talk), bundle.pack(talk, True)
+    move()
+    for content, has_corpus in ((without, False), (whole, True)):
+        bundle.unpack(io.BytesIO(content), "t.zip")
+        [arrived] = own_experiments()
+        assert [cell.loss for cell in experiments.measured(arrived).cells] == losses
+        assert [run.corpus() is not None for run in runs.list_runs(cells=True)] == [has_corpus] * 2
+        assert runs.list_runs() == []  # cells stay out of the lists
+
+
+def test_a_deleted_run_is_named_as_left_out(tiny):
+    run = tiny("bigram", name="gone")
+    for slide in talk_of(run.id, run.id).slides:
+        store.add_slide(store.FIRST, slide)
+    runs.delete(run)
+    assert bundle.contents(store.load(store.FIRST))[-1] == "• gone (slides 1, 2), which is not on this computer"
+
+
+@pytest.mark.parametrize("member", [f"corpora/{'0' * 64}.json", "experiments/a.json"])
+def test_a_damaged_corpus_or_experiment_adds_nothing(member):
+    with pytest.raises(CharlmError, match="not a whole charlm talk"):
+        bundle.unpack(zipped(members_of(bundle.pack(talk_of("latest"))) | {member: "{}"}), "t.zip")
+    assert not store.own_talks()
 
 
 def test_a_damaged_run_leaves_nothing_behind(tiny, move):

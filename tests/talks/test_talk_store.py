@@ -58,7 +58,7 @@ def test_only_the_users_own_talks_can_be_changed(talk_id, said):
 @pytest.mark.parametrize(
     ("fields", "said"),
     [
-        ({"format": 2}, "newer charlm"),
+        ({"format": 3}, "newer charlm"),
         ({"slides": [{"title": "a", "page": "../app"}]}, "slides.0.page"),
         ({"slides": [{"title": "a", "page": "train"}] * 201}, "at most 200"),
         ({"slides": [{"id": "a", "title": "a", "page": "train"}] * 2}, "same id"),
