@@ -32,7 +32,7 @@ def main(names: list[str]) -> None:
             write_atomic(paths.bundled() / "experiments" / f"{name}.json", result.model_dump_json().encode())
             print(f"{result.title}: {sum(cell.seconds for cell in result.cells):.0f} s of training")
             for point, climb in zip(result.points, climbs(result.points), strict=True):
-                tie = ", a tie with the one before" if climb and climb[1] else ""
+                tie = ", a tie with the one before" if climb and not climb.real else ""
                 print(f"  {point.label}: {point.mean:.3f}, spread {point.spread:.3f}{tie}")
 
 

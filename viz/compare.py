@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from charlm.experiments.comparison import frontier
+from charlm.runs.outcome import loss_text
 from viz import parts, theme
 from viz.curves import Points
 from viz.parts import Spec
@@ -27,6 +28,8 @@ class Line:
     name: str
     points: Points
     result: tuple[float, float] | None = None  # the loss on the whole split, and where it was reached
+    blown_up: bool = False
+    remark: str = ""  # for the legend, in place of the result
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,19 @@ def loss_curves(
         for line in lines:
             name, style = parts.escape(line.name), styles[line.id]
             shared = {"type": "scatter", "legendgroup": line.id, **parts.on_panel(panel)}
-            hover = f"{name}<br>%{{x:,.4~r}} {axis}: <b>%{{y:.3f}}</b>"
-            label = _short(line.name) + (f"  <b>{line.result[1]:.3f}</b>" if line.result else "")
+            hover = f"{name}<br>%{{x:,.4~r}} {axis}: <b>%{{y:.4g}}</b>"
+            said = line.remark or (loss_text(line.result[1]) if line.result else "")
+            label = _short(line.name) + f"  <b>{said}</b>" * bool(said)
             curve = {"x": line.points[0], "y": line.points[1], "mode": "lines", "name": label}
             curve |= {"line": style | {"width": 3 if len(ids) <= 8 else 2}, "hovertemplate": hover + "<extra></extra>"}
             traces.append(shared | curve)
-            if line.result:
+            if line.result and not line.blown_up:
                 dot: Spec = {"x": line.result[:1], "y": line.result[1:], "mode": "markers", "name": f"{name}, result"}
                 dot |= {"marker": _marker(style["color"], 12), "showlegend": False, "cliponaxis": False}
                 traces.append(shared | dot | {"hovertemplate": hover + " (the result)<extra></extra>"})
     spans = np.concatenate([[], *(line.points[0] for lines in panels.values() for line in lines)])
     x = {"title": axis, "zeroline": False} | (_log_axis(spans) if log_x else {"rangemode": "tozero"})
-    y = [{"title": f"{loss}, {panel.unit}"} | ({} if whole else _late_range(lines)) for panel, lines in panels.items()]
+    y = [{"title": f"{loss}, {panel.unit}"} | _range(lines, whole) for panel, lines in panels.items()]
     revision = f"{axis} {loss} {log_x} {len(panels)}"
     return theme.figure(traces, legend=LEGEND, showlegend=True, uirevision=revision, **_layout(panels, x, y))
 
@@ -108,17 +112,23 @@ def _layout(panels: Mapping[Panel, object], x: Spec | list[Spec], y: list[Spec])
     return layout | ({"title": parts.escape(next(iter(panels)).title)} if count == 1 else {})
 
 
-def _late_range(lines: Sequence[Line]) -> Spec:
-    """From the lowest loss to a little above where the worst run stands after its first tenth."""
-    late = [y[x >= x[0] + 0.1 * (x[-1] - x[0])] for x, y in (line.points for line in lines) if len(x)]
-    if not late:
+def _range(lines: Sequence[Line], whole: bool) -> Spec:
+    """From the lowest loss to the highest, or only to where the worst run stands after its first tenth.
+
+    A run that blows up leaves the picture at the top, and does not flatten the others.
+    """
+    drawn = [line for line in lines if len(line.points[0])]
+    if not drawn:
         return {}
-    results = [line.result[1] for line in lines if line.result]
-    low = min(*(line.points[1].min(initial=np.inf) for line in lines), *results, np.inf)
-    start = float(np.median([line.points[1][0] for line in lines if len(line.points[1])]))
-    high = min(max(*(y.max() for y in late), *results, low), max(start * 1.1, *results, low))  # past that it blew up
-    reach = max(float(high - low), 0.05)
-    return {"range": [float(low) - 0.06 * reach, float(high) + 0.2 * reach]}
+    sound = [line for line in drawn if not line.blown_up]
+    curves = [line.points for line in sound or drawn]
+    results = [line.result[1] for line in sound if line.result]
+    starts = [y[0] for _, y in curves]
+    low = min([*(line.points[1].min() for line in drawn), *results])
+    shown = [y.max() if whole else y[x >= x[0] + 0.1 * (x[-1] - x[0])].max() for x, y in curves]
+    ceiling = 3 * max(starts) if whole or not sound else 1.1 * np.median(starts)
+    reach = max(float(max([min(max(shown), ceiling), *results]) - low), 0.05)
+    return {"range": [float(low) - 0.06 * reach, float(low) + (1.06 if whole else 1.2) * reach]}
 
 
 def _named(dots: Sequence[Dot], best: Sequence[Dot]) -> tuple[list[Dot], list[str]]:

@@ -15,12 +15,11 @@ Points = tuple[np.ndarray, np.ndarray]
 
 
 def smooth(values: np.ndarray, width: int) -> np.ndarray:
-    """Means over up to `width` neighbours. The window is narrow at the start, where the loss falls fast."""
+    """Each value's mean with those before it, so that nothing shows before its cause. The window grows to `width`."""
     index = np.arange(len(values))
-    reach = np.minimum(index // 8, width // 2)
-    first, last = index - reach, np.minimum(index + reach, len(values) - 1)
+    first = index - np.minimum(index // 6, max(0, width - 1))
     sums = np.concatenate([[0], np.cumsum(values)])
-    return (sums[last + 1] - sums[first]) / (last + 1 - first)
+    return (sums[index + 1] - sums[first]) / (index + 1 - first)
 
 
 def thin(values: np.ndarray, most: int = 600) -> np.ndarray:

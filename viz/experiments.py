@@ -6,7 +6,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from charlm.experiments import noise
+from charlm.experiments.intervals import Difference
 from charlm.experiments.record import Experiment, Point
+from charlm.runs.outcome import loss_text
 from viz import parts, theme
 from viz.parts import QUIET, Spec
 
@@ -31,15 +33,15 @@ def ladder(experiment: Experiment) -> go.Figure:
         diamond = {"symbol": "diamond-open", "size": 15, "color": theme.ORANGE, "line": {"width": 2.5}}
         traces.append({"type": "scatter", "name": "in the lecture", "x": lectures, "y": rows, "mode": "markers"})
         traces[-1] |= {"marker": diamond, "hovertemplate": "in the lecture: <b>%{x}</b><extra></extra>"}
-    losses = [f"<b>{rung.mean:.3f}</b>" if rung.sound else _state(rung) for rung in rungs]
+    losses = [f"<b>{loss_text(rung.mean)}</b>" if rung.sound else rung.state for rung in rungs]
     changes, colours = zip(*map(_change, noise.climbs(rungs)), strict=True)
     samples = [_sample(rung.samples, experiment.items) for rung in rungs]
     traces += [
         _column("val loss", losses, 1, {"size": [21 if rung.sound else 16 for rung in rungs]}),
-        _column("change", changes, 2, {"size": 19, "color": colours}),
+        _column("change", changes, 2, {"size": 18, "color": colours}),
         _column("samples", samples, 3, {"size": 16, "family": theme.MONO}),
     ]
-    small = "  <span style='font-size:0.8em'>{:,}</span>"
+    small = "  <span style='font-size:15px'>{:,}</span>"
     names = [f"<b>{parts.escape(r.label)}</b>" + (small.format(r.parameters) if r.parameters else "") for r in rungs]
     y = {"range": [len(rungs) - 0.5, -0.5], "fixedrange": True, "zeroline": False, "showgrid": False}
     named = y | {"tickvals": rows, "ticktext": names, "tickfont": {"size": 18, "color": theme.INK}}
@@ -48,7 +50,7 @@ def ladder(experiment: Experiment) -> go.Figure:
         [""] * 4,
         [{"title": _unit(experiment), "showgrid": True, "zeroline": False}, blank, blank, blank],
         [named, *[y | {"visible": False}] * 3],
-        columns=(3.6, 0.8, 1.3, 4.1),
+        columns=(2.8, 0.8, 2.2, 4),
         gap=(0.008, 0),
     )
     if experiment.cells:
@@ -56,10 +58,12 @@ def ladder(experiment: Experiment) -> go.Figure:
         for axis, (text, anchor) in (feet | {"x4": ("what it writes", "left")}).items():
             place = {"xref": f"{axis} domain", "x": 0, "xanchor": anchor, "yref": "paper", "y": 0, "yanchor": "top"}
             layout["annotations"].append({"text": text, "font": {"color": theme.MUTED}, "yshift": -4} | place)
-    spread = noise.typical_spread(rungs)
-    luck = "" if spread is None else f" Seeds alone typically differ by {spread:.3f}."
-    if spread is None and any(rung.sound for rung in rungs):
-        luck = " One seed cannot tell a small change from a tie."
+    margins = {climb.margin is not None for climb in noise.climbs(rungs) if climb}
+    luck = (
+        " ± gives a change's 95% interval."
+        if any(margins)
+        else " One seed cannot tell a change from luck." * bool(margins)
+    )
     detail = " ".join(experiment.notes) + luck if experiment.cells else "It has not been run yet."
     verdict = noise.verdict(rungs)
     level = [rung.label for i, rung in enumerate(rungs) if verdict.ties and i in (verdict.best, *verdict.ties)]
@@ -107,8 +111,8 @@ def _heatmap(experiment: Experiment, grid: np.ndarray, remarks: Sequence[str], v
     known = means[np.isfinite(means)] if np.isfinite(means).any() else np.zeros(1)
     low = float(known.min())
     reach = min(float(known.max()) - low, 4 * (float(np.median(known)) - low))
-    reach = max(reach, 6 * (noise.typical_spread(points) or 0), 0.02)  # noise gets no colours of its own
-    size = 22 if grid.shape[0] <= 5 and grid.shape[1] <= 6 else 15
+    reach = max(reach, *(2 * (means[i] - low) for i in verdict.ties), 0.02)  # luck gets no colours of its own
+    size = 22 if grid.shape[0] <= 5 and grid.shape[1] <= 6 else 16
     row, column = (index.T.ravel() for index in np.indices(grid.shape))  # of each point
     text = [_cell_text(point, remark, roomy=grid.shape[0] <= 7) for point, remark in zip(points, remarks, strict=True)]
     cells: Spec = {"name": _unit(experiment), "customdata": grid.tolist(), "showscale": True, "xgap": 4, "ygap": 4}
@@ -118,7 +122,10 @@ def _heatmap(experiment: Experiment, grid: np.ndarray, remarks: Sequence[str], v
     masked = np.array([bool(point.mark) and not point.sound for point in points])[grid]
     labels = QUIET | {"x": column, "y": row, "mode": "text", "text": _updatable(text), "textfont": {"size": size}}
     traces = [*parts.heatmap(means[grid], masked=masked, numbers=False, **cells), labels]
-    for members, dash in (([] if verdict.best is None else [verdict.best], "solid"), (verdict.ties, "dot")):
+    for members, dash in (
+        ([] if verdict.best is None else [verdict.best], "solid" if verdict.winner else "dot"),
+        (verdict.ties, "dot"),
+    ):
         x = np.add.outer(column[members], [-0.485, 0.485, 0.485, -0.485, -0.485, np.nan]).ravel()
         y = np.add.outer(row[members], [-0.47, -0.47, 0.47, 0.47, -0.47, np.nan]).ravel()
         traces.append(QUIET | {"x": x, "y": y, "mode": "lines", "line": {"color": theme.ORANGE, "dash": dash}})
@@ -127,10 +134,10 @@ def _heatmap(experiment: Experiment, grid: np.ndarray, remarks: Sequence[str], v
 
 def _cell_text(point: Point, remark: str, roomy: bool) -> str:
     if not point.sound:
-        return _state(point)
-    below = [f"spread {point.spread:.3f}" if len(point.losses) > 1 else "", remark and f"<b>{remark}</b>"]
-    small = f"<br><span style='font-size:0.75em'>{' · '.join(filter(None, below))}</span>"
-    return f"<b>{point.mean:.3f}</b>" + (small if roomy and any(below) else "")
+        return point.state
+    below = [f"spread {loss_text(point.spread)}" if len(point.losses) > 1 else "", remark and f"<b>{remark}</b>"]
+    small = f"<br><span style='font-size:15px'>{' · '.join(filter(None, below))}</span>"
+    return f"<b>{loss_text(point.mean)}</b>" + (small if roomy and any(below) else "")
 
 
 def _line(everyone: Sequence[Point], grid: np.ndarray, row: int, name: str, remarks: Sequence[str]) -> list[Spec]:
@@ -140,7 +147,10 @@ def _line(everyone: Sequence[Point], grid: np.ndarray, row: int, name: str, rema
     means, lows, highs = np.array(
         [(p.mean, min(p.losses), max(p.losses)) if p.sound else [np.nan] * 3 for p in points]
     ).T
-    text = [(f" <b>{everyone[i].mean:.3f}</b> " if alone and everyone[i].sound else "") + remarks[i] for i in grid[row]]
+    text = [
+        (f" <b>{loss_text(everyone[i].mean)}</b> " if alone and everyone[i].sound else "") + remarks[i]
+        for i in grid[row]
+    ]
     line = {"type": "scatter", "name": parts.escape(name), "x": x, "y": means, "mode": "lines+markers+text"}
     line |= {"line": {"color": colour}, "marker": {"size": 14}, "showlegend": not alone, "legendgroup": name}
     line |= {"error_y": {"array": highs - means, "arrayminus": means - lows, "thickness": 2, "width": 9}}
@@ -153,7 +163,7 @@ def _marks(points: Sequence[Point], grid: np.ndarray, rows: Sequence[str]) -> Sp
     """Above each column of a line chart, what has no place on the line."""
 
     def mark(row: str, point: Point) -> str:
-        return (f"{parts.escape(row)}: " if row else "") + _state(point)
+        return (f"{parts.escape(row)}: " if row else "") + point.state
 
     text = [
         "<br>".join(mark(row, points[i]) for row, i in zip(rows, column, strict=True) if not points[i].sound)
@@ -190,14 +200,15 @@ def _updatable(texts: Sequence[str]) -> list[str]:
     return [text or "\u00a0" for text in texts]
 
 
-def _change(climb: tuple[float, bool | None] | None) -> tuple[str, str]:
+def _change(climb: Difference | None) -> tuple[str, str]:
     if climb is None:
         return "", theme.MUTED
-    change, tie = climb
-    number = f"{change:+.3f}".replace("-", "−")
-    if tie or tie is None:
-        return "<b>a tie</b>" if tie else number, theme.MUTED
-    return (f"<b>{number}</b> better", theme.GREEN) if change < 0 else (f"<b>{number}</b> worse", theme.RED)
+    number = f"{'−' if climb.value < 0 else '+'}{loss_text(abs(climb.value))}"
+    if climb.margin is None:
+        return number, theme.MUTED
+    word, colour = ("better", theme.GREEN) if climb.value < 0 else ("worse", theme.RED)
+    said = f"<b>{number}</b> ± {loss_text(climb.margin)}"
+    return (f"{said} {word}", colour) if climb.real else (f"{said} a tie", theme.MUTED)
 
 
 def _sample(samples: Sequence[str], items: bool) -> str:
@@ -212,12 +223,6 @@ def _sample(samples: Sequence[str], items: bool) -> str:
                 lines.append("")
             lines[-1] += f"{item}  "
     return "<br>".join(parts.escape(line).replace(" ", "\u00a0") for line in lines[:2] if line)
-
-
-def _state(point: Point) -> str:
-    """Why a point has no loss to show."""
-    statuses = [cell.status for cell in point.cells]
-    return point.mark or ("training" if "running" in statuses else statuses[0] if statuses else "")
 
 
 def _value_axis(name: str, values: Sequence[str]) -> Spec:

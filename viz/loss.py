@@ -1,4 +1,4 @@
-"""The Train page's pictures: a run's loss as it falls, and the learning-rate finder."""
+"""The Train page's picture: a run's loss as it falls."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 
 from charlm.presets import PRESETS
 from charlm.runs.metrics import History
+from charlm.runs.outcome import loss_text
 from charlm.runs.record import ACTIVE, Record
 from viz import parts, theme
 from viz.curves import Axis, Points, curves, place
@@ -40,7 +41,7 @@ def loss_chart(
     if previous:
         points = curves(previous.record, previous.history, axis).val
         loss = previous.record.val_loss  # on the whole split: the curves' subsets differ from run to run
-        name = f"previous: {parts.escape(previous.name[:20])}" + (f", val {loss:.3f}" if loss else "")
+        name = f"previous: {parts.escape(previous.name[:20])}" + (f", val {loss_text(loss)}" if loss else "")
         traces.append(_line(points, name, theme.FAINT, 2.5))
     drawn = [own]
     for child, parent in zip([run, *ancestors], ancestors, strict=False):
@@ -116,35 +117,6 @@ def loss_chart(
     )
 
 
-def finder_chart(
-    rates: np.ndarray, raw: np.ndarray, smoothed: np.ndarray, span: tuple[float, float], suggested: float | None
-) -> go.Figure:
-    """The loss against a rate that rises with every step."""
-    traces = [
-        _line((rates, raw), "each batch", theme.translucent(theme.BLUE, 0.25), 1),
-        _line((rates, smoothed), "smoothed", theme.BLUE, 3),
-    ]
-    x = {
-        "type": "log",
-        "title": {"text": "lr, rising with every step"},
-        "range": np.log10(span).tolist(),
-        "dtick": 1,
-        "tickformat": "~g",
-    }
-    y: parts.Spec = {"title": {"text": "loss"}} | ({"range": [smoothed.min() - 0.15, raw[0] + 0.5]} if len(raw) else {})
-    marks: parts.Spec = {}
-    if suggested:
-        label = {
-            "text": f"try {suggested:g}",
-            "x": math.log10(suggested),
-            "xanchor": "left",
-            "y": 0.95,
-            "yref": "paper",
-        }
-        marks = {"shapes": [_rule(x0=suggested, x1=suggested, y0=0, y1=1, yref="paper")], "annotations": [label]}
-    return theme.figure(traces, xaxis=x, yaxis=y, showlegend=False, margin={"t": 12}, **marks)
-
-
 def _line(points: Points, name: str, colour: str, width: float, **trace: object) -> parts.Spec:
     line = {
         "type": "scatter",
@@ -153,7 +125,7 @@ def _line(points: Points, name: str, colour: str, width: float, **trace: object)
         "y": points[1],
         "line": {"color": colour, "width": width},
     }
-    return line | {"name": name, "hovertemplate": "%{x:,.4~f}: <b>%{y:.3f}</b>"} | trace
+    return line | {"name": name, "hovertemplate": "%{x:,.4~f}: <b>%{y:.4g}</b>"} | trace
 
 
 def _rule(**ends: object) -> parts.Spec:

@@ -21,6 +21,11 @@ class Finding(NamedTuple):
     healthy: bool
 
 
+def of_diverged(finding: Finding) -> Finding:
+    """No step of a run that diverged is fine, not even one from before it did."""
+    return Finding(f"The run diverged. {finding.sentence}", False)
+
+
 def of_activations(layers: Sequence[Activations]) -> Finding:
     numbered = list(enumerate(layers, start=1))
     n, worst = max(numbered, key=lambda pair: pair[1].flat * (pair[1].kind == "tanh"))
@@ -77,7 +82,7 @@ def of_updates(updates: Mapping[int, Mapping[str, float]]) -> Finding:
 def of_first_loss(first: float, vocab_size: int) -> Finding:
     excess = first - math.log(vocab_size)
     if excess > MOST_FIRST_LOSS_EXCESS:
-        return Finding(f"The first loss is {excess:.2f} above ln {vocab_size:,}: it starts confidently wrong.", False)
+        return Finding(f"The first loss is {excess:.3g} above ln {vocab_size:,}: it starts confidently wrong.", False)
     if excess < -MOST_FIRST_LOSS_EXCESS:
         return Finding(f"The first loss is {-excess:.2f} below ln {vocab_size:,}: it starts with a head start.", True)
     return Finding(f"The first loss is {abs(excess):.3f} from ln {vocab_size:,}: it starts by guessing evenly.", True)
@@ -88,7 +93,7 @@ def of_gap(train: float, val: float, bigram: float) -> Finding:
         return Finding(
             f"It ends {val - bigram:.2g} worse than counting pairs, and fits its training text badly too.", False
         )
-    gap = f"Validation is {abs(val - train):.3f} {'above' if val >= train else 'below'} training"
+    gap = f"Validation is {round(abs(val - train), 3):.4g} {'above' if val >= train else 'below'} training"
     if val - train > MOST_GAP:
         return Finding(f"{gap}: it fits the training text clearly better than new text.", False)
     return Finding(f"{gap}: little is memorised.", True)

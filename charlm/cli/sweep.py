@@ -103,7 +103,7 @@ def _print(experiment: "Experiment") -> None:
 
     found, rows = verdict(experiment.points), []
     for point, remark in zip(experiment.points, found.remarks(experiment.points), strict=True):
-        mean, spread = point.mean if point.losses else None, point.spread if len(point.losses) > 1 else None
+        mean, spread = point.mean if point.sound else None, point.spread if point.sound and point.losses[1:] else None
         rows.append((point.label, point.parameters or None, mean, spread, remark))
     print_table(("", "parameters", "bits per character" if experiment.in_bits else "val_loss", "spread", ""), rows)
     print(f"{found.headline}. {found.detail}".strip())

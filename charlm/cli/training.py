@@ -61,15 +61,20 @@ def progress_bar(run: "Run") -> Iterator[Callable[[int, float | None], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+    from charlm.runs.outcome import loss_text
+
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
     loss = TextColumn("{task.fields[loss]}")
     with Progress(*columns, loss, TimeRemainingColumn(), console=Console(stderr=True), refresh_per_second=4) as bar:
         task = bar.add_task(f"{run.name} on {run.record.device}", total=run.settings.steps, loss="")
-        yield lambda step, loss: bar.update(task, completed=step, loss="" if loss is None else f"loss {loss:.3f}")
+        yield lambda step, loss: bar.update(
+            task, completed=step, loss="" if loss is None else f"loss {loss_text(loss)}"
+        )
 
 
 def _train(run: "Run", json: bool) -> None:
     from charlm.runs.foreground import resume
+    from charlm.runs.outcome import loss_text
 
     code = 0
     try:
@@ -87,7 +92,7 @@ def _train(run: "Run", json: bool) -> None:
         took = f"{summary['steps']:,} steps and {record.train_seconds:.1f} s"
         print(f"{run.name}: {summary['status']} after {took}, {record.parameters:,} parameters")
         if record.val_loss is not None and record.train_loss is not None:
-            losses = f"train loss {record.train_loss:.4f}, val loss {record.val_loss:.4f}"
-            bits = f"{run.bits_per_character(record.val_loss):.3f} bits per character"
+            losses = f"train loss {loss_text(record.train_loss, 4)}, val loss {loss_text(record.val_loss, 4)}"
+            bits = f"{loss_text(run.bits_per_character(record.val_loss))} bits per character"
             print(f"At step {record.result_step:,}: {losses} ({bits})")
     raise typer.Exit(1 if record.status == "diverged" else code)

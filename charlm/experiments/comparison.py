@@ -1,5 +1,6 @@
 """Any runs side by side: which losses are alike, which settings differ, and which runs are worth their cost."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from charlm.config import Settings
+from charlm.runs.outcome import BLOWN_UP
 from charlm.runs.run import Run
 
 
@@ -48,7 +50,23 @@ def differences(runs: Sequence[Run]) -> dict[str, list[Any]]:
     """Each setting that differs between runs to which it applies: a value for each run, None where it has no effect."""
     facts = [_relevant(run.settings) | {"seed": run.record.seed, "device": run.record.device} for run in runs]
     columns = {name: [fact.get(name) for fact in facts] for name in (*Settings.model_fields, "seed", "device")}
-    return {name: values for name, values in columns.items() if len(set(values) - {None}) > 1}
+    by_hand = any(run.record.rate_changes for run in runs)
+    if by_hand:
+        columns["lr"] = [rates(run) for run in runs]
+    return {
+        name: values for name, values in columns.items() if len(set(values) - {None}) > 1 or (by_hand and name == "lr")
+    }
+
+
+def rates(run: Run) -> str:
+    """The rate that a run began with, and each change by hand."""
+    return ", ".join([f"{run.settings.lr:g}", *(f"{lr:g} from step {at:,}" for at, lr in run.record.rate_changes)])
+
+
+def blown_up(run: Run) -> bool:
+    """Whether it diverged, or stands far above a uniform guess. No other run's picture makes room for it."""
+    record = run.record
+    return record.status == "diverged" or (record.val_loss or 0) > BLOWN_UP * math.log(run.data.vocab_size)
 
 
 def seconds(run: Run) -> float:

@@ -1,6 +1,9 @@
 """An experiment before it starts: what it will train and cost, and the making of its runs."""
 
-from contextlib import suppress
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from charlm.data.corpus import Corpus
@@ -8,12 +11,13 @@ from charlm.errors import CharlmError
 from charlm.experiments import store
 from charlm.experiments.record import Cell, Experiment, Kind, Point
 from charlm.runs import store as run_store
-from charlm.runs.planning import Plan, create
-from charlm.runs.record import new_id
+from charlm.runs.planning import Plan, create, describe, plan_again
+from charlm.runs.record import ACTIVE, RESUMABLE, new_id
 from charlm.runs.run import Run
 from charlm.sizes import nominal_seconds
 
 MOST_RUNS = 200
+DOUBLE_CLICK = 3.0  # seconds
 
 
 def check_size(points: int, seeds: int) -> None:
@@ -33,10 +37,18 @@ class Design:
     points: list[tuple[Point, Plan | None]]  # an invalid point has no plan
     axes: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    seed: int = 0  # the first
 
     @property
     def plans(self) -> list[Plan]:
         return [plan for _, plan in self.points if plan]
+
+    @property
+    def hash(self) -> str:
+        """The same for two designs that would train the same runs."""
+        runs = [(point.label, plan and (plan.settings.relevant(), plan.device)) for point, plan in self.points]
+        facts = self.title, self.corpus.hash, self.seed, self.seeds, runs
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
     def seconds(self) -> float:
         """A rough duration. The runs are looked at once for each model family, to learn this computer's speed."""
@@ -56,30 +68,72 @@ class Design:
             recipe=self.recipe,
             title=self.title,
             data=self.corpus.name,
+            corpus=describe(self.plans[0].dataset),
+            device=self.plans[0].device,
+            design=self.hash,
             items=self.corpus.kind == "items",
             in_bits=len({plan.dataset.tokenizer.vocab_size for plan in self.plans}) > 1,
             axes=self.axes,
             notes=self.notes,
-            points=[point.model_copy(update={"cells": []}) for point, _ in self.points],
+            points=[
+                point.model_copy(
+                    update={"cells": []} | ({"preset": plan.preset, "settings": plan.settings} if plan else {})
+                )
+                for point, plan in self.points
+            ],
         )
-        runs: list[Run] = []
-        try:
-            for seed in range(self.seeds):
+        with _saving(experiment) as runs:
+            for seed in range(self.seed, self.seed + self.seeds):
                 for point, (_, plan) in zip(experiment.points, self.points, strict=True):
                     if plan:
-                        runs.append(self._create_run(experiment.id, point, plan, seed))
+                        runs.append(_create_run(experiment, point, plan, seed))
                         point.cells.append(Cell(run=runs[-1].id, seed=seed))
-            store.save(experiment)
-        except BaseException:  # a full disk or Ctrl-C leaves no runs that nothing refers to
-            with suppress(CharlmError):
-                store.abandon(runs)
-                run_store.delete(*runs)
-            raise
         return experiment, runs
 
-    def _create_run(self, experiment: str, point: Point, plan: Plan, seed: int) -> Run:
-        """A ladder's first seeds are whole runs, to look into on other pages. All others keep only their result."""
-        name = run_store.free_name(None, f"{self.kind}-{point.label.lower()}")
-        if self.kind == "ladder" and seed == 0:
-            return create(plan, seed, name)
-        return create(plan, seed, name, snapshots=1, tags={self.kind: experiment, run_store.CELL: point.label})
+    def create_once(self) -> tuple[Experiment, list[Run]]:
+        """As `create`, unless the same is under way or has only just been started: then that one, and no runs."""
+        hash, asked = self.hash, time.time()
+        with store.changing():
+            twin = next((one for one in store.listed(self.kind) if one.design == hash and not one.example), None)
+            statuses = {run.status for run in store.runs_of(twin).values()} if twin else set()
+            recent = twin and asked < twin.created + DOUBLE_CLICK and statuses.isdisjoint(RESUMABLE)
+            if twin and (recent or statuses.intersection(ACTIVE)):
+                return twin, []
+            return self.create()
+
+
+def replace_deleted(experiment: Experiment) -> list[Run]:
+    """Queued runs in place of those that were deleted, with the same settings and seeds."""
+    with store.changing():
+        experiment = store.find(experiment.id) or experiment
+        there = store.runs_of(experiment)
+        with _saving(experiment) as runs:
+            for point in experiment.points:
+                for i, cell in enumerate(point.cells):
+                    if cell.run not in there and point.settings and experiment.corpus:
+                        plan = plan_again(point.preset, point.settings, experiment.corpus, experiment.device)
+                        runs.append(_create_run(experiment, point, plan, cell.seed))
+                        point.cells[i] = Cell(run=runs[-1].id, seed=cell.seed)
+    return runs
+
+
+@contextmanager
+def _saving(experiment: Experiment) -> Iterator[list[Run]]:
+    """A list for new runs. A full disk or Ctrl-C leaves none that nothing refers to."""
+    runs: list[Run] = []
+    try:
+        yield runs
+        store.save(experiment)
+    except BaseException:
+        with suppress(CharlmError):
+            store.abandon(runs)
+            run_store.delete(*runs)
+        raise
+
+
+def _create_run(experiment: Experiment, point: Point, plan: Plan, seed: int) -> Run:
+    """A ladder's first seeds are whole runs, to look into on other pages. All others keep only their result."""
+    name = run_store.free_name(None, f"{experiment.kind}-{point.label.lower()}")
+    if experiment.kind == "ladder" and seed == 0:
+        return create(plan, seed, name)
+    return create(plan, seed, name, snapshots=1, tags={experiment.kind: experiment.id, run_store.CELL: point.label})

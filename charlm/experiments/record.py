@@ -6,28 +6,43 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from charlm.runs.record import ACTIVE, RESUMABLE, Status
+from charlm.config import Settings
+from charlm.runs.record import ACTIVE, RESUMABLE, Data, Status
+from charlm.training.devices import Device
 
-Kind = Literal["sweep", "ladder"]
+Kind = Literal["sweep", "ladder", "finder"]
 
 
 class Cell(BaseModel):
-    """One run. All but its id and seed are read from the run's folder."""
+    """One run. All but its id and seed are read from the run's folder, and its result outlasts that folder."""
 
     run: str
     seed: int
     status: Status | Literal["deleted"] = "queued"
     loss: float | None = None  # on the whole validation split, in the experiment's unit; only once it has finished
     seconds: float = 0.0
+    learned_nothing: bool = False
+    missing: bool = False  # its run is not in the workspace
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ("finished", "diverged")
 
 
 class Point(BaseModel):
     label: str
+    preset: str = ""
+    settings: Settings | None = None  # to train it again
     parameters: int = 0
     problem: str | None = None  # why these settings cannot be trained
     lecture_loss: float | None = None
     cells: list[Cell] = []
     samples: list[str] = []
+
+    @property
+    def runs(self) -> list[str]:
+        """The ids of those that are still there."""
+        return [cell.run for cell in self.cells if not cell.missing]
 
     @property
     def losses(self) -> list[float]:
@@ -56,7 +71,13 @@ class Point(BaseModel):
         for status in ("diverged", "failed"):
             if count := statuses.count(status):
                 return status if count == len(statuses) else f"{count} of {len(statuses)} {status}"
-        return ""
+        return "learned nothing" if self.cells and all(cell.learned_nothing for cell in self.cells) else ""
+
+    @property
+    def state(self) -> str:
+        """Why it has no loss to show."""
+        statuses = [cell.status for cell in self.cells]
+        return self.mark or ("training" if "running" in statuses else statuses[0] if statuses else "")
 
 
 class Experiment(BaseModel):
@@ -66,6 +87,9 @@ class Experiment(BaseModel):
     title: str
     created: float = Field(default_factory=time.time)  # Unix time
     data: str  # the corpus, by its name
+    corpus: Data | None = None  # and as its runs know it
+    device: Device = "cpu"
+    design: str = ""  # a hash of all that decides its results
     items: bool = False  # a list, and not running text
     in_bits: bool = False  # the points differ in their tokenizer, so that losses are in bits per character
     axes: dict[str, list[str]] = {}  # of a sweep; the points run through the last one fastest
@@ -84,3 +108,8 @@ class Experiment(BaseModel):
     @property
     def resumable(self) -> bool:
         return any(cell.status in RESUMABLE for cell in self.cells)
+
+    @property
+    def missing(self) -> list[Cell]:
+        """The cells whose runs were deleted, and can be trained again."""
+        return [cell for point in self.points if point.settings and self.corpus for cell in point.cells if cell.missing]

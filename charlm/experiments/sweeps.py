@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,6 +16,8 @@ from charlm.experiments.design import Design, check_size
 from charlm.experiments.record import Point
 from charlm.presets import find_preset
 from charlm.runs.planning import Plan, plan
+
+THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 
 
 def sweep(
@@ -64,7 +67,16 @@ def sweep(
 
 
 def parse_values(text: str) -> list[str]:
-    return text.replace(",", " ").split()
+    """Values between commas or spaces. A comma may also group thousands, where `000` or the like shows that it does."""
+    words = re.sub(r",+(\s|$)", " ", text).split()
+    if re.search(r"\d,0\d\d(?![\d.])", text):
+        words = [word.replace(",", "") if THOUSANDS.fullmatch(word) else word for word in words]
+        words = [re.sub(r"(?<=\d),(?=0\d\d(?![\d.]))", "", word) for word in words]
+    for word in words if len(words) > 1 else ():
+        if THOUSANDS.fullmatch(word) or re.fullmatch(r"0,\d+", word):
+            one = word.replace(",", "." if word[0] == "0" else "")
+            raise CharlmError(f"{word!r} could be one value or several: write {one}, or {word.replace(',', ', ')}.")
+    return " ".join(words).replace(",", " ").split()
 
 
 def suggest(s: Settings, name: str) -> list[str]:

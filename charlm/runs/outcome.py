@@ -17,6 +17,7 @@ HOPELESS = 20  # times the start. Up to here a falling rate often brings a run b
 BLOWN_UP = 2  # times the start, at the peak
 NOT_BACK = 1.05  # times the start, at the end
 GUESSING = 0.98  # times the loss of a uniform guess
+LONGEST_LOSS = 1000  # from here on, it is not written out
 
 
 @dataclass
@@ -69,4 +70,4 @@ def why_nothing_learned(history: "History", val_loss: float, vocab_size: int) ->
 
 def loss_text(loss: float, decimals: int = 3) -> str:
     """Short, however high the loss."""
-    return f"{loss:.{decimals}f}" if abs(loss) < 1000 else f"{loss:.1e}"
+    return f"{loss:.{decimals}f}" if abs(loss) < LONGEST_LOSS else f"{loss:.1e}"

@@ -20,6 +20,7 @@ from charlm.data.rows import count_rows
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.runs import store
+from charlm.runs.corpora import find_corpus
 from charlm.runs.record import ACTIVE, Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
 from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, snapshot_file
@@ -94,6 +95,13 @@ def plan_more(parent: Run, changes: Mapping[str, Any] | None = None, device: str
     return replace(_checked(Plan(parent.record.preset, s, parent.dataset(), devices.resolve(device))), parent=parent)
 
 
+def plan_again(preset: str, s: Settings, data: Data, device: str) -> Plan:
+    """Exactly what a run had that is gone, whatever has become of its preset."""
+    if (corpus := find_corpus(data)) is None:
+        raise CharlmError(f"This needs the corpus {data.name}, which is no longer on this computer.")
+    return _checked(Plan(preset, s, prepare(corpus, s.tokenizer, s.bpe_size), devices.resolve(device)))
+
+
 def _checked(plan: Plan) -> Plan:
     devices.check_memory(plan.settings, plan.dataset.tokenizer.vocab_size, plan.device)
     return plan
@@ -117,7 +125,7 @@ def create(
         settings=plan.settings,
         seed=int(seed),
         device=plan.device,
-        data=_describe(plan.dataset),
+        data=describe(plan.dataset),
         parameters=plan.parameters,
         tokens_per_step=plan.tokens_per_step,
         max_snapshots=min(snapshots, most_snapshots(plan.parameters)),
@@ -135,7 +143,7 @@ def create(
     return Run(folder)
 
 
-def _describe(dataset: Dataset) -> Data:
+def describe(dataset: Dataset) -> Data:
     corpus = dataset.corpus
     return Data(
         name=corpus.name,

@@ -113,7 +113,7 @@ def free_name(name: str | None, stem: str = "run") -> str:
     """`name`, if it can be a new folder's on every system; without one, the stem and the first free number."""
     taken = {unicodedata.normalize("NFC", entry.name).casefold() for entry in runs_folder().glob("*")}
     if name is None:
-        stem = re.sub(r"[^\w.-]+", "-", stem).strip(".-")[:40] or "run"
+        stem = re.sub(r"[^\w.-]+", "-", stem.replace("+", "")).strip(".-")[:40] or "run"  # 1e+06 is not 1e-06
         return next(free for n in itertools.count(1) if (free := f"{stem}-{n}").casefold() not in taken)
     name = unicodedata.normalize("NFC", name)
     if not (0 < len(name) <= 60 and name.isprintable()) or re.search(r'[<>:"/\\|?*]|^[. ]|[. ]$', name):

@@ -8,6 +8,7 @@ from functools import partial
 import streamlit as st
 
 from charlm.errors import CharlmError
+from charlm.experiments.store import deletion_notes
 from charlm.runs import archive, store
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
@@ -24,7 +25,8 @@ def show() -> None:
         page.note(news)
     everything, damaged = store.scan()
     bar = st.container(horizontal=True, vertical_alignment="center")
-    actions = bar.container(horizontal=True, vertical_alignment="center")
+    # No stretching: the right end of the row lies under the table's toolbar.
+    actions = bar.container(horizontal=True, vertical_alignment="center", width="content")
     with bar:
         if st.button("Import", icon=":material/upload:", key="import"):
             _import()
@@ -81,6 +83,8 @@ def confirm_delete(runs: Sequence[Run | store.Damaged], delete: Callable[[], Non
     ids = [run.id for run in runs if isinstance(run, Run)] + ([also] if also else [])
     if slides := dict.fromkeys(slide for id in ids for slide in slides_using(id)):
         page.message("\n".join(["These slides would lose what they show:", *slides]))
+    for sentence in () if also else deletion_notes(run for run in runs if isinstance(run, Run)):
+        page.message(sentence)
     busy = [run.name for run in runs if isinstance(run, Run) and run.status in ACTIVE]
     if busy:
         page.message(f"{busy[0]} is training or queued: stop it first.")

@@ -39,6 +39,8 @@ def show() -> None:
         raise CharlmError("Choose the runs to compare.")
     if len({run.data.hash for run in runs}) > 1:
         page.note("Losses on different data cannot be ranked, so each corpus has its own panel and its own columns.")
+    if view in COSTS and (blown := [run.name for run in runs if comparison.blown_up(run)]):
+        page.note(f"Left out, because the loss blew up: {', '.join(blown[:4])}{' and more' * (len(blown) > 4)}.")
     if test and (untested := [run.name for run in runs if not run.data.splits.get("test") or not run.corpus()]):
         page.note(f"No test loss for {', '.join(untested[:4])}: it needs a list of items, and the corpus itself.")
 
@@ -110,7 +112,8 @@ def _line(run: Run, axis: curves.Axis, loss: str, factor: float) -> compare.Line
     result = None
     if loss == "val" and record.val_loss is not None and record.result_step is not None:
         result = float(curves.place(record, history, record.result_step, axis)), record.val_loss * factor
-    return compare.Line(run.id, run.name, (x, y * factor), result)
+    remark = "diverged" if record.status == "diverged" else ""
+    return compare.Line(run.id, run.name, (x, y * factor), result, comparison.blown_up(run), remark)
 
 
 @lru_cache(maxsize=4 * MOST_RUNS)
@@ -120,7 +123,9 @@ def _thinned(run: Run, axis: curves.Axis, *_version: int) -> curves.Curves:
 
 def _frontiers(chosen: Sequence[Run], others: Sequence[Run], view: str) -> go.Figure:
     corpora = {run.data.hash for run in chosen}
-    pool = [run for run in dict.fromkeys([*chosen, *others]) if run.data.hash in corpora]
+    pool = [
+        run for run in dict.fromkeys([*chosen, *others]) if run.data.hash in corpora and not comparison.blown_up(run)
+    ]
     panels = {}
     for group in comparison.groups(pool):
         dots = [
@@ -132,5 +137,5 @@ def _frontiers(chosen: Sequence[Run], others: Sequence[Run], view: str) -> go.Fi
         if dots:
             panels[compare.Panel(f"On {group.name}", group.unit)] = dots
     if not panels:
-        raise CharlmError("None of these runs has a result yet.")
+        raise CharlmError("None of these runs has a result to rank.")
     return compare.frontiers(panels, COSTS[view])

@@ -10,6 +10,7 @@ from charlm.data.sources import SOURCES, load_corpus
 from charlm.errors import CharlmError
 from charlm.experiments import ladders, sweeps
 from charlm.runs import store
+from charlm.runs.worker import worker
 from pages.compare.progress import start, start_button
 from viz.ui import controls, page, url
 from viz.ui.corpus import DEFAULT, pick_corpus
@@ -31,12 +32,13 @@ def ladder_form() -> str:
         data = ladder.data if SOURCES[ladder.data].available or not ladder.steps else OFFLINE_TEXT
         with controls.more():
             seeds = controls.slider("Seeds", "repeats", 1, MOST_SEEDS, ladder.seeds)
+            device = _device()
             corpus = pick_corpus() if controls.toggle(f"Other data than {data}", "other") else None
     with button:
         if corpus or SOURCES[data].available:
-            start_button(ladders.ladder(name, corpus or load_corpus(data), seeds), "result")
+            start_button(ladders.ladder(name, corpus or load_corpus(data), seeds, device), "result")
         elif st.button(f"Download {data}, and train", type="primary", icon=":material/play_arrow:", key="start"):
-            start(ladders.ladder(name, load_corpus(data), seeds), "result")
+            start(ladders.ladder(name, load_corpus(data), seeds, device), "result")
     return name
 
 
@@ -50,20 +52,22 @@ def sweep_form() -> bool:
         preset, changes = presets.as_changes(run.record.preset, run.settings) if run else (base, {})
         s = run.settings if run else presets.PRESETS[preset].settings
         names = [name for name in Settings.model_fields if s.applies(name) and name != "model"]
-        grid = _axis(s, "Vary", "", names, "lr")
-        others = [NOTHING, *(name for name in names if name not in grid)]
-        grid |= _axis(s, "And", "2", others, "n_hidden" if s.windowed else NOTHING)
+        typed = _axis(s, "Vary", "", names, "lr")
+        others = [NOTHING, *(name for name in names if name not in typed)]
+        typed |= _axis(s, "And", "2", others, "n_hidden" if s.windowed else NOTHING)
         seeds = controls.number("Seeds", "seeds", 1, MOST_SEEDS, 2, width=56)
         button = st.container(width="content")
         with controls.more():
             corpus = None if run else pick_corpus()
             steps = controls.number("Steps of each run (0: as in Start from)", "steps", 0, 10_000_000, 0, step=100)
+            device = _device()
             lines = controls.toggle("Draw two settings as lines", "lines")
     shared = {
-        name: value for name, value in (changes | ({"steps": steps} if steps else {})).items() if name not in grid
+        name: value for name, value in (changes | ({"steps": steps} if steps else {})).items() if name not in typed
     }
     try:
-        design = sweeps.sweep(preset, corpus or runs[base].dataset().corpus, grid, seeds, shared)
+        grid = {name: sweeps.parse_values(values) for name, values in typed.items()}
+        design = sweeps.sweep(preset, corpus or runs[base].dataset().corpus, grid, seeds, shared, device)
         if corpus and corpus.source != DEFAULT:
             page.note(f"The next sweep trains on {corpus.name}. More has the other data.")
         if invalid := [point for point, plan in design.points if not plan]:
@@ -76,7 +80,7 @@ def sweep_form() -> bool:
     return lines
 
 
-def _axis(s: Settings, label: str, suffix: str, names: list[str], default: str) -> dict[str, list[str]]:
+def _axis(s: Settings, label: str, suffix: str, names: list[str], default: str) -> dict[str, str]:
     name = controls.select(label, f"vary{suffix}", names, default, width=125, on_change=_forget(f"values{suffix}"))
     if name == NOTHING:
         return {}
@@ -88,7 +92,13 @@ def _axis(s: Settings, label: str, suffix: str, names: list[str], default: str) 
         limit=400,
         help=f"{about}. Join the values with commas.",
     )
-    return {name: sweeps.parse_values(values)}
+    return {name: values}
+
+
+def _device() -> str:
+    devices = worker().devices  # None until the worker is warm
+    device = controls.segmented("Device", "device", ["auto", *(devices or ["cpu", "cuda", "mps"])])
+    return "cpu" if devices == ["cpu"] else device  # asking torch here would delay the picture
 
 
 def _forget(*keys: str) -> Callable[[], None]:

@@ -1,15 +1,18 @@
 """Compare: did that help? Runs side by side, the lectures' ladders, and sweeps."""
 
-from charlm.experiments import comparison, ladders, noise, store
+from charlm.experiments import comparison, intervals, ladders, noise, store
 from pages.compare import all_runs, curves, forms, progress
 from viz import experiments as figures
 from viz.ui import page
 
-NOISE = """
-Two results are **a tie** when their seeds overlap, or when their means differ by no more than the **spread**: the
-distance from the best seed to the worst. A few seeds can agree by chance, so the spread is never taken to be less
-than the median one of the whole experiment; with only two seeds, 2.5 times that.
-Losses are those of the whole validation split.
+NOISE = r"""
+The difference between two mean losses gets Student's 95% interval, with $n$ seeds each:
+
+$$\bar a - \bar b \pm t \cdot s \sqrt{2 / n}$$
+
+$s$ is the standard deviation over seeds, pooled with that of points with a similar loss. $t$ is raised so that the
+intervals of all pairs of points hold at once (Bonferroni). Two points are **a tie** when their interval includes 0,
+and a **winner** ties with no other. Losses are those of the whole validation split.
 """
 
 
@@ -38,14 +41,14 @@ def ladders_tab() -> None:
     name = forms.ladder_form()
     results = [one for one in store.listed("ladder") if one.recipe == name]
     progress.watch(results or [ladders.outline(name)], "result", figures.ladder)
-    page.explain(NOISE, noise.tied)
+    page.explain(NOISE, noise.gap, intervals.difference)
 
 
 def sweeps_tab() -> None:
     page.hint("Vary only the rate, over a wide range.", vary="lr", values="0.001, 0.01, 0.04, 0.2, 1", vary2="nothing")
     lines = forms.sweep_form()
     progress.watch(store.listed("sweep"), "sweep", lambda sweep: figures.sweep(sweep, lines))
-    page.explain(NOISE, noise.tied)
+    page.explain(NOISE, noise.gap, intervals.difference)
 
 
 page.header("Compare", "Did that help? Set runs side by side, and tell a real gain from the luck of the seed.")

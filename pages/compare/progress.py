@@ -8,10 +8,9 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from charlm.errors import CharlmError
-from charlm.experiments import store
+from charlm.experiments import queueing, store
 from charlm.experiments.design import Design
 from charlm.experiments.record import Experiment
-from charlm.runs.record import ACTIVE, RESUMABLE
 from charlm.runs.worker import worker
 from pages.compare.all_runs import confirm_delete
 from pages.compare.refresh import refreshed
@@ -31,10 +30,7 @@ def start_button(design: Design | None, key: str) -> None:
 
 
 def start(design: Design, key: str) -> None:
-    experiment, runs = design.create()
-    for run in runs:
-        worker().submit(run, background=True)
-    url.update(**{key: experiment.id})
+    url.update(**{key: queueing.start(design).id})
 
 
 def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experiment], go.Figure]) -> None:
@@ -45,8 +41,8 @@ def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experimen
     url.update(**{key: chosen})  # so that a copy of the address, or a slide, shows the same later
 
     def clicked(click: Click) -> None:
-        if isinstance(click.custom, int):
-            url.update(tab=None, runs=[cell.run for cell in experiment.points[click.custom].cells] or None)
+        if isinstance(click.custom, int) and (runs := store.measured(experiment).points[click.custom].runs):
+            url.update(tab=None, runs=runs)
 
     def show(now: Experiment) -> None:
         on_click = None if now.example or not now.cells else clicked
@@ -54,7 +50,7 @@ def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experimen
         if url.presenting() or not now.cells:
             return
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            controls.select("Showing", key, labels, label_visibility="collapsed", width=470)
+            controls.select("Showing", key, labels, label_visibility="collapsed", width=380)
             page.text(_progress(now), muted=True)
             if not now.example:
                 _buttons(now)
@@ -72,7 +68,7 @@ def _label(experiment: Experiment) -> str:
 
 def _progress(experiment: Experiment) -> str:
     cells = experiment.cells
-    done = [cell for cell in cells if cell.status in ("finished", "diverged")]
+    done = [cell for cell in cells if cell.ended]
     seconds = page.duration(sum(cell.seconds for cell in done), tenths=False)
     if experiment.example:
         return f"Measured on {len(cells)} runs that are not kept here. The blue button trains your own."
@@ -82,12 +78,17 @@ def _progress(experiment: Experiment) -> str:
 def _buttons(experiment: Experiment) -> None:
     if experiment.active:
         _queue()
-        st.button("Cancel", icon=":material/close:", key="cancel", on_click=_cancel, args=(experiment,))
+        st.button("Cancel", icon=":material/close:", key="cancel", on_click=queueing.cancel, args=(experiment,))
         return
     if experiment.resumable:
-        st.button("Continue", icon=":material/play_arrow:", key="continue", on_click=_continue, args=(experiment,))
-    firsts = {"tab": None, "runs": [point.cells[0].run for point in experiment.points if point.cells]}
-    st.button("Curves", icon=":material/show_chart:", key="curves", on_click=url.update, kwargs=firsts)
+        st.button("Continue", icon=":material/play_arrow:", key="continue", on_click=queueing.go_on, args=(experiment,))
+    if count := len(experiment.missing):
+        label = f"Train {count} deleted run{'s' * (count > 1)} again"
+        st.button(label, icon=":material/replay:", key="again", on_click=queueing.train_deleted, args=(experiment,))
+    if firsts := [run for point in experiment.points for run in point.runs[:1]]:
+        st.button(
+            "Curves", icon=":material/show_chart:", key="curves", on_click=lambda: url.update(tab=None, runs=firsts)
+        )
     if st.button("Delete", icon=":material/delete:", key="delete-experiment"):
         confirm_delete(list(store.runs_of(experiment).values()), lambda: store.delete(experiment), experiment.id)
 
@@ -102,17 +103,3 @@ def _queue() -> None:
         if len(queue) > MOST_QUEUED_SHOWN:
             page.text(f"and {len(queue) - MOST_QUEUED_SHOWN} more", muted=True)
         page.text("A click on Train goes ahead of these." if queue else "Another charlm is training it.", muted=True)
-
-
-def _cancel(experiment: Experiment) -> None:
-    """From the back, so that the worker starts none of them in the meantime."""
-    for run in reversed(store.runs_of(experiment).values()):
-        with suppress(CharlmError):  # it has just ended, or been deleted
-            if run.status in ACTIVE:
-                worker().stop(run)
-
-
-def _continue(experiment: Experiment) -> None:
-    for run in store.runs_of(experiment).values():
-        if run.status in RESUMABLE:
-            worker().submit(run, background=True)

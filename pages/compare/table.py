@@ -9,6 +9,7 @@ import streamlit as st
 from charlm.errors import CharlmError
 from charlm.experiments import comparison
 from charlm.runs import store
+from charlm.runs.outcome import LONGEST_LOSS
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 from viz.ui.runs import run_label
@@ -19,7 +20,8 @@ Column = tuple[list[Any], str | None]  # values, and the format of a number
 
 def run_table(runs: Sequence[Run], *, test: bool = False, manage: bool = False, **options: Any) -> Any:
     """Each corpus has loss columns of its own, so that no sorting ranks one corpus's losses against another's."""
-    records, statuses = [run.record for run in runs], [run.status for run in runs]
+    records = [run.record for run in runs]
+    statuses = ["learned nothing" if run.record.learned_nothing else run.status for run in runs]
     columns: dict[str, Column] = {"run": ([run_label(run) for run in runs], None)}
     if manage or set(statuses) != {"finished"}:
         columns["status"] = statuses, None
@@ -63,4 +65,8 @@ def _loss(run: Run, split: str, group: comparison.Group) -> float | None:
         loss = comparison.held_out_loss(run) if split == "test" else getattr(run.record, f"{split}_loss")
     except CharlmError:  # a damaged snapshot, which the pages that need it name
         return None
-    return None if loss is None else loss * group.factor(run, split)
+    return (
+        None
+        if loss is None or loss >= LONGEST_LOSS or run.record.status == "diverged"
+        else loss * group.factor(run, split)
+    )

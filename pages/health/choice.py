@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from charlm.analysis import health
+from charlm.analysis import findings, health
+from charlm.runs.outcome import loss_text
 from charlm.runs.run import Run
 from viz.ui import controls, page, runs, url
 
@@ -35,5 +36,13 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
         first = controls.select("Layers", "layers", groups, width=130) if len(groups) > 1 else 1
         s = run.settings
         facts = {name: url.encode(getattr(s, name)) for name in ("init_scale", "norm") if s.applies(name)}
-        page.stats(facts | ({"final val loss": f"{run.val_loss:#.4g}"} if run.val_loss is not None else {}))
+        if run.status == "diverged" or run.record.learned_nothing:
+            facts["result"] = "diverged" if run.status == "diverged" else "learned nothing"
+        elif run.val_loss is not None:
+            facts["final val loss"] = loss_text(run.val_loss)
+        page.stats(facts)
     return run, range(first, min(first + LAYERS_AT_ONCE, count + 1))
+
+
+def judged(run: Run, finding: findings.Finding) -> findings.Finding:
+    return findings.of_diverged(finding) if run.status == "diverged" else finding

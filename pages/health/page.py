@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from charlm.analysis import findings, health
 from charlm.errors import CharlmError
 from charlm.training.schedule import learning_rate
-from pages.health.choice import choose
+from pages.health.choice import choose, judged
 from viz import health as figures
 from viz.ui import page, probes, runs
 from viz.ui.chart import chart
@@ -32,7 +32,7 @@ def activations_tab() -> None:
 
     def draw(step: int) -> go.Figure:
         layers = probes.activations(run, step)
-        return figures.activations({n: layers[n - 1] for n in shown}, findings.of_activations(layers))
+        return figures.activations({n: layers[n - 1] for n in shown}, judged(run, findings.of_activations(layers)))
 
     runs.step_chart(run, probes.or_overflow(draw), "activations")
     page.explain(ACTIVATIONS + BATCH, health.measure)
@@ -47,7 +47,7 @@ def gradients_tab() -> None:
         layers = probes.gradients(run, step)
         zeroed = step == 0 and (run.settings.init == "zero-out" or run.settings.output_scale == 0)
         finding = findings.of_gradients([at_activations for at_activations, _ in layers], zeroed)
-        return figures.gradients({n: layers[n - 1] for n in shown}, finding)
+        return figures.gradients({n: layers[n - 1] for n in shown}, judged(run, finding))
 
     runs.step_chart(run, probes.or_overflow(draw), "gradients")
     page.explain(
@@ -60,7 +60,7 @@ def updates_tab() -> None:
     run, _ = choose(hidden_units=False)
     if not (ratios := run.history().updates):
         raise CharlmError(f"The run {run.name!r} has recorded no updates yet.")
-    finding = findings.of_updates(ratios)
+    finding = judged(run, findings.of_updates(ratios))
 
     def draw(step: int) -> go.Figure:
         nearest = min(ratios, key=lambda recorded: abs(recorded - step))  # step 0 has no update
@@ -86,9 +86,12 @@ def loss_tab() -> None:
         raise CharlmError(f"The run {run.name!r} has recorded no loss yet.")
     start = {f"ln {size:,}": math.log(size), "first loss": history.val_loss[0]}
     found, end, curve = [findings.of_first_loss(history.val_loss[0], size)], {}, figures.loss_curve(history.loss)
-    if record.train_loss is not None and record.val_loss is not None:
+    if record.status == "diverged":
+        found = [judged(run, findings.Finding(str(record.message), False))]
+    elif record.train_loss is not None and record.val_loss is not None:
         end = {"training": record.train_loss, "validation": record.val_loss}
-        found.append(findings.of_gap(record.train_loss, record.val_loss, run.data.bigram_loss))
+        gap = findings.of_gap(record.train_loss, record.val_loss, run.data.bigram_loss)
+        found.append(findings.Finding(str(record.message), False) if record.learned_nothing else gap)
     else:
         page.note(f"The gap between training and validation is measured when a run ends. This one is {run.status}.")
     chart(figures.losses(curve, history.val_loss, start, end, found), "loss")

@@ -1,49 +1,41 @@
-"""Find lr: one short run that tries rates from small to large, and its curve."""
-
-from contextlib import suppress
+"""Find lr: short trials at rates from small to large, and the rate that they suggest."""
 
 import streamlit as st
 
-from charlm.errors import CharlmError
-from charlm.runs import finder, store
+from charlm.experiments import finder, queueing, store
+from charlm.experiments.record import Experiment
 from charlm.runs.planning import Plan
-from charlm.runs.record import ACTIVE
-from charlm.runs.run import Run
-from charlm.runs.worker import worker
-from viz.curves import smooth
-from viz.loss import finder_chart
+from viz.rate_trials import rate_trials
 from viz.ui import page, url
 from viz.ui.chart import live_chart
 from viz.ui.frames import News
 
 
 def start(plan: Plan, seed: int) -> None:
-    run = finder.start(plan, seed)
-    worker().submit(run)
-    url.update(finder=run.id)
+    search = queueing.start(finder.design(plan, seed))
+    finder.forget_trials(but=search)
+    url.update(finder=search.id)
 
 
-def searching() -> Run | None:
-    """The finder's run that the view names."""
-    with suppress(CharlmError):  # a newer finder has replaced it
-        return store.open_run(url.get("finder", "")) if url.get("finder", "") else None
-    return None
+def searching(plan: Plan, seed: int) -> Experiment | None:
+    """The search that the view names, as long as it is one for these settings."""
+    search = store.find(url.get("finder", ""))
+    return search if search and search.design == finder.design(plan, seed, search.device).hash else None
 
 
-def show(run: Run) -> None:
-    def found() -> tuple[News, float | None]:
-        last, loss = run.status not in ACTIVE, run.history().loss
-        rates, smoothed = finder.rates(run, len(loss)), smooth(loss, 9)
-        suggested = finder.suggest(run, smoothed) if last and len(loss) else None
-        figure = finder_chart(rates, loss, smoothed, (run.settings.lr / 1e5, run.settings.lr), suggested)
-        return News(figure, {}, last), suggested
+def show(search: Experiment, plan: Plan) -> None:
+    def news(now: Experiment) -> News:
+        figure = rate_trials(now, finder.suggest(now, plan.settings.steps))
+        return News(figure, {}, last=not now.active)
 
-    news, suggested = found()
+    def close(**params: object) -> None:
+        queueing.cancel(search)
+        url.update(finder=None, **params)
+
+    now = store.measured(search)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if suggested:
-            st.button(f"Use lr {suggested:g}", type="primary", on_click=lambda: url.update(lr=suggested, finder=None))
-        st.button("Close the finder", on_click=lambda: url.update(finder=None))
-        page.text(
-            "The loss falls faster as the rate rises, then blows up. A good rate lies well before that.", muted=True
-        )
-    live_chart(news, "finder", lambda: found()[0])
+        if lr := finder.suggest(now, plan.settings.steps):
+            st.button(f"Use lr {lr:g}", type="primary", on_click=close, kwargs={"lr": lr}, key="use-lr")
+        st.button("Close the finder", on_click=close, key="close-finder")
+        page.text("Too low a rate learns too slowly, and too high a rate never settles.", muted=True)
+    live_chart(news(now), "finder", lambda: news(store.measured(search)))

@@ -59,7 +59,7 @@ with st.container(horizontal=True, vertical_alignment="center", key="transport")
     controls.start_button("Train", "train", train, type="primary", icon=":material/play_arrow:", disabled=not plan)
     if not url.presenting():
         st.button(
-            "Find lr", on_click=find_rate, disabled=not plan, help="Try rates from small to large in one short run"
+            "Find lr", on_click=find_rate, disabled=not plan, help="Try rates from small to large in short trials"
         )
     if plan:
         cost = f"{plan.parameters:,} parameters · about {page.duration(plan.seconds())} on {plan.device}"
@@ -71,8 +71,8 @@ with st.container(horizontal=True, vertical_alignment="center", key="transport")
 page.slots().notes = st.container(gap=None)  # below the buttons, which a note must not move from under the pointer
 if refusal:
     page.note(refusal)
-if searching := finder.searching():
-    finder.show(searching)
+if plan and (searching := finder.searching(plan, seed)):
+    finder.show(searching, plan)
 else:
     with page.slots().actions:
         run = runs.pick_run(example="names-wavenet", unstarted=True, label_visibility="collapsed")

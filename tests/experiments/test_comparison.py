@@ -2,6 +2,7 @@ import random
 
 from charlm.experiments import comparison
 from charlm.runs import store
+from charlm.runs.record import update_record
 
 
 def test_the_frontier_is_what_nothing_dominates():
@@ -27,3 +28,10 @@ def test_two_files_of_one_name_are_not_alike(tiny, tmp_path):
     first, second = comparison.groups(runs)
     assert first.name != second.name and (first.runs, second.runs) == ([runs[0]], [runs[1]])
     assert comparison.held_out_loss(runs[0]) is None  # running text has no test split
+
+
+def test_a_rate_changed_by_hand_is_listed(tiny):
+    plain, changed = tiny("bigram"), tiny("bigram")
+    update_record(changed.folder, rate_changes=((3, 0.01),))
+    assert comparison.differences([plain, changed]) == {"lr": ["0.3", "0.3, 0.01 from step 3"]}
+    assert comparison.differences([changed]) == {"lr": ["0.3, 0.01 from step 3"]}

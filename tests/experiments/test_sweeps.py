@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from typer.testing import CliRunner
@@ -115,3 +116,60 @@ def test_a_sweep_says_when_the_heads_span_moves_with_it():
         [],
         ["With local_attention, heads see from 16 to 61 tokens in this sweep."],
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("1,000, 2,000", "1000 2000"),
+        ("500,1,000,2,000", "500 1000 2000"),
+        ("1,000, 1,500 1,000,000", "1000 1500 1000000"),
+        ("96,200", "96 200"),
+        ("0,0.1, 0.001,", "0 0.1 0.001"),
+    ],
+)
+def test_values_may_group_their_thousands(text, values):
+    assert sweeps.parse_values(text) == values.split()
+
+
+@pytest.mark.parametrize(("text", "advice"), [("1,500, 2,500", "write 1500, or 1, 500"), ("0,1 0,3", "write 0.1")])
+def test_values_that_read_two_ways_are_refused(text, advice):
+    with pytest.raises(CharlmError, match=advice):
+        sweeps.parse_values(text)
+
+
+def test_a_large_rate_is_not_named_like_a_small_one():
+    assert [run.name for run in sweep({"lr": [1e-6, 1e6]}).create()[1]] == ["sweep-lr-1e-06-1", "sweep-lr-1e06-1"]
+
+
+def test_a_point_that_blows_up_or_learns_nothing_is_marked():
+    experiment, _ = trained(sweep({"lr": [1e-9, 0.1, 100]}, changes=SMALL | {"steps": 40, "batch_size": 32}))
+    assert [point.mark for point in experiment.points] == ["learned nothing", "", "diverged"]
+
+
+def test_a_second_click_starts_nothing_until_the_first_is_cancelled():
+    with ThreadPoolExecutor(2) as pool:
+        (one, some), (other, more) = pool.map(design.Design.create_once, [sweep({"lr": [0.1, 0.2]}) for _ in range(2)])
+    assert (one.id, len(some + more), len(runs.list_runs(cells=True))) == (other.id, 2, 2)
+    assert sweep({"lr": [0.1, 0.3]}).create_once()[0].id != one.id
+    store.abandon(some + more)
+    assert sweep({"lr": [0.1, 0.2]}).create_once()[0].id != one.id
+
+
+@pytest.mark.parametrize("older", [False, True])
+def test_deleting_runs_changes_no_figure_and_they_can_be_trained_again(workspace, older):
+    before, cells = trained(sweep({"lr": [0.01, 0.02]}, seeds=2))
+    if older:  # which named its runs, and nothing else of them
+        points = [{"label": p.label, "cells": [{"run": c.run, "seed": c.seed} for c in p.cells]} for p in before.points]
+        stored = before.model_dump(include={"id", "kind", "recipe", "title", "data", "axes"}) | {"points": points}
+        (workspace / "experiments" / f"{before.id}.json").write_text(json.dumps(stored))
+    (note,) = store.deletion_notes(cells[::2])
+    assert "mlp on names: lr" in note
+    runs.delete(*cells[::2])
+    after = store.measured(before)
+    assert len(after.missing) == 2 and [p.losses for p in after.points] == [p.losses for p in before.points]
+    for run in design.replace_deleted(after):
+        resume(run)
+    again = store.measured(before)
+    assert not again.missing and [p.losses for p in again.points] == [p.losses for p in before.points]
+    assert design.replace_deleted(after) == []

@@ -1,11 +1,13 @@
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from charlm.runs import store
 from charlm.runs.metrics import METRICS
+from charlm.runs.record import update_record
 from charlm.talks import store as talks
 from charlm.talks.slides import Slide
 from tests.pages.driving import figure, open_page, texts
@@ -97,3 +99,25 @@ def test_deleting_asks_first_and_names_the_slides(tiny):
 def test_a_sweep_that_cannot_run_says_why():
     app = open_page("compare", tab="sweeps", values="fast")
     assert "lr must be" in texts(app, "note")[0] and app.button(key="start").disabled
+
+
+@pytest.mark.parametrize("view", [{"by": "size"}, {"by": "steps"}, {"loss": "batch"}, {"whole": "true"}])
+def test_a_diverged_run_stretches_no_axis_and_shows_no_loss(tiny, view):
+    good, wild = tiny("mlp"), tiny("lecture-mlp", norm="none", lr=1e12, steps=20)
+    update_record(wild.folder, val_loss=4e13, train_loss=4e13)  # as an older release kept its last step
+    app = open_page("compare", runs=f"{good.id},{wild.id}", **view)
+    low, high = figure(app, "runs")["layout"]["yaxis"]["range"]
+    assert 2 < low < good.val_loss < high < 4
+    assert table(app)["status"][1] == "diverged" and np.isnan(table(app)["val loss"][1])
+
+
+def test_sweeps_and_ladders_take_a_device(monkeypatch):
+    monkeypatch.setattr("pages.compare.forms.worker", lambda: SimpleNamespace(devices=["cpu", "cuda"]))
+    monkeypatch.setattr("charlm.training.devices.available", lambda: ["cpu", "cuda"])
+    monkeypatch.setattr("charlm.training.devices.check_memory", lambda *_: None)
+    designs = []
+    monkeypatch.setattr("pages.compare.forms.start_button", lambda design, _key: designs.append(design))
+    for tab in ("sweeps", "ladders"):
+        for device in ("cpu", "cuda"):
+            open_page("compare", tab=tab, device=device)
+            assert {plan.device for plan in designs[-1].plans} == {device}

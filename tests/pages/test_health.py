@@ -2,7 +2,10 @@ import math
 
 import numpy as np
 import pytest
+import torch
+import torch.nn.functional as F
 
+from charlm.data.batches import Rows
 from tests.pages.driving import control, figure, open_page, texts, view
 from viz.export import array
 from viz.ui.runs import example_run
@@ -34,16 +37,29 @@ def test_the_examples_differ_in_one_setting_each_and_the_repair_works():
     assert max(healthy.val_loss, repaired.val_loss) < broken.val_loss - 0.15
 
 
-def test_updates_and_losses_are_the_recorded_ones():
+def test_updates_are_the_recorded_ones():
     run = example_run("deep-tanh")
     history = run.history()
     *lines, dots = figure(open_page("health", tab="updates", step=run.snapshots[4]), "updates")["data"]
     for line in lines:
         np.testing.assert_allclose(array(line["y"]), [row[line["name"]] for row in history.updates.values()], rtol=1e-6)
     np.testing.assert_allclose(array(dots["x"]), list(history.updates[run.snapshots[4]].values()), rtol=1e-6)
+
+
+def test_the_losses_on_show_are_what_the_stored_weights_give():
+    run = example_run("deep-tanh")
+
+    def loss(split, step):
+        ids, targets = (rows := Rows(run.dataset(), split, run.settings)).batch(rows.subset())
+        with torch.no_grad():
+            return F.cross_entropy(run.model(step)(ids)[:, -1], targets[:, 0]).item()
+
     *_, start, end = figure(open_page("health", tab="loss"), "loss")["data"]
-    assert array(start["y"]).tolist() == pytest.approx([math.log(27), history.val_loss[0]])
-    assert array(end["y"]).tolist() == pytest.approx([run.record.train_loss, run.val_loss])
+    (uniform, first), (train, val) = array(start["y"]).tolist(), array(end["y"]).tolist()
+    assert (uniform, val) == pytest.approx((math.log(27), loss("val", run.result_step)), abs=1e-5)
+    assert first == pytest.approx(loss("val", 0), abs=0.005)  # these two are measured on subsets
+    assert train == pytest.approx(loss("train", run.result_step), abs=0.02)
+    assert train == pytest.approx(run.evaluate("train", targets=20_000)[0], abs=1e-5)
 
 
 @pytest.mark.parametrize(("run", "layers"), [("names-wavenet", 3), ("names-gated", 4), ("names-transformer", 2)])
@@ -72,11 +88,17 @@ def test_a_deep_run_shows_eight_layers_at_a_time(tiny):
     ]
 
 
-def test_a_diverged_run_shows_what_it_can(tiny):
-    run = tiny("lecture-mlp", lr=1e12, norm="none", activation="relu", steps=40)
+@pytest.mark.parametrize("changes", [{"lr": 1e12, "activation": "relu"}, {"lr": 100}], ids=["overflows", "blows up"])
+def test_a_diverged_run_shows_what_it_can_and_is_never_fine(tiny, changes):
+    run = tiny("lecture-mlp", norm="none", steps=40, **changes)
     assert run.status == "diverged"
     for tab in TABS:
-        assert figure(open_page("health", run=run.id, tab=tab, step=0), tab)["data"]
+        app = open_page("health", run=run.id, tab=tab, step=0)
+        assert figure(app, tab)["data"] and "diverged" in headline(app, tab) and "Fine" not in headline(app, tab)
+
+
+def test_a_run_that_learned_nothing_says_so(tiny):
+    assert "learned nothing" in headline(open_page("health", run=tiny("mlp", lr=1e-9).id, tab="loss"), "loss")
 
 
 def test_a_step_that_overflows_says_so_in_place_of_the_picture(tiny):

@@ -8,7 +8,7 @@ import charlm
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.presets import PRESETS
-from charlm.runs import commands, finder, loop, store
+from charlm.runs import commands, loop, store
 from charlm.runs.loop import execute
 from charlm.runs.planning import create, plan, plan_more
 from charlm.runs.result import Judge
@@ -160,12 +160,3 @@ def test_looking_at_a_run_changes_nothing(tiny):
     run.sample(5), run.trace("emma"), run.evaluate(targets=100)
     torch.testing.assert_close(run.shared_model().state_dict(), stored, atol=0, rtol=0)
     assert not any(layer._forward_hooks for layer in run.shared_model().modules())
-
-
-def test_the_finder_suggests_a_rate_that_trains():
-    p = plan("mlp", load_corpus("names"), {"optimizer": "adamw", "batch_size": 128}, "cpu")
-    execute(finder.start(p, 0))
-    run = charlm.resume(finder.start(p, 0))
-    assert store.list_runs(cells=True) == [run] and not store.list_runs()
-    loss = run.history().loss
-    assert 0.001 <= finder.suggest(run, np.convolve(loss, np.ones(9), "valid")) <= 0.2

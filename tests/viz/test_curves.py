@@ -13,10 +13,10 @@ def test_thinning_keeps_spikes_and_ends():
     assert len(kept) <= 602 and {0, 777, 123_456, 200_000} <= set(kept)
 
 
-def test_smoothing_is_a_centred_mean_that_keeps_the_first_loss():
+def test_smoothing_looks_only_back_and_keeps_the_first_loss():
     values = np.random.default_rng(0).normal(size=400)
     mean = smooth(values, 11)
-    assert (mean[0], mean[200], mean[-1]) == pytest.approx((values[0], values[195:206].mean(), values[-6:].mean()))
+    assert (mean[0], mean[200], mean[-1]) == pytest.approx((values[0], values[190:201].mean(), values[-11:].mean()))
 
 
 def test_the_lectures_loss_stands_only_beside_its_corpus():

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -55,7 +57,9 @@ def test_a_sweep_without_results_says_that_it_waits(lines):
 def test_a_ladder_calls_a_tie_a_tie_and_shows_samples_as_text():
     rungs = [point("a", 2.5, 2.51, samples=["<b>$x$"]), point("b", 2.0, 2.01), point("c", 2.004, 2.014)]
     said = words(experiments.ladder(experiment([*rungs, point("d", 2.2, 2.21)])))
-    assert {"<b>−0.500</b> better", "<b>a tie</b>", "<b>+0.196</b> worse", "&lt;b&gt;&#36;x&#36;"} <= set(said)
+    changes = [re.sub(" ± [.0-9]+", "", text) for text in said if "±" in text]
+    assert changes == ["<b>−0.500</b> better", "<b>+0.004</b> a tie", "<b>+0.196</b> worse"]
+    assert "&lt;b&gt;&#36;x&#36;" in said
 
 
 def test_a_ladder_names_rungs_that_tie_for_first_without_being_neighbours():
