@@ -39,6 +39,8 @@ CHARTS = [
     "/health?tab=updates",
     "/health?tab=loss",
     "/compare",
+    "/compare?by=size",
+    "/compare?tab=ladders",
     "/compare?tab=sweeps",
 ]
 

@@ -56,6 +56,7 @@ def loss_curves(
             said = line.remark or (loss_text(line.result[1]) if line.result else "")
             label = _short(line.name) + f"  <b>{said}</b>" * bool(said)
             curve = {"x": line.points[0], "y": line.points[1], "mode": "lines", "name": label}
+            curve["csv"] = {"series": line.name}
             curve |= {"line": style | {"width": 3 if len(ids) <= 8 else 2}, "hovertemplate": hover + "<extra></extra>"}
             traces.append(shared | curve)
             if line.result and not line.blown_up:
@@ -152,7 +153,7 @@ def _named(dots: Sequence[Dot], best: Sequence[Dot]) -> tuple[list[Dot], list[st
 
 def _places(dots: Sequence[Dot], panel: int) -> Spec:
     x, y = np.array([dot.cost for dot in dots], float), np.array([dot.loss for dot in dots])
-    return {"type": "scatter", "x": x, "y": y, **parts.on_panel(panel)}
+    return {"type": "scatter", "x": x, "y": y, "csv": {"run": [dot.name for dot in dots]}, **parts.on_panel(panel)}
 
 
 def _marker(colour: str | list[str], size: int) -> Spec:

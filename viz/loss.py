@@ -14,6 +14,8 @@ from charlm.runs.record import ACTIVE, Record
 from viz import parts, theme
 from viz.curves import Axis, Points, curves, place
 
+LABEL = {"font": {"size": 15, "color": theme.MUTED}}
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -67,24 +69,7 @@ def loss_chart(
     )
     if previous:
         shown = np.append(shown, min(previous.history.val_loss.values(), default=shown.min()))
-    uniform = levels["uniform guess"]
-    low, high = math.floor(shown.min() * 5 - 0.3) / 5, min(shown.max(), 3 * uniform) + 0.08
-    crowded = uniform - levels["counted bigram"] < 0.2 * (high - low)  # no room for two labels between their lines
-    if crowded:
-        low, high = low - 0.06 * (high - low), max(high, uniform + 0.1 * (high - low))
-    above = "uniform guess" if crowded else "counted bigram"
-    shapes = [_rule(y0=y, y1=y, x0=0, x1=1, xref="paper") for y in levels.values()]
-    labels = [
-        {
-            "text": f"{name} {y:.3f}",
-            "x": 1,
-            "xref": "paper",
-            "xanchor": "right",
-            "y": y,
-            "yanchor": "bottom" if name == above else "top",
-        }
-        for name, y in levels.items()
-    ]
+    yaxis, shapes, labels = _frame(levels, shown)
     marks = [(step, f"lr {lr:g}") for step, lr in record.rate_changes] + [(0, "trained on")] * bool(ancestors)
     for i, (step, text) in enumerate(marks):
         x = float(place(record, history, step, axis))
@@ -108,12 +93,39 @@ def loss_chart(
     return theme.figure(
         traces,
         xaxis={"title": {"text": axis}, "range": [0 if ancestors else start, end * 1.01 or 1]},
-        yaxis={"title": {"text": "loss"}, "range": [max(low, -0.02), high], "zeroline": False},
+        yaxis=yaxis,
         shapes=shapes,
-        annotations=[label | {"font": {"size": 15, "color": theme.MUTED}} for label in labels],
+        annotations=[label | LABEL for label in labels],
         showlegend=True,
         margin={"t": 28},
         uirevision=f"{record.id} {axis}",
+    )
+
+
+def empty_chart(levels: dict[str, float], steps: int) -> go.Figure:
+    """Before a run: the axes, and the losses to beat."""
+    yaxis, shapes, labels = _frame(levels, np.array([*levels.values(), 0.8 * min(levels.values())]))
+    xaxis = {"title": {"text": "steps"}, "range": [0, steps * 1.01]}
+    annotations = [label | LABEL for label in labels]
+    return theme.figure([], xaxis=xaxis, yaxis=yaxis, shapes=shapes, annotations=annotations, margin={"t": 28})
+
+
+def _frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
+    """A y axis for the losses shown, which no blow-up stretches, and a labelled rule for each level."""
+    uniform = levels["uniform guess"]
+    low, high = math.floor(shown.min() * 5 - 0.3) / 5, min(shown.max(), 3 * uniform) + 0.08
+    crowded = uniform - levels["counted bigram"] < 0.2 * (high - low)  # no room for two labels between their lines
+    if crowded:
+        low, high = low - 0.06 * (high - low), max(high, uniform + 0.1 * (high - low))
+    above = "uniform guess" if crowded else "counted bigram"
+    right = {"x": 1, "xref": "paper", "xanchor": "right"}
+    return (
+        {"title": {"text": "loss"}, "range": [max(low, -0.02), high], "zeroline": False},
+        [_rule(y0=y, y1=y, x0=0, x1=1, xref="paper") for y in levels.values()],
+        [
+            right | {"text": f"{name} {y:.3f}", "y": y, "yanchor": "bottom" if name == above else "top"}
+            for name, y in levels.items()
+        ],
     )
 
 

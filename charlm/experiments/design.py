@@ -1,7 +1,6 @@
 """An experiment before it starts: what it will train and cost, and the making of its runs."""
 
 import hashlib
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,12 +11,11 @@ from charlm.experiments import store
 from charlm.experiments.record import Cell, Experiment, Kind, Point
 from charlm.runs import store as run_store
 from charlm.runs.planning import Plan, create, describe, plan_again
-from charlm.runs.record import ACTIVE, RESUMABLE, new_id
+from charlm.runs.record import ACTIVE, new_id
 from charlm.runs.run import Run
 from charlm.sizes import nominal_seconds
 
 MOST_RUNS = 200
-DOUBLE_CLICK = 3.0  # seconds
 
 
 def check_size(points: int, seeds: int) -> None:
@@ -91,14 +89,12 @@ class Design:
         return experiment, runs
 
     def create_once(self) -> tuple[Experiment, list[Run]]:
-        """As `create`, unless the same is under way or has only just been started: then that one, and no runs."""
-        hash, asked = self.hash, time.time()
+        """As `create`, unless the same is under way: then that one, and no runs."""
+        hash = self.hash
         with store.changing():
-            twin = next((one for one in store.listed(self.kind) if one.design == hash and not one.example), None)
-            statuses = {run.status for run in store.runs_of(twin).values()} if twin else set()
-            recent = twin and asked < twin.created + DOUBLE_CLICK and statuses.isdisjoint(RESUMABLE)
-            if twin and (recent or statuses.intersection(ACTIVE)):
-                return twin, []
+            for one in store.listed(self.kind):
+                if one.design == hash and any(run.status in ACTIVE for run in store.runs_of(one).values()):
+                    return one, []
             return self.create()
 
 

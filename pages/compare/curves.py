@@ -69,15 +69,15 @@ def _pick_runs() -> tuple[list[Run], list[Run]]:
     asked = url.view().params.get("runs", "").split(",")
     if len(asked) > MOST_RUNS:
         page.note(f"One chart takes at most {MOST_RUNS} runs, so these are the first {MOST_RUNS}.")
-        url.update(runs=asked[:MOST_RUNS])
+        url.pin(runs=asked[:MOST_RUNS])
     own, examples = [run for run in everything if store.CELL not in run.tags or run.id in asked], store.examples()
     known = {run.id: run for run in (*own, *examples)}
     labels = {id: run_label(run) for id, run in known.items()}
     if any(asked) and known.keys().isdisjoint(asked):
         page.note("The runs that were asked for are no longer here.")
-        url.update(runs=None)
+        url.pin(runs=None)
     ids = controls.multiselect("Runs", "runs", labels, _default(own, known), max_selections=MOST_RUNS, wrap=False)
-    url.update(runs=ids)  # so that a copy of the address, or a slide, shows the same later
+    url.pin(runs=ids)  # so that a copy of the address, or a slide, shows the same later
     return [known[id] for id in ids], own or examples
 
 

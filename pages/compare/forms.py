@@ -11,7 +11,7 @@ from charlm.errors import CharlmError
 from charlm.experiments import ladders, sweeps
 from charlm.runs import store
 from charlm.runs.worker import worker
-from pages.compare.progress import start, start_button
+from pages.compare.progress import play, start_button
 from viz.ui import controls, page, url
 from viz.ui.corpus import DEFAULT, pick_corpus
 
@@ -37,8 +37,10 @@ def ladder_form() -> str:
     with button:
         if corpus or SOURCES[data].available:
             start_button(ladders.ladder(name, corpus or load_corpus(data), seeds, device), "result")
-        elif st.button(f"Download {data}, and train", type="primary", icon=":material/play_arrow:", key="start"):
-            start(ladders.ladder(name, load_corpus(data), seeds, device), "result")
+        else:
+            play(
+                f"Download {data}, and train", lambda: ladders.ladder(name, load_corpus(data), seeds, device), "result"
+            )
     return name
 
 

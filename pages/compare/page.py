@@ -2,7 +2,8 @@
 
 from charlm.experiments import comparison, intervals, ladders, noise, store
 from pages.compare import all_runs, curves, forms, progress
-from viz import experiments as figures
+from viz.ladder import ladder
+from viz.sweep import sweep
 from viz.ui import page
 
 NOISE = r"""
@@ -40,14 +41,14 @@ def ladders_tab() -> None:
     page.hint("Train the ladder: each rung adds one idea, and gets no more training than the last.")
     name = forms.ladder_form()
     results = [one for one in store.listed("ladder") if one.recipe == name]
-    progress.watch(results or [ladders.outline(name)], "result", figures.ladder)
+    progress.watch(results or [ladders.outline(name)], "result", ladder)
     page.explain(NOISE, noise.gap, intervals.difference)
 
 
 def sweeps_tab() -> None:
     page.hint("Vary only the rate, over a wide range.", vary="lr", values="0.001, 0.01, 0.04, 0.2, 1", vary2="nothing")
     lines = forms.sweep_form()
-    progress.watch(store.listed("sweep"), "sweep", lambda sweep: figures.sweep(sweep, lines))
+    progress.watch(store.listed("sweep"), "sweep", lambda one: sweep(one, lines))
     page.explain(NOISE, noise.gap, intervals.difference)
 
 

@@ -25,12 +25,14 @@ def start_button(design: Design | None, key: str) -> None:
     label = "No runs"
     if design:
         label = f"{len(design.plans) * design.seeds} runs, about {page.duration(design.seconds(), tenths=False)}"
-    if st.button(label, type="primary", icon=":material/play_arrow:", disabled=not design, key="start") and design:
-        start(design, key)
+    play(label, (lambda: design) if design else None, key)
 
 
-def start(design: Design, key: str) -> None:
-    url.update(**{key: queueing.start(design).id})
+def play(label: str, design: Callable[[], Design] | None, key: str) -> None:
+    def start() -> dict[str, str]:
+        return {key: queueing.start(design()).id} if design else {}
+
+    controls.start_button(label, "start", start, type="primary", icon=":material/play_arrow:", disabled=not design)
 
 
 def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experiment], go.Figure]) -> None:
@@ -38,7 +40,7 @@ def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experimen
     labels = {one.id: _label(one) for one in experiments}
     chosen = controls.choice(key, labels)[0]
     experiment = next(one for one in experiments if one.id == chosen)
-    url.update(**{key: chosen})  # so that a copy of the address, or a slide, shows the same later
+    url.pin(**{key: chosen})  # so that a copy of the address, or a slide, shows the same later
 
     def clicked(click: Click) -> None:
         if isinstance(click.custom, int) and (runs := store.measured(experiment).points[click.custom].runs):

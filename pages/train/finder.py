@@ -11,16 +11,19 @@ from viz.ui.chart import live_chart
 from viz.ui.frames import News
 
 
-def start(plan: Plan, seed: int) -> None:
+def start(plan: Plan, seed: int) -> dict[str, str]:
     search = queueing.start(finder.design(plan, seed))
     finder.forget_trials(but=search)
-    url.update(finder=search.id)
+    return {"finder": search.id}
 
 
 def searching(plan: Plan, seed: int) -> Experiment | None:
     """The search that the view names, as long as it is one for these settings."""
     search = store.find(url.get("finder", ""))
-    return search if search and search.design == finder.design(plan, seed, search.device).hash else None
+    if search and search.design == finder.design(plan, seed, search.device).hash:
+        return search
+    url.pin(finder=None)
+    return None
 
 
 def show(search: Experiment, plan: Plan) -> None:

@@ -51,16 +51,14 @@ def train() -> dict[str, object]:
     return buttons.start(planning.plan(preset.name, corpus, changes, device), seed)
 
 
-def find_rate() -> None:
-    finder.start(planning.plan(preset.name, corpus, changes, device), seed)
+def find_rate() -> dict[str, str]:
+    return finder.start(planning.plan(preset.name, corpus, changes, device), seed)
 
 
 with st.container(horizontal=True, vertical_alignment="center", key="transport"):
     controls.start_button("Train", "train", train, type="primary", icon=":material/play_arrow:", disabled=not plan)
     if not url.presenting():
-        st.button(
-            "Find lr", on_click=find_rate, disabled=not plan, help="Try rates from small to large in short trials"
-        )
+        controls.start_button("Find lr", "find", find_rate, disabled=not plan, help="Try nine rates in short trials")
     if plan:
         cost = f"{plan.parameters:,} parameters · about {page.duration(plan.seconds())} on {plan.device}"
         page.text(cost if url.presenting() else f"{cost} · {preset.help}", muted=True)

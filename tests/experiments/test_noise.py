@@ -39,7 +39,8 @@ def test_seeds_that_agree_by_chance_do_not_make_a_winner():
 
 
 def test_one_wild_point_does_not_hide_a_winner():
-    assert noise.gap(a := point("a", 2.1, 2.101), b := point("b", 2.15, 2.151), [a, b, point("c", 2.6, 3.2)]).real
+    points = [point("a", 2.1, 2.101), point("b", 2.15, 2.151), point("c", 2.6, 3.2)]
+    assert noise.gap(*points[:2], points).real
 
 
 def simulated(means, seeds, scatter=0.01, shared=0.0, count=500):

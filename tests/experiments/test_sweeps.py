@@ -161,7 +161,9 @@ def test_deleting_runs_changes_no_figure_and_they_can_be_trained_again(workspace
     before, cells = trained(sweep({"lr": [0.01, 0.02]}, seeds=2))
     if older:  # which named its runs, and nothing else of them
         points = [{"label": p.label, "cells": [{"run": c.run, "seed": c.seed} for c in p.cells]} for p in before.points]
-        stored = before.model_dump(include={"id", "kind", "recipe", "title", "data", "axes"}) | {"points": points}
+        stored = before.model_dump(include={"id", "kind", "recipe", "title", "data", "axes", "created"}) | {
+            "points": points
+        }
         (workspace / "experiments" / f"{before.id}.json").write_text(json.dumps(stored))
     (note,) = store.deletion_notes(cells[::2])
     assert "mlp on names: lr" in note
