@@ -35,10 +35,15 @@ def test_the_python_examples_run(code):
 
 def test_every_command_and_option_is_named():
     for name, command in typer.main.get_command(app).commands.items():
-        assert re.search(rf"`{name}[ `]", MANUAL), name
+        rows = [line for line in MANUAL.splitlines() if re.match(rf"\|[^|]*`{name}[ `]", line)]
+        assert rows, name
+        named = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", rows[0]))  # in the table of commands
+        named |= {"--kind", "--column", "--encoding"} if re.search(r"\bD`", rows[0]) else set()
+        named |= {"--json"} if rows[1:] else set()  # in the table of what that prints
         for option in command.params:
             spellings = [word for word in (*option.opts, *option.secondary_opts) if word.startswith("-")]
-            assert not spellings or any(word in MANUAL for word in spellings), (name, spellings)
+            assert not spellings or named & set(spellings), (name, spellings)
+        assert named <= {word for option in command.params for word in (*option.opts, *option.secondary_opts)}, name
 
 
 def test_the_settings_page_is_current():

@@ -1,6 +1,8 @@
 """The command and the Python lines that train a run again, from its stored settings."""
 
+import re
 import shlex
+import sys
 from typing import Any
 
 from charlm import presets
@@ -20,7 +22,16 @@ def command(run: Run) -> str:
     words = ["charlm", "train", preset, "--data", data, *(f"--{key}={value}" for key, value in options.items())]
     for key, value in changes.items():
         words += ["--set", f"{key}={str(value).lower()}"]
-    return shlex.join(words)
+    return " ".join(map(_quoted_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """Double quotes suit both cmd and PowerShell. What PowerShell would expand inside them gets its single ones."""
+    if re.fullmatch(r"[\w./=+-]+", word):
+        return word
+    if re.search('[$`"“”„]', word):
+        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+    return f'"{word}"'
 
 
 def python(run: Run) -> str:

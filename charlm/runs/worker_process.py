@@ -9,7 +9,9 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
+
+import psutil
 
 from charlm.errors import CharlmError
 
@@ -29,17 +31,27 @@ def warm_up() -> None:
 def share_the_cores() -> None:
     """The browser comes first. While it has one thread's core, the others should sleep, and not spin on theirs."""
     os.environ.setdefault("GOMP_SPINCOUNT", "4000")  # read when torch loads
-    if hasattr(os, "nice"):
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
         os.nice(5)
+
+
+def take_input() -> TextIO:
+    """The input, moved off stdin: on Windows, a blocked read of stdin stalls the loading of libraries."""
+    taken = os.fdopen(os.dup(0), encoding="utf-8")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return taken
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the app, which then closes the input
     jobs: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-    closed = threading.Event()
+    requests, closed = take_input(), threading.Event()
 
     def read() -> None:
-        for line in sys.stdin:
+        for line in requests:
             jobs.put(json.loads(line))
         closed.set()
         jobs.put(None)
@@ -51,7 +63,7 @@ def main() -> None:
             os._exit(0)
 
     share_the_cores()
-    import torch  # before the reading thread: on Windows a blocked read of stdin stalls the loading of libraries
+    import torch
 
     from charlm.runs.loop import execute
     from charlm.runs.run import Run
