@@ -1,12 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+# A .venv is made anew if its Python is too old or gone, or it has no pip.
+RENEW := $(shell $(BIN)/python $(NEW_ENOUGH) && test -x $(BIN)/pip || echo new-venv)
 
-.PHONY: install run test check examples benchmark screenshots
+.PHONY: install new-venv run test check examples benchmark screenshots
 
 install: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
-	test -d .venv || $(PYTHON) -m venv .venv
+new-venv:
+	@$(PYTHON) $(NEW_ENOUGH) || { \
+	  echo "charlm needs Python 3.11 or later, but $(PYTHON) is $$($(PYTHON) --version 2>/dev/null || echo 'missing or too old')."; \
+	  echo "Install one, and name it: make $(MAKECMDGOALS) PYTHON=python3.13"; exit 1; } >&2
+	$(PYTHON) -m venv --clear .venv
+
+.venv/installed: requirements.txt pyproject.toml $(RENEW)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
