@@ -1,5 +1,6 @@
 """The `charlm` command. Each command imports what it needs when it runs, so that `--help` and the lists are instant."""
 
+import os
 import sys
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ import typer
 
 from charlm.cli import app as app_command
 from charlm.cli import listing, looking, sweep, training, transfer
+from charlm.cli.common import tell
 from charlm.errors import CharlmError
 
 app = typer.Typer(
@@ -36,12 +38,19 @@ for name, function in COMMANDS.items():
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a console may lack a sample's letters
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        encoding = stream.encoding if stream.isatty() else "utf-8"  # a terminal may lack a sample's letters
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     try:  # given the arguments, typer does not expand a prompt's * and ? on Windows
-        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False) or 0)
+        code = app(sys.argv[1:] or ["--help"], standalone_mode=False) or 0
+        print(end="", flush=True)
+        sys.exit(code)
     except CharlmError as error:
-        print(error, file=sys.stderr)
+        tell(str(error))
     except typer.TyperException as error:
-        print(error.format_message(), file=sys.stderr)
+        tell(error.format_message())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
+        if not isinstance(error, BrokenPipeError):  # `charlm runs | head` has had enough
+            tell(f"Cannot write to {error.filename or 'the output'}: {error.strerror or error}.")
     sys.exit(2)

@@ -40,17 +40,23 @@ def app(
 
 
 def _free(port: int) -> bool:
+    """Binding is not enough: macOS allows it while another program listens to the same port on all addresses."""
     try:
         socket.create_server((HOST, port)).close()
     except OSError:
         return False
-    return True
+    return not _answers(port)
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(0.2)  # Windows takes two seconds to refuse
+        return probe.connect_ex((HOST, port)) == 0
 
 
 def _open_when_up(port: int) -> None:
     for _ in range(600):
-        with socket.socket() as probe:
-            if probe.connect_ex((HOST, port)) == 0:
-                webbrowser.open(f"http://{HOST}:{port}")
-                return
+        if _answers(port):
+            webbrowser.open(f"http://{HOST}:{port}")
+            return
         time.sleep(0.1)

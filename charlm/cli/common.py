@@ -1,6 +1,7 @@
 """The options that several commands share, and how they print: results to stdout, all else to stderr."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated
@@ -32,9 +33,19 @@ def pairs(texts: Iterable[str] | None, option: str = "--set") -> dict[str, str]:
     return found
 
 
+def say(*lines: str) -> None:
+    for line in lines:
+        print(_spelt_out(line))
+
+
 def tell(*sentences: str) -> None:
     for sentence in sentences:
-        print(sentence, file=sys.stderr)
+        print(_spelt_out(sentence), file=sys.stderr)
+
+
+def write(sample: str) -> None:
+    """A sample, or the next part of one. A file or a pipe gets it exactly."""
+    print(_spelt_out(sample) if sys.stdout.isatty() else sample, end="", flush=True)
 
 
 def print_json(value: object) -> None:
@@ -42,18 +53,33 @@ def print_json(value: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Numbers to the right, words to the left."""
+    """Numbers to the right, words to the left. On a terminal the last column wraps, and in a pipe a row is one line."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     body = list(rows)
-    lines = [list(header), *([_cell(value) for value in row] for row in body)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = [">" if any(isinstance(row[i], int | float) for row in body) else "<" for i in range(len(header))]
-    for line in lines:
-        print(
-            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)).rstrip()
-        )
+    table = Table(box=None, pad_edge=False, padding=(0, 2, 0, 0))
+    for i, title in enumerate(header):
+        numbers = any(isinstance(row[i], int | float) for row in body)
+        table.add_column(title, justify="right" if numbers else "left", no_wrap=i < len(header) - 1, overflow="fold")
+    for row in body:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    console = Console(width=1_000_000)
+    if sys.stdout.isatty():  # a narrow one would have its cells cut
+        others = sum(max(Text(_cell(row[i])).cell_len for row in (header, *body)) + 2 for i in range(len(header) - 1))
+        console.width = max(Console().width, others + 30)
+    with console.capture() as drawn:
+        console.print(table)
+    print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")
 
 
 def _cell(value: object) -> str:
     if isinstance(value, int | float):
         return f"{value:,.3f}" if isinstance(value, float) else f"{value:,}"
-    return "" if value is None else str(value)
+    return "" if value is None else re.sub(r"[\t\n\u2028\u2029]", " ", _spelt_out(str(value)))
+
+
+def _spelt_out(text: str) -> str:
+    """A file name, a column or a corpus can hold escape sequences, which a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)

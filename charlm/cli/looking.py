@@ -18,7 +18,9 @@ from charlm.cli.common import (
     pairs,
     print_json,
     print_table,
+    say,
     tell,
+    write,
 )
 from charlm.errors import CharlmError
 
@@ -69,13 +71,9 @@ def sample(
     if n == 1 and not items and not json:  # one text is printed as it is made
         decoder, shown = codecs.getincrementaldecoder("utf-8")("replace"), 0
         for (ids,) in opened.stream(n, prompt, max_tokens, temperature, top_k, top_p, seed, step):
-            print(
-                decoder.decode(b"".join(map(opened.tokenizer.token_bytes, ids[shown:]))) if ids else prompt,
-                end="",
-                flush=True,
-            )
+            write(decoder.decode(b"".join(map(opened.tokenizer.token_bytes, ids[shown:]))) if ids else prompt)
             shown = len(ids)
-        print(decoder.decode(b"", final=True))
+        write(decoder.decode(b"", final=True) + "\n")
         texts = [prompt + opened.decode(ids)]
     else:
         texts = opened.sample(n, prompt, max_tokens, temperature, top_k, top_p, seed, step)
@@ -83,7 +81,7 @@ def sample(
         if json:
             print_json({"samples": [{"text": text, "seen_in": where} for text, where in zip(texts, seen, strict=True)]})
             return
-        print(("\n" if items else "\n\n---\n").join(texts))
+        write(("\n" if items else "\n\n---\n").join(texts) + "\n")
         if items and "unknown" not in seen:
             tell(f"{seen.count(None):,} of {n:,} are new.")
     if not items and opened.corpus():
@@ -142,7 +140,5 @@ def data(
         if isinstance(value, dict):
             value = ", ".join(f"{part} {round(number, 1):,}" for part, number in value.items())
         if value is not None and not isinstance(value, list):
-            print(
-                f"{name:<13}",
-                repr(value[:300]) if name == "alphabet" else f"{value:,}" if isinstance(value, int) else value,
-            )
+            shown = repr(value[:300]) if name == "alphabet" else f"{value:,}" if isinstance(value, int) else value
+            say(f"{name:<13} {shown}")

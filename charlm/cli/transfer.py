@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from charlm.cli.common import Json, Name, RunName, print_json
+from charlm.cli.common import Json, Name, RunName, print_json, say
 
 Zip = Annotated[Path, Argument(metavar="FILE.zip")]
 
@@ -19,7 +19,7 @@ def export(
     from charlm.runs.archive import export_run
     from charlm.runs.store import open_run
 
-    print(f"{file} holds:", *export_run(open_run(run), file, corpus), sep="\n- ")
+    say(f"{file} holds:", *(f"- {what}" for what in export_run(open_run(run), file, corpus)))
 
 
 def import_(file: Zip, name: Name = None, json: Json = False) -> None:
@@ -30,15 +30,15 @@ def import_(file: Zip, name: Name = None, json: Json = False) -> None:
     if json:
         print_json(run.summary())
     else:
-        print(f"Imported as {run.name}")
+        say(f"Imported as {run.name}")
 
 
 def delete(run: Annotated[str, Argument(metavar="RUN", help="A run's name or id.")]) -> None:
-    """Delete a run for good, and its corpus if no other run uses it."""
+    """Delete a run for good, and its corpus if no other run or slide uses it."""
     from charlm.runs import store
     from charlm.talks.store import slides_using
 
     found = next((broken for broken in store.scan()[1] if broken.name == run), None) or store.open_run(run)
     slides = [] if isinstance(found, store.Damaged) else slides_using(found.id)
     store.delete(found)
-    print(f"Deleted {found.name}", *(f"It was used by {slide}" for slide in slides), sep="\n")
+    say(f"Deleted {found.name}", *(f"It was used by {slide}" for slide in slides))
