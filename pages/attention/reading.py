@@ -14,21 +14,13 @@ from charlm.presets import departures
 from charlm.runs.run import Run
 from charlm.sampling import context
 from viz.attention import tokens_of
-from viz.ui import controls, page, runs, url
+from viz.ui import controls, page, runs, texts, url
 from viz.ui.chart import Click
 from viz.ui.tokens import tokens
 from viz.what_if import Losses
 
 MOST_TOKENS = 512
 AS_TRAINED = Changes()
-OPENINGS = {
-    "reverse": "abcde>edcb",
-    "sort": "dbeac>abcd",
-    "names": "isabella",
-    "makemore-names": "isabella",
-    "shakespeare": "to be or not to",
-    "python-docs": "the class of the",
-}
 
 
 @dataclass(frozen=True)
@@ -81,24 +73,17 @@ def losses(run: Run, step: int, changes: Changes) -> Losses:
     return [_loss(run, step, each) for each in dict.fromkeys([AS_TRAINED, changes])]
 
 
-@lru_cache(maxsize=16)
 def opening(run: Run) -> str:
-    """A text that this run can read, and that fits its context."""
-    tokenizer = run.tokenizer
-    room = max(1, min(16, run.settings.block_size - (tokenizer.boundary is not None)))
-    try:
-        return run.decode(run.encode(OPENINGS[run.data.name])[:room])
-    except (KeyError, CharlmError):
-        ids = run.dataset().splits["val"].ids[1:100].tolist() if run.corpus() else tokenizer.commonest(room + 1)
-        lines = run.decode(ids).replace("\ufffd", "").split("\n")
-        return max(lines, key=len)[:room]
+    """As much of the run's example as fits its context."""
+    room = max(1, run.settings.block_size - (run.tokenizer.boundary is not None))
+    return run.decode(run.encode(texts.example(run))[:room]).replace("\ufffd", "")
 
 
 def pick_reading(width: int = 250) -> Reading:
     """The controls for the run and the text."""
     run = runs.pick_run(lambda run: run.settings.model == "transformer", example="reverse-transformer")
     lines = 2 if run.data.kind == "text" else 1  # an item has no newline
-    text = controls.text("Text", "text", opening(run), lines=lines, width=width, on_change=forget_cell)
+    text = texts.box([run.tokenizer], opening(run), lines=lines, width=width, on_change=forget_cell)
     reading = Reading(run, text)
     _check(reading)
     return reading
@@ -107,8 +92,6 @@ def pick_reading(width: int = 250) -> Reading:
 def _check(reading: Reading) -> None:
     """Refuse a text that cannot be drawn, and note what the pictures alone would not tell."""
     run, seen = reading.run, len(reading.tokens)
-    if not reading.text:
-        raise CharlmError("The text is empty: type a few characters to see what attends to what.")
     if seen > MOST_TOKENS:
         raise CharlmError(f"This page draws at most {MOST_TOKENS} tokens, and the text has {seen:,}.")
     notes = []

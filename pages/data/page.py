@@ -14,10 +14,10 @@ from pages.data.bigram import bigram_tab
 from pages.data.summary import summary
 from pages.data.tokenizers import compare_tokenizers
 from viz import corpus as figures
-from viz.ui import controls, page, url
+from viz.ui import controls, page, texts, url
 from viz.ui.chart import scrub
 from viz.ui.corpus import data_key, pick_corpus
-from viz.ui.vocabulary import pick_tokenizer
+from viz.ui.vocabulary import TOKENIZER_NAMES, pick_tokenizer
 
 
 def corpus_tab(corpus: Corpus, row: DeltaGenerator) -> None:
@@ -32,12 +32,12 @@ def corpus_tab(corpus: Corpus, row: DeltaGenerator) -> None:
 def examples_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     with row:
         windowed = controls.segmented("Cut into", "cut", {"windows": "Windows", "batch": "(B, T) batch"}) == "windows"
-        text = controls.text(
-            "Start with", "start", "emma" if (corpus.source or "").endswith("names") else "", limit=200
-        )
+        dataset = prepare(corpus, controls.choice("tokenizer", TOKENIZER_NAMES)[0])
+        first = "emma" if (corpus.source or "").endswith("names") else ""  # the lecture's first example
+        text = texts.box([dataset.tokenizer], first, "Start with", "start", optional=True, limit=200)
         count = controls.slider("Rows, B", "B", 1, 12, 8 if windowed else 6)
         with controls.more():
-            dataset = prepare(corpus, pick_tokenizer())
+            pick_tokenizer()
     page.hint(
         "Drag `block_size`: the window grows to the left." if windowed else "Click a target to see what predicts it."
     )

@@ -3,16 +3,18 @@
 import streamlit as st
 
 from charlm.errors import CharlmError
+from charlm.runs.run import Run
 from charlm.sampling import Sampling
-from viz.ui import controls, url
+from viz.ui import controls, texts, url
 
 TEMPERATURES = (*(tenths / 10 for tenths in range(16)), 1.75, 2.0, 2.5, 3.0, 5.0)
 SEEDS = 2**32
 
 
-def prompt() -> str:
+def prompt(*runs: Run) -> str:
     """A new prompt drops the tokens that were drawn by hand after the old one."""
-    return controls.text("Prompt", "prompt", on_change=lambda: url.update(drawn=None))
+    tokenizers = [run.tokenizer for run in runs]
+    return texts.box(tokenizers, "", "Prompt", "prompt", optional=True, on_change=lambda: url.update(drawn=None))
 
 
 def temperatures() -> dict[float, str]:

@@ -24,7 +24,7 @@ likeliest tokens, top-p keeps the fewest of those that add up to $p$, and what i
 def order(*models: Run) -> tuple[str, int, int | None, Sampling]:
     """The controls that say what to sample: prompt, number, length, and how to draw."""
     items = all(run.data.kind == "items" for run in models)
-    prompt, temperature = ask.prompt(), ask.temperature()
+    prompt, temperature = ask.prompt(*models), ask.temperature()
     ask.again()
     with controls.more():
         most, usual = (MOST_ITEMS, 40) if items else (MOST_PASSAGES, 2)
@@ -49,7 +49,7 @@ def steps_tab() -> None:
     page.hint("Drag the temperature, then draw or click a bar.")
     with controls.row():
         run = runs.pick_run()
-        prompt = ask.prompt()
+        prompt = ask.prompt(run)
         top_k, top_p = ask.cut_offs(run.data.vocab_size)
         with controls.more():
             step, seed = runs.step_slider(run), ask.seed()
@@ -62,8 +62,7 @@ def score_tab() -> None:
     page.hint("Point at a token to see what was expected; click it to follow its loss.")
     with controls.row():
         run = runs.pick_run()
-        lines = 3 if url.get("lines", "") == "true" else 1
-        text = controls.text("Text", "text", score.opening(run), lines=lines, on_change=lambda: url.update(token=None))
+        text = score.ask_text(run)
         with controls.more():
             controls.toggle("Several lines", "lines")
         scored, at = score.choose(run, text)

@@ -11,15 +11,10 @@ from charlm.runs.run import Run
 from viz import next_token as figures
 from viz import theme
 from viz.next_token import figure_of
-from viz.ui import controls, page, runs, url
+from viz.ui import controls, page, runs, texts, url
 from viz.ui.chart import Click
 from viz.ui.tokens import tokens
 
-OPENINGS = {
-    "names": "isabella",
-    "makemore-names": "isabella",
-    "shakespeare": "To be, or not to be, that is the question",
-}
 CAPTIONED = 24  # up to so many tokens, each has its loss under it
 
 
@@ -28,13 +23,11 @@ def scored(run: Run, step: int, text: str) -> scoring.Score:
     return scoring.score(run.shared_model(step), run.settings, run.tokenizer, text)
 
 
-@lru_cache(maxsize=16)
-def opening(run: Run) -> str:
-    """A text that the run can read: one that suits its corpus, else one of its own samples."""
-    if run.data.source in OPENINGS:
-        return OPENINGS[run.data.source]
-    lines = "\n".join(run.sample(3, max_tokens=40, seed=0)).replace("\ufffd", "").split("\n")
-    return max(lines, key=len)[:200]
+def ask_text(run: Run) -> str:
+    items = run.data.kind == "items"
+    lines = 3 if url.get("lines", "") == "true" else 1
+    example = texts.example(run, long=not items)
+    return texts.box([run.tokenizer], example, items=items, lines=lines, on_change=lambda: url.update(token=None))
 
 
 def choose(run: Run, text: str) -> tuple[scoring.Score, int]:

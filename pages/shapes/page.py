@@ -3,13 +3,12 @@
 import plotly.graph_objects as go
 
 from charlm.analysis import shapes, tree
-from charlm.errors import CharlmError
 from charlm.models.layers import FlattenConsecutive
 from charlm.presets import PRESETS, departures
 from pages.shapes import architecture, wavenet
 from viz import flatten, parts
 from viz import shapes as figures
-from viz.ui import controls, page, url
+from viz.ui import controls, page, texts, url
 from viz.ui.chart import chart, scrub
 
 BATCHES = (1, 2, 3, 4, 5, 8, 12, 16, 32, 64)
@@ -54,11 +53,9 @@ def layers_tab() -> None:
 def flatten_tab() -> None:
     with controls.row():
         view = controls.segmented("View", "view", FLATTEN_VIEWS)
-        text = controls.text("Text", "text", "isabella", width=240)
+        text = texts.box([], texts.NAME, width=240)
         T = controls.select_slider("positions, T", "T", (4, 6, 8, 9, 12, 16), 8) if view == "numbers" else 8
         C = controls.slider("channels, C", "C", 1, 6, 3) if view == "numbers" else 0
-    if not text:
-        raise CharlmError("The text is empty: type a name or a few words.")
     if len(text) > T:
         page.note(f"The picture shows the last {T} characters of this text.")
     tokens = list(text.rjust(T, ".")[-T:])

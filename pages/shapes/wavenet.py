@@ -6,7 +6,6 @@ import plotly.graph_objects as go
 
 from charlm.analysis import convolution, tree
 from charlm.config import choices
-from charlm.errors import CharlmError
 from charlm.models.gated import GatedLayer
 from charlm.models.window import WindowModel
 from charlm.runs.run import Run
@@ -14,7 +13,7 @@ from charlm.sampling import context
 from viz import convolution as lattices
 from viz import tree as trees
 from viz.parts import visible
-from viz.ui import controls, page, runs, url
+from viz.ui import controls, page, runs, texts, url
 from viz.ui.chart import chart, scrub
 
 MOST_WINDOWS = 48
@@ -24,7 +23,8 @@ def tree_view() -> None:
     page.hint("Click a node. Then press play, and see the guess at the top form.")
     with controls.row():
         run = runs.pick_run(lambda run: run.settings.windowed, "a WaveNet or an MLP", "names-wavenet")
-        text = _text(run, "isabell", run.settings.block_size)
+        example = texts.example(run)
+        text = _text(run, example[:-1] or example, run.settings.block_size)  # the tree guesses the last letter
         tokens = [run.tokenizer.labels[i] for i in run.window(text)]
         nodes = {
             f"{i}.{node}": f"{level.name}, node {node + 1}: {visible(''.join(tokens[level.covers(node)]))[-12:]}"
@@ -54,7 +54,7 @@ def slid_view() -> None:
         choose_view()
         needs = "a WaveNet without the BatchNorm bug (whose statistics cannot be slid)"
         run = runs.pick_run(lambda run: convolution.can_slide(run.settings), needs, "names-wavenet")
-        text = _text(run, "christopher", MOST_WINDOWS)
+        text = _text(run, texts.example(run, long=True), MOST_WINDOWS)
         step = runs.step_slider(run)
     first = run.settings.block_size - 1
     ids = ([run.tokenizer.pad] * first + context(run.tokenizer, text))[-first - MOST_WINDOWS :]
@@ -86,7 +86,7 @@ def field_view() -> None:
             for name, key in {"n_layer": "layers", "n_stack": "stacks", "kernel_size": "kernel"}.items()
         }
         trained = (drawn := s.model_copy(update=sizes)) == s
-        text = _text(run, "christopher", s.block_size, width=170, disabled=not trained)
+        text = _text(run, texts.example(run, long=True), s.block_size, width=170, disabled=not trained)
     lags = convolution.lags(drawn)
     if trained:
         ids = run.window(text)
@@ -123,19 +123,9 @@ def choose_view() -> None:
     controls.segmented("View", "view", VIEWS)
 
 
-def _text(run: Run, name: str, most: int, width: int = 240, disabled: bool = False) -> str:
-    """The text box. It opens on a name, or on the commonest tokens of a run that cannot spell that name."""
-    try:
-        default = (name if run.data.kind == "items" else "and that is the thin")[-most:]
-        run.encode(default)
-    except CharlmError:
-        default = run.decode(i for i in run.tokenizer.commonest(7) if i != run.tokenizer.boundary).replace("\n", "")
-    text = controls.text("Text", "text", default, width=width, disabled=disabled)
-    if disabled:
-        return text
-    if not text:
-        raise CharlmError("The text is empty: type a name or a few words.")
-    if len(run.encode(text)) > most:
+def _text(run: Run, default: str, most: int, width: int = 240, disabled: bool = False) -> str:
+    text = texts.box([run.tokenizer], default[-most:], width=width, disabled=disabled)
+    if len(run.encode(text)) > most and not disabled:
         page.note(f"The picture shows the last {most:,} tokens of this text.")
     return text
 

@@ -69,11 +69,6 @@ def test_a_long_text_shows_the_window_and_says_so():
     assert f"only the last {size} of these 53 tokens" in texts(app, "note")[0]
 
 
-@pytest.mark.parametrize(("text", "named_cause"), [("", "empty"), ("ab7Z", "7")])
-def test_text_that_cannot_be_shown_gets_a_message(text, named_cause):
-    assert named_cause in texts(open_page("attention", text=text), "message")[0]
-
-
 def test_a_model_without_attention_is_replaced_with_a_note():
     app = open_page("attention", run="names-wavenet")
     assert "is not a transformer" in texts(app, "note")[0]

@@ -162,20 +162,16 @@ def test_the_loss_chain_follows_the_chosen_token():
 
 
 @pytest.mark.parametrize(
-    ("params", "kind", "words"),
+    ("params", "words"),
     [
-        ({"prompt": "Em"}, "message", "'E'"),
-        ({"tab": "steps", "prompt": "7"}, "message", "'7'"),
-        ({"tab": "score", "text": "a b"}, "message", "' '"),
-        ({"tab": "score", "text": ""}, "message", "empty"),
-        ({"tab": "steps", "drawn": "a . b"}, "note", "drawn"),
-        ({"temperature": "nan"}, "note", "temperature"),
-        ({"top_k": -1}, "note", "top_k"),
-        ({"top_p": 0}, "note", "top_p"),
+        ({"tab": "steps", "drawn": "a . b"}, "drawn"),
+        ({"temperature": "nan"}, "temperature"),
+        ({"top_k": -1}, "top_k"),
+        ({"top_p": 0}, "top_p"),
     ],
 )
-def test_bad_input_is_named(params, kind, words):
-    assert words in texts(open_page("sample", run="names-bigram", **params), kind)[0]
+def test_bad_input_is_named(params, words):
+    assert words in texts(open_page("sample", run="names-bigram", **params), "note")[0]
 
 
 def test_downloads_hold_the_samples_and_no_formula():

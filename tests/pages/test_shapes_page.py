@@ -52,12 +52,6 @@ def test_the_tree_holds_the_runs_own_tensors():
     np.testing.assert_allclose(tiles[:, tiles.shape[1] // 2 + 1 :].ravel(), values["tanh2"][0, 1])
 
 
-@pytest.mark.parametrize("tab", ["tree", "convolution"])
-def test_text_that_cannot_be_shown_gets_a_message(tab):
-    assert "empty" in texts(open_page("shapes", tab=tab, text=""), "message")[0]
-    assert "É" in texts(open_page("shapes", tab=tab, text="Émma"), "message")[0]
-
-
 @pytest.mark.parametrize("tokenizer", ["char", "bpe"])
 def test_running_text_appears_as_typed(tiny, tmp_path, tokenizer):
     file = tmp_path / "prose.txt"

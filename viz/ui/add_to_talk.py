@@ -1,9 +1,13 @@
 """The button on every page that stores the current view as a slide."""
 
+from contextlib import suppress
+
 import streamlit as st
 
+from charlm.errors import CharlmError
+from charlm.runs.store import open_run
 from charlm.talks import slides, store
-from viz.ui import page, url
+from viz.ui import corpus, page, runs, url
 
 
 def button(controls: dict[str, str]) -> None:
@@ -23,15 +27,28 @@ def _dialog(name: str, params: dict[str, str], controls: dict[str, str]) -> None
         title = st.text_input("Title", placeholder=name.title(), max_chars=slides.LONGEST_TITLE)
         note = st.text_input("Note, shown under the title", max_chars=slides.LONGEST_NOTE)
         kept = st.multiselect("Controls to keep while presenting", list(controls), likely, controls.__getitem__)
-        if "run" in params and st.checkbox("Show the latest run instead of this one", params["run"] == "latest"):
-            params = params | {"run": "latest"}
+        if "run" in params and _follows_latest(name):
+            params = params | _kind(params) | {"run": runs.LATEST}
             params.pop("step", None)
         talk_id = st.selectbox("Talk", list(talks), format_func=titles(talks).__getitem__, disabled=len(talks) == 1)
         if st.form_submit_button("Add", type="primary"):
             fields = {"page": name, "params": params, "controls": kept, "labels": controls}
             slide = slides.Slide.model_validate({"title": title.strip() or name.title(), "note": note} | fields)
-            st.session_state["added"] = f"Added as slide {store.add_slide(talk_id, slide)}."
+            number = store.add_slide(talk_id, slide, corpus=corpus.held(slide.data or ""))
+            st.session_state["added"] = f"Added as slide {number}."
             st.rerun()
+
+
+def _follows_latest(name: str) -> bool:
+    if name == "train":
+        return st.checkbox("Open untrained, to train it live", runs.selected_run() == runs.LATEST)
+    return st.checkbox("Show the latest run of this model and data instead", url.chosen("run") == runs.LATEST)
+
+
+def _kind(params: dict[str, str]) -> dict[str, str]:
+    with suppress(CharlmError):  # it has been deleted
+        return {} if params["run"] == runs.LATEST else runs.kind_of(open_run(params["run"]))
+    return {}
 
 
 def titles(talks: dict[str, slides.Talk]) -> dict[str, str]:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from charlm.data.corpus import Corpus
 from charlm.data.sources import SOURCES, load_corpus
+from charlm.data.store import KEY_LENGTH
 from charlm.errors import CharlmError
 from charlm.runs import store
 from charlm.runs.record import Data
 from charlm.runs.run import Run
+from charlm.talks import store as talks
 from viz.ui import controls, page, url
 
 DEFAULT = "names"
-KEY_LENGTH = 12
 MOST_HELD = 20
 MOST_HELD_BYTES = 120 * 2**20
 
@@ -56,9 +57,12 @@ def hold(corpus: Corpus, file: OwnFile) -> None:
     select_data(data_key(corpus))
 
 
+def held(key: str) -> Corpus | None:
+    return _held.get(key, (None, None))[0]
+
+
 def file_of(corpus: Corpus) -> OwnFile | None:
-    held = _held.get(data_key(corpus))
-    return held[1] if held else None
+    return _held.get(data_key(corpus), (None, None))[1]
 
 
 def pick_corpus(width: int = 240) -> Corpus:
@@ -68,16 +72,16 @@ def pick_corpus(width: int = 240) -> Corpus:
         if run.data.source not in SOURCES:
             own.setdefault(data_key(run.data), run)
     labels = {name: name if source.available else f"{name} (download)" for name, source in SOURCES.items()}
-    for key, each in own.items():
-        about = each.data if isinstance(each, Run) else each
-        name = f"{about.name}: {about.column}" if about.column else about.name
+    names = {key: _name(each.data if isinstance(each, Run) else each) for key, each in own.items()}
+    names |= {key: name for key, name in talks.slide_corpora().items() if key not in names}
+    for key, name in names.items():
         labels[key] = f"{name} ({key[:6]})" if name in labels.values() else name
 
     if len(asked := url.view().params.get("data", "")) == 64:  # a whole hash
         url.pin(data=asked[:KEY_LENGTH])
     key, _ = controls.choice("data", labels, url.chosen("data") or DEFAULT)
     try:
-        corpus = _open(own[key]) if key in own else load_corpus(key)
+        corpus = load_corpus(key) if key in SOURCES else _open(key, own.get(key))
     except CharlmError as error:
         page.note(f"{error} Showing {DEFAULT} instead.")
         url.pin(data=None)
@@ -90,9 +94,13 @@ def pick_corpus(width: int = 240) -> Corpus:
     return corpus
 
 
-def _open(own: Corpus | Run) -> Corpus:
+def _name(about: Corpus | Data) -> str:
+    return f"{about.name}: {about.column}" if about.column else about.name
+
+
+def _open(key: str, own: Corpus | Run | None) -> Corpus:
     if not isinstance(own, Run):
-        return own
+        return own or talks.open_corpus(key)
     if (corpus := own.corpus()) is None:
         raise CharlmError(f"{own.data.name} is not on this computer: the run {own.name!r} came without it.")
     return corpus

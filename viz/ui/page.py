@@ -135,7 +135,8 @@ def explain(markdown: str, *sources: Any) -> None:
         return
     expander = st.expander("Formulas and source", key="explain", on_change="rerun", type="compact")
     if expander.open:
-        expander.markdown(textwrap.dedent(markdown))
+        # Markdown takes a formula of several lines only if each $$ has a line of its own.
+        expander.markdown(re.sub(r"\s*\$\$\s*", "\n$$\n", textwrap.dedent(markdown)))
         for source in sources:
             expander.code(textwrap.dedent(inspect.getsource(source)), language="python")
 

@@ -12,6 +12,7 @@ from charlm.runs import store
 from charlm.runs.run import Run
 from viz.ui import controls, page, url
 from viz.ui.chart import OnClick, scrub
+from viz.ui.corpus import data_key
 
 LATEST = "latest"
 
@@ -59,7 +60,7 @@ def pick_run(
     runs = [run for run in (*own, *store.examples()) if (unstarted or run.snapshots) and (not accepts or accepts(run))]
     if not runs:
         raise CharlmError(f"There is no run to show yet: train {needs if accepts else 'one'} on the Train page.")
-    latest = next((run for run in runs if not run.example or run.name == example), runs[0])
+    latest = _latest(runs, example)
     if opens_on_example and not chosen:
         latest = next((run for run in runs if run.id == example), latest)
     run = next((run for run in runs if run.id == wanted), latest)
@@ -90,6 +91,20 @@ def step_slider(run: Run, key: str = "step", label: str = "Step", **widget: Any)
 def current_step(run: Run) -> int:
     """The step that `step_chart` is going to show, for what stands above it on the page."""
     return controls.choice("step", _steps(run), run.result_step)[0]
+
+
+def kind_of(run: Run) -> dict[str, str]:
+    """The parameters that keep "latest" to runs of this model on this data."""
+    return {"run_model": run.settings.model, "run_data": data_key(run.data)}
+
+
+def _latest(runs: list[Run], example: str) -> Run:
+    """The user's newest run, of the kind that the URL asks for if it does; else the example that comes nearest."""
+    model, data = url.get("run_model", ""), url.get("run_data", "")
+    runs = [run for run in runs if run.settings.model == model] or runs
+    if data and runs[0].settings.model == model:
+        runs = [run for run in runs if data_key(run.data) == data] or [run for run in runs if run.example] or runs
+    return next((run for run in runs if not run.example or run.name == example), runs[0])
 
 
 def _steps(run: Run) -> dict[int, str]:

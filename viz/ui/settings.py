@@ -12,6 +12,7 @@ from charlm.runs.run import Run
 from viz.ui import controls, page, url
 
 NAMES = tuple(Settings.model_fields)
+DEFAULT_PRESET = "wavenet"
 
 
 def changes(base: Settings) -> dict[str, Any]:

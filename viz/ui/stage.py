@@ -6,9 +6,10 @@ from typing import NoReturn
 import streamlit as st
 
 from charlm.errors import CharlmError
+from charlm.presets import PRESETS
 from charlm.talks import store
-from charlm.talks.slides import Talk
-from viz.ui import page, url
+from charlm.talks.slides import Slide, Talk
+from viz.ui import corpus, page, runs, settings, url
 from viz.ui.component import asset, mount
 
 
@@ -53,6 +54,8 @@ def enter() -> bool:
     talk_id, talk, number = found
     slide = talk.slides[number - 1]
     view.shown = frozenset(slide.controls)
+    if view.params.get("run") == runs.LATEST and "run_model" not in view.params:
+        url.pin(**_last_trained(talk.slides[:number]))
     rehearsal = st.session_state.get("rehearsal")
     if rehearsal is not None:
         rehearsal[number] = page.slots().remarks
@@ -62,6 +65,15 @@ def enter() -> bool:
         mount("clicker", "talk", position)
     page.heading(slide.title, html.escape(slide.note))
     return True
+
+
+def _last_trained(slides: list[Slide]) -> dict[str, str]:
+    """The kind of run that the last of these slides to train makes. It is what the next slides mean by "latest"."""
+    for slide in reversed(slides):
+        preset = PRESETS.get(slide.params.get("preset", settings.DEFAULT_PRESET))
+        if slide.page == "train" and preset:
+            return {"run_model": preset.settings.model, "run_data": slide.params.get("data", corpus.DEFAULT)}
+    return {}
 
 
 def _place() -> tuple[str, Talk, int] | None:
