@@ -54,29 +54,34 @@ def print_json(value: object) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Numbers to the right, words to the left. On a terminal the last column wraps, and in a pipe a row is one line."""
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     body = list(rows)
+    cells = [[_cell(value) for value in row] for row in body]
+    widths = [max(map(cell_len, column)) for column in zip(header, *cells, strict=True)]  # so that none is cut
+    if sys.stdout.isatty():
+        room = Console().width - sum(width + 2 for width in widths[:-1])
+        widths[-1] = min(widths[-1], max(room, 30))
     table = Table(box=None, pad_edge=False, padding=(0, 2, 0, 0))
-    for i, title in enumerate(header):
+    for i, (title, width) in enumerate(zip(header, widths, strict=True)):
         numbers = any(isinstance(row[i], int | float) for row in body)
-        table.add_column(title, justify="right" if numbers else "left", no_wrap=i < len(header) - 1, overflow="fold")
-    for row in body:
-        table.add_row(*(Text(_cell(value)) for value in row))
-    console = Console(width=1_000_000)
-    if sys.stdout.isatty():  # a narrow one would have its cells cut
-        others = sum(max(Text(_cell(row[i])).cell_len for row in (header, *body)) + 2 for i in range(len(header) - 1))
-        console.width = max(Console().width, others + 30)
+        table.add_column(title, justify="right" if numbers else "left", width=width, overflow="fold")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    console = Console(width=sum(widths) + 2 * len(widths))
     with console.capture() as drawn:
         console.print(table)
     print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, int | float):
-        return f"{value:,.3f}" if isinstance(value, float) else f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:,.3f}" if abs(value) < 1e6 else f"{value:.1e}"  # the loss of a run that blew up
+    if isinstance(value, int):
+        return f"{value:,}"
     return "" if value is None else re.sub(r"[\t\n\u2028\u2029]", " ", _spelt_out(str(value)))
 
 

@@ -32,6 +32,7 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """The loss on every target of a split."""
+    from charlm.runs.outcome import loss_text
     from charlm.runs.store import open_run
 
     opened = open_run(run)
@@ -40,7 +41,7 @@ def evaluate(
     if json:
         print_json({"loss": loss, "tokens": tokens, "bits_per_character": bits})
     else:
-        print(f"{split} loss {loss:.4f} over {tokens:,} tokens ({bits:.3f} bits per character)")
+        print(f"{split} loss {loss_text(loss, 4)} over {tokens:,} tokens ({loss_text(bits)} bits per character)")
 
 
 def sample(

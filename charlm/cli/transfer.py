@@ -35,10 +35,13 @@ def import_(file: Zip, name: Name = None, json: Json = False) -> None:
 
 def delete(run: Annotated[str, Argument(metavar="RUN", help="A run's name or id.")]) -> None:
     """Delete a run for good, and its corpus if no other run or slide uses it."""
+    from charlm.experiments.store import deletion_notes
     from charlm.runs import store
     from charlm.talks.store import slides_using
 
     found = next((broken for broken in store.scan()[1] if broken.name == run), None) or store.open_run(run)
-    slides = [] if isinstance(found, store.Damaged) else slides_using(found.id)
+    notes = []
+    if not isinstance(found, store.Damaged):
+        notes = [*(f"It was used by {slide}" for slide in slides_using(found.id)), *deletion_notes([found])]
     store.delete(found)
-    say(f"Deleted {found.name}", *(f"It was used by {slide}" for slide in slides))
+    say(f"Deleted {found.name}", *notes)

@@ -54,7 +54,7 @@ def contents(talk: Talk, with_corpora: bool = False) -> list[str]:
     _check_ready(own, with_corpora)
     cells = {cell.run for one in own.experiments for cell in one.cells}
     held = [f"Every slide ({len(talk.slides)}), with its title, its note and any text typed into its view"]
-    held += [f"The {one.kind} {one.title}, with its runs" for one in own.experiments]
+    held += [f"The {one.kind} “{one.title}”, with its results and its runs" for one in own.experiments]
     held += [
         f"The run {run.name}: {'; '.join(archive.contents(run, samples=with_corpora))}"
         for run in own.runs

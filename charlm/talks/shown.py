@@ -1,11 +1,12 @@
 """What slides show of the user's own: runs, sweeps and ladders, and corpora. A slide names each in its parameters."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 from charlm.data import store as corpora
 from charlm.data.corpus import Corpus
 from charlm.experiments import store as experiments
-from charlm.experiments.record import Experiment
+from charlm.experiments.record import Experiment, Kind
 from charlm.runs import store as runs
 from charlm.runs.corpora import stored_corpus
 from charlm.runs.run import Run
@@ -40,7 +41,7 @@ def shown(*slides: Slide) -> Shown:
 
 
 def own_experiments() -> list[Experiment]:
-    return [one for one in (*experiments.listed("sweep"), *experiments.listed("ladder")) if not one.example]
+    return [one for kind in get_args(Kind) for one in experiments.listed(kind) if not one.example]
 
 
 def with_names(slide: Slide, names: dict[str, str]) -> Slide:

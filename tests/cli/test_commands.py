@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import charlm
+from charlm.experiments import store as experiments
 from charlm.runs import reproduce
 
 
@@ -18,6 +19,13 @@ def test_train_then_look(cli, tmp_path):
     cli(f"import '{tmp_path}/w.zip' --name copy")
     cli("delete w")
     assert {row["run"] for row in cli("runs --json")} == {"copy", "wavenet-names-1"}
+
+
+def test_deleting_a_cell_leaves_its_sweep_whole(cli):
+    cells = cli("sweep bigram --grid lr=0.1,0.3 --set steps=3 --device cpu --json")
+    assert "keeps the results" in cli(f"delete {cells[0]['run']}")
+    sweep = experiments.measured(experiments.listed("sweep")[0])
+    assert [cell.loss for cell in sweep.cells] == [cell["val_loss"] for cell in cells]
 
 
 def test_seen_items_are_marked(cli):
