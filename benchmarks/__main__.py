@@ -22,7 +22,9 @@ def main() -> None:
     import torch
 
     from charlm.presets import PRESETS
-    from charlm.training.devices import uses_bf16
+    from charlm.training.devices import ask_for_large_pages, uses_bf16
+
+    ask_for_large_pages()  # as training would, but before a baseline makes the first tensor
 
     kind = "fast bf16" if uses_bf16(PRESETS["wavenet"].settings, 27, "cpu") else "fp32"
     cpu = f"{torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}, {kind}"

@@ -6,6 +6,7 @@ Both are written here from their descriptions, with the same operations in each 
 import math
 import time
 from collections.abc import Callable
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from charlm.config import Settings
 from charlm.data.batches import Rows
 from charlm.data.dataset import Dataset
+from charlm.families.window import Window
 
 
 def scaled_seconds(step: Callable[[], object], timed: int, total: int) -> float:
@@ -39,7 +41,8 @@ class LectureLoop:
             torch.zeros(vocab_size),
         )
         self.out *= 0.1 / s.n_hidden**0.5
-        fan_ins = [n * (s.n_hidden if i else s.n_embd) for i, n in enumerate(s.groups)]
+        self.groups = cast(Window, s.family).groups
+        fan_ins = [n * (s.n_hidden if i else s.n_embd) for i, n in enumerate(self.groups)]
         self.hidden = [
             (torch.randn(n, s.n_hidden) / n**0.5, torch.ones(s.n_hidden), torch.zeros(s.n_hidden)) for n in fan_ins
         ]
@@ -49,7 +52,7 @@ class LectureLoop:
 
     def logits(self, ids: Tensor, training: bool) -> Tensor:
         x = self.table[ids]
-        for i, (n, (weight, gamma, beta)) in enumerate(zip(self.s.groups, self.hidden, strict=True)):
+        for i, (n, (weight, gamma, beta)) in enumerate(zip(self.groups, self.hidden, strict=True)):
             x = x.view(len(x), x.shape[1] // n, -1)
             x = (x.squeeze(1) if x.shape[1] == 1 else x) @ weight
             mean, var = self.running[i]
@@ -68,7 +71,7 @@ class LectureLoop:
             parameter.grad = None
         loss.backward()
         for parameter in self.parameters:
-            parameter.data += -self.s.lr * parameter.grad  # type: ignore[operator]
+            parameter.data += -self.s.lr * parameter.grad
         self.losses.append(loss.log10().item())
 
     def name(self) -> list[int]:

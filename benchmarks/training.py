@@ -10,7 +10,6 @@ from benchmarks.baselines import LectureLoop, NanoRecipe, scaled_seconds
 from benchmarks.report import row, seconds, table
 from charlm.data.dataset import Dataset, prepare
 from charlm.data.sources import load_corpus
-from charlm.models import build
 from charlm.presets import PRESETS
 from charlm.training.trainer import Trainer
 
@@ -86,7 +85,7 @@ def gpu() -> None:
 
     def gpu_step_seconds(preset: str, graph: bool) -> float:
         s, data = PRESETS[preset].settings, dataset(PLAYS)
-        trainer = Trainer(build(s, data.tokenizer.vocab_size), s, data, 0, "cuda", graph)
+        trainer = Trainer(s.family.build(data.tokenizer.vocab_size), s, data, 0, "cuda", graph)
         return seconds(lambda: torch.stack([trainer.advance(1e-3) for _ in range(200)]).tolist()) / 200
 
     table("One step of", "With a CUDA graph", "Eager", "Faster by")

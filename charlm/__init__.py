@@ -1,8 +1,6 @@
 """Train small language models, look inside them and sample text. Importing this loads neither torch nor pandas."""
 
 import importlib
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from charlm.errors import CharlmError
@@ -11,10 +9,6 @@ if TYPE_CHECKING:
     from charlm.runs.foreground import resume, train
     from charlm.runs.run import Run
     from charlm.runs.store import list_runs, open_run
-
-if Path("/sys/kernel/mm/transparent_hugepage").exists():
-    # PyTorch then asks Linux for large pages. Without them, page faults take half of a step with a large vocabulary.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = ["CharlmError", "Run", "list_runs", "open_run", "resume", "train"]
 _HOMES = {"Run": "run", "list_runs": "store", "open_run": "store", "resume": "foreground", "train": "foreground"}

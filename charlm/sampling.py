@@ -1,24 +1,22 @@
 """From logits to text: many samples at once, each with random numbers of its own."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from charlm.analysis.shapes import count_parameters
 from charlm.config import ModelSettings
-from charlm.data.tokenizers import Tokenizer
+from charlm.data.codec import Codec
 from charlm.errors import CharlmError
-from charlm.models.attention import Past
-from charlm.models.transformer import Transformer
-from charlm.tape import Tape
+from charlm.families.family import Family
+from charlm.fast.decoding import Decoder
 
 MAX_SAMPLES, MAX_TOKENS, MAX_TOTAL = 100_000, 100_000, 20_000_000
-ITEM_TOKENS, TEXT_TOKENS = 200, 300  # the lengths when none is given
 POSITIONS_AT_ONCE, NUMBERS_AT_ONCE = 16_384, 10_000_000  # these bound the memory, however many samples are asked for
-TAPED_TOKENS, TAPED_WORK = 100, 1e9  # a tape pays when so many tokens follow, for so few positions times parameters
+TAPED_TOKENS = 100  # a tape pays when so many tokens follow
 
 
 @dataclass(frozen=True)
@@ -65,116 +63,164 @@ def draw(p: Tensor, samples: Tensor, seed: int, position: int) -> Tensor:
     return torch.searchsorted(steps, torch.from_numpy(numbers)[samples, None] * steps[:, -1:], right=True)[:, 0]
 
 
-def context(tokenizer: Tokenizer, text: str) -> list[int]:
-    """The ids that a model reads for a text: the boundary leads an item, and the pad stands in for an empty text."""
-    ids = tokenizer.encode(text)
-    return [tokenizer.pad, *ids] if tokenizer.boundary is not None or not ids else ids
+@dataclass(slots=True)
+class Sample:
+    codec: Codec = field(repr=False)
+    lead: list[int]  # the tokens of the prompt that it goes on from
+    ids: list[int]  # those drawn so far; the first may spell the rest of the prompt too
+    cut: bool = False  # an item that reached the greatest length without ending
+
+    @property
+    def text(self) -> str:
+        """With the prompt."""
+        return self.codec.decode(self.lead + self.ids)
+
+    def __iter__(self) -> Iterator[int]:  # SHIM
+        return iter(self.ids)
+
+    def __len__(self) -> int:  # SHIM
+        return len(self.ids)
+
+    def __getitem__(self, at):  # type: ignore  # SHIM
+        return self.ids[at]
 
 
-class Reader:
-    """The last `block_size` tokens of some samples, and what a model makes of them. Use it in inference mode."""
+class Opening(NamedTuple):
+    """One way to spell a prompt: after `lead`, any of `tokens`, with the log-probability of the whole spelling."""
 
-    def __init__(self, model: nn.Module, block_size: int, start: Sequence[int], n: int) -> None:
-        self.model, self.block_size = model, block_size
-        self.window = torch.tensor(start[-block_size:], device=next(model.parameters()).device).repeat(n, 1)
-        self.cache: list[Past] = []
-        self.steady = False  # whether each further token is the same work on the same shapes
-        self.small = self.window.is_cpu and n * block_size * count_parameters(model) <= TAPED_WORK
-        self.recording: tuple[Tape, Tensor] | None = None
+    lead: list[int]
+    tokens: list[int]
+    log_p: Tensor
 
-    def logits(self, repeats: bool) -> Tensor:
-        """(n, V). `repeats` says that many more tokens follow, for the same samples."""
-        if self.recording:
-            self.recording[0].replay()
-        elif repeats and self.steady and self.small:
-            with Tape() as tape:
-                self.recording = tape, self._forward()
-        return self.recording[1] if self.recording else self._forward()
 
-    def _forward(self) -> Tensor:
-        if not isinstance(self.model, Transformer):
-            return self.model(self.window)[:, -1]
-        if not self.cache or (self.steady and not self.model.slides):  # each position now has another past
-            self.cache = self.model.empty_cache()
-        return self.model.next_logits(self.window, self.cache)
+@torch.inference_mode()
+def openings(model: nn.Module, family: Family, codec: Codec, prompt: str) -> list[Opening]:
+    """Token healing: a prompt can end inside a token, as `ma` does in `mar` and in `m` `ar`. None if it cannot."""
+    endings = codec.endings(prompt)
+    if sum(len(ending.tokens) for ending in endings) < 2:
+        return []
+    leads = [ending.lead for ending in endings]
+    shared = next((i for i, same in enumerate(zip(*leads, strict=False)) if len(set(same)) > 1), min(map(len, leads)))
+    start, device = codec.context(leads[0][:shared]), next(model.parameters()).device
 
-    def add(self, tokens: Tensor) -> None:
-        longer = torch.cat((self.window, tokens[:, None].to(self.window.device)), dim=1)
-        self.steady = longer.shape[1] > self.block_size
-        self.window = self.window.copy_(longer[:, 1:]) if self.steady else longer
+    def after(ids: list[int]) -> Tensor:
+        window = torch.tensor([family.window(start + ids, codec.pad)], device=device)
+        return _finite(model(window)[0, -1].cpu().double().log_softmax(-1))
 
-    def branch(self, rows: Tensor, tokens: Tensor) -> Tensor:
-        """Go on from `rows` with `tokens`, once for each distinct pair. Returns the row that each pair now has."""
-        base = int(tokens.max()) + 1
-        pairs, rows = (rows * base + tokens).unique(return_inverse=True)
-        kept = (pairs // base).to(self.window.device)
-        self.window, self.cache = self.window[kept], [past.rows(kept) for past in self.cache]
-        self.add(pairs % base)
-        return rows
+    found = []
+    for lead, tokens in endings:
+        own = lead[shared:]
+        found.append(Opening(lead, tokens, after(own)[tokens] + sum(after(own[:i])[id] for i, id in enumerate(own))))
+    return found
+
+
+def begin(model: nn.Module, family: Family, codec: Codec, prompt: str, n: int, how: Sampling) -> list[Sample]:
+    """`n` samples that spell the prompt, each in one of its `openings`."""
+    ids, ways = codec.encode(prompt), openings(model, family, codec, prompt)
+    if not ways:
+        return [Sample(codec, ids, []) for _ in range(n)]
+    p = probabilities(torch.cat([way.log_p for way in ways]), how)
+    chosen = np.random.default_rng([how.seed, 0, 1]).choice(len(p), n, p=p.numpy())  # apart from those of `draw`
+    spellings, prompt = [(way.lead, token) for way in ways for token in way.tokens], codec.decode(ids)
+    exact = {i for i in set(chosen) if codec.decode([*spellings[i][0], spellings[i][1]]) == prompt}
+    return [
+        Sample(codec, [*lead, token], []) if i in exact else Sample(codec, lead, [token])
+        for i in chosen
+        for lead, token in [spellings[i]]
+    ]
 
 
 def generate(
-    model: nn.Module,
-    block_size: int,
-    start: Sequence[int],
-    samples: range,
-    length: int,
-    stop: int | None,
-    how: Sampling,
+    decoder: Decoder, samples: list[int], first: list[int], positions: range, stop: int | None, how: Sampling
 ) -> Iterator[tuple[list[int], list[int]]]:
-    """For each new position: the samples still going, and the tokens that they drew. `model` is in eval mode."""
+    """For each position: the samples still going, and the tokens that they drew. `first` are any drawn before."""
     going = torch.tensor(samples)
-    rows = torch.arange(len(samples)) * (stop is None)  # items that have begun alike share a row
-    reader = Reader(model, block_size, start, int(rows[-1]) + 1)
-    for position in range(length):
+    rows = torch.arange(len(samples)) if stop is None else torch.zeros_like(going)  # the decoder's row of each sample
+
+    def advance(tokens: Tensor) -> Tensor:
+        if stop is None:
+            decoder.add(tokens)
+            return rows
+        base = int(tokens.max()) + 1
+        pairs, new_rows = (rows * base + tokens).unique(return_inverse=True)  # items that have begun alike share a row
+        decoder.keep(pairs // base)
+        decoder.add(pairs % base)
+        return new_rows
+
+    if first:
         with torch.inference_mode():
-            p = probabilities(reader.logits(repeats=stop is None and length - position >= TAPED_TOKENS).cpu(), how)
-            if p.isnan().any():
-                raise CharlmError("This model's logits are not finite, so it cannot be sampled: try an earlier step.")
-            tokens = draw(p[rows], going, how.seed, position)
-            if stop is None:
-                reader.add(tokens)
-            elif (on := tokens != stop).any():
-                going, tokens = going[on], tokens[on]
-                rows = reader.branch(rows[on], tokens)
-            else:
-                return
+            decoder.logits(repeats=False)
+            rows = advance(torch.tensor(first))
+    for position in positions:
+        with torch.inference_mode():
+            logits = decoder.logits(repeats=stop is None and positions.stop - position >= TAPED_TOKENS)
+            tokens = draw(_finite(probabilities(logits.cpu(), how))[rows], going, how.seed, position)
+            if stop is not None:
+                on = tokens != stop
+                going, rows, tokens = going[on], rows[on], tokens[on]
+                if not len(going):
+                    return
+            rows = advance(tokens)
         yield going.tolist(), tokens.tolist()
 
 
+def most_tokens(n: int) -> int:
+    return min(MAX_TOKENS, MAX_TOTAL // max(n, 1))
+
+
 def stream(
-    model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, prompt: str, n: int, max_tokens: int | None, how: Sampling
-) -> Iterator[list[list[int]]]:
-    """The tokens that each of `n` samples has drawn so far, after every position. It is one list, which grows."""
-    if max_tokens is None:
-        max_tokens = TEXT_TOKENS if tokenizer.boundary is None else ITEM_TOKENS
+    model: nn.Module, s: ModelSettings, codec: Codec, prompt: str, n: int, max_tokens: int, how: Sampling
+) -> Iterator[list[Sample]]:
+    """`n` samples after every position. It is one list, whose samples grow. `model` is in eval mode."""
     if not 1 <= n <= MAX_SAMPLES:
         raise CharlmError(f"The number of samples must be from 1 to {MAX_SAMPLES:,}, not {n:,}.")
     if not 1 <= max_tokens <= MAX_TOKENS:
         raise CharlmError(f"max-tokens must be from 1 to {MAX_TOKENS:,}, not {max_tokens:,}.")
     if n * max_tokens > MAX_TOTAL:
         raise CharlmError(f"{n:,} samples of {max_tokens:,} tokens are more than the limit of {MAX_TOTAL:,} tokens.")
-    start, drawn = context(tokenizer, prompt), [list[int]() for _ in range(n)]
-    block_size = s.reach(tokenizer.boundary is not None)
+    family, items = s.family, codec.boundary is not None
+    model = family.faster(model)
+    samples = begin(model, family, codec, prompt, n, how)
     widest = max(max(parameter.shape) for parameter in model.parameters())
-    at_once = max(1, min(POSITIONS_AT_ONCE, NUMBERS_AT_ONCE // widest) // block_size)
-    yield drawn
-    for first in range(0, n, at_once):
-        samples = range(n)[first : first + at_once]
-        for going, tokens in generate(model, block_size, start, samples, max_tokens, tokenizer.boundary, how):
-            for sample, token in zip(going, tokens, strict=True):
-                drawn[sample].append(token)
-            yield drawn
+    at_once = max(1, min(POSITIONS_AT_ONCE, NUMBERS_AT_ONCE // widest) // min(family.reach(items), s.block_size))
+    end = max_tokens + 1 if items else max_tokens  # one more draw tells whether an item of full length ends there
+    yield samples
+    for batch in _batches(samples, at_once):
+        start, first = codec.context(samples[batch[0]].lead), [id for i in batch for id in samples[i].ids]
+        decoder = family.decoder(model, start, 1 if items else len(batch), items)
+        for going, tokens in generate(decoder, batch, first, range(1 if first else 0, end), codec.boundary, how):
+            for i, token in zip(going, tokens, strict=True):
+                if len(samples[i].ids) < max_tokens:
+                    samples[i].ids.append(token)
+                else:
+                    samples[i].cut = True
+            yield samples
 
 
 def sample(
-    model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, prompt: str, n: int, max_tokens: int | None, how: Sampling
+    model: nn.Module, s: ModelSettings, codec: Codec, prompt: str, n: int, max_tokens: int, how: Sampling
 ) -> list[str]:
-    return texts(tokenizer, prompt, stream(model, s, tokenizer, prompt, n, max_tokens, how))
+    """Let a `stream` finish. An item that was cut ends in an ellipsis."""
+    *_, samples = stream(model, s, codec, prompt, n, max_tokens, how)
+    return [each.text + "…" if each.cut else each.text for each in samples]
 
 
-def texts(tokenizer: Tokenizer, prompt: str, growing: Iterator[list[list[int]]]) -> list[str]:
-    """Let a `stream` finish. Each text starts with the prompt."""
-    *_, drawn = growing
-    start = tokenizer.encode(prompt)
-    return [tokenizer.decode(start + ids) for ids in drawn]
+ITEM_TOKENS, TEXT_TOKENS = 200, 300  # SHIM
+
+
+def context(tokenizer: Codec, text: str) -> list[int]:  # SHIM
+    return tokenizer.context(tokenizer.encode(text))
+
+
+def _batches(samples: list[Sample], most: int) -> list[list[int]]:
+    """The samples' indices, so that those of a batch have the same lead."""
+    alike: dict[tuple[int, ...], list[int]] = {}
+    for i, each in enumerate(samples):
+        alike.setdefault(tuple(each.lead), []).append(i)
+    return [group[first : first + most] for group in alike.values() for first in range(0, len(group), most)]
+
+
+def _finite(p: Tensor) -> Tensor:
+    if p.isnan().any():
+        raise CharlmError("This model's logits are not finite, so it cannot be sampled: try an earlier step.")
+    return p

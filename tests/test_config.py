@@ -11,7 +11,7 @@ from charlm.runs.planning import plan
     ("preset", "changes", "named"),
     [
         ("gpt", {"n_head": 5}, "n_head 5 does not divide"),
-        ("gpt", {"n_embd": 6, "n_head": 2}, "rotary"),
+        ("gpt-quick", {"n_embd": 6, "n_head": 2}, "rotary"),
         ("gpt", {"norm": "batch"}, "norm=batch would leak the future"),
         ("gated-wavenet", {"norm": "batch"}, "norm=batch would leak the future"),
         ("wavenet", {"block_size": 6}, "block_size 6 cannot be grouped"),

@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from charlm import sampling
 from charlm.config import ModelSettings
 from charlm.data.tokenizers import tokenize
 from charlm.errors import CharlmError
-from charlm.models import build
+from charlm.fast.tape import Tape
 from charlm.sampling import Sampling, draw, probabilities
 
 P = [0.1, 0.4, 0.05, 0.3, 0.15]
@@ -22,6 +23,7 @@ FAMILIES = {
     "wavenet": {"model": "wavenet"},
     "wavenet-bug": {"model": "wavenet", "batchnorm_bug": True},
     "gated": {"model": "gated-wavenet", "norm": "layer", "n_layer": 2},
+    **{cell: {"model": "rnn", "cell": cell, "n_layer": 2} for cell in ("rnn", "gru", "lstm")},
     "learned": TRANSFORMER,
     "rotary-mixed": TRANSFORMER | {"positions": "rotary", "token_mix": 2},
     "bare": TRANSFORMER | {"positions": "none", "residual": False, "feed_forward": False, "dropout": 0.5},
@@ -40,11 +42,15 @@ class Made:
     def __init__(self, family, items, kind="char", text="abcdefghij\n"):
         self.tokenizer, _ = tokenize(kind, [text], items, 300)
         s = ModelSettings(**{"n_embd": 8, "n_hidden": 8, "output_scale": 1.5} | FAMILIES[family])
-        self.s, self.block_size = s, s.block_size
-        self.model = build(s, self.tokenizer.vocab_size, self.tokenizer.boundary, self.tokenizer.pad).eval()
+        self.s, self.block_size = s, s.family.context_length
+        self.model = s.family.build(self.tokenizer.vocab_size, self.tokenizer.boundary, self.tokenizer.pad).eval()
 
     def sample(self, prompt="", n=4, length=14, **how):
-        return sampling.sample(self.model, self.s, self.tokenizer, prompt, n, length, Sampling(**how))
+        return [sample.text for sample in self.samples(prompt, n, length, **how)]
+
+    def samples(self, prompt, n, length, **how):
+        *_, samples = sampling.stream(self.model, self.s, self.tokenizer, prompt, n, length, Sampling(**how))
+        return samples
 
     @torch.no_grad()
     def logits(self, text):
@@ -55,7 +61,7 @@ class Made:
     @torch.no_grad()
     def plain_loop(self, prompt, choose, length=14):
         """One sample, with no cache and no batch."""
-        ids = sampling.context(self.tokenizer, prompt)
+        ids = self.tokenizer.context(self.tokenizer.encode(prompt))
         for position in range(length):
             token = choose(self.model(torch.tensor([ids[-self.block_size :]]))[0, -1], position)
             if token == self.tokenizer.boundary:
@@ -172,13 +178,14 @@ def test_cached_and_replayed_logits_are_those_of_the_whole_window(family, prompt
     made = Made(family, items=False)
     ids = torch.randint(11, (2, 80), generator=torch.Generator().manual_seed(0))
     ids[1, :prompt_length] = ids[0, :prompt_length]
-    reader = sampling.Reader(made.model, made.s.reach(items=False), ids[0, :prompt_length].tolist(), 2)
+    family = made.s.family
+    reader = family.decoder(family.faster(made.model), ids[0, :prompt_length].tolist(), 2, items=False)
     with torch.inference_mode():
         for end in range(prompt_length, 80):
             expected = made.model(ids[:, :end][:, -made.block_size :])[:, -1]
             torch.testing.assert_close(reader.logits(repeats=True), expected, atol=2e-5, rtol=0)
             reader.add(ids[:, end])
-    assert reader.recording
+    assert made.s.model == "rnn" or reader.proved
 
 
 def test_a_local_model_reads_each_token_once():
@@ -213,13 +220,13 @@ def test_items_end_at_the_boundary_and_running_text_does_not():
     items = Made("mlp", items=True).sample("ab", n=50, length=10)
     assert all(item.startswith("ab") and "\n" not in item for item in items)
     assert min(map(len, items)) < max(map(len, items)) == 12
-    assert [len(text) for text in Made("mlp", items=False).sample(n=2, length=None)] == [sampling.TEXT_TOKENS] * 2
+    assert [len(text) for text in Made("mlp", items=False).sample(n=2, length=30)] == [30, 30]
 
 
 def test_the_stream_grows_into_the_samples():
     made = Made("learned", items=False)
     growing = sampling.stream(made.model, made.s, made.tokenizer, "", 2, 6, Sampling())
-    frames = [[made.tokenizer.decode(ids) for ids in drawn] for drawn in growing]
+    frames = [[sample.text for sample in drawn] for drawn in growing]
     assert frames == [[text[:length] for text in made.sample(n=2, length=6)] for length in range(7)]
 
 
@@ -266,3 +273,52 @@ def test_a_diverged_model_is_refused(value, how):
     made.model.embedding.weight.data[:, 3] = value
     with pytest.raises(CharlmError, match="not finite"):
         made.sample(**how)
+
+
+def test_an_item_is_cut_only_if_it_would_have_gone_on():
+    made = Made("mlp", items=True)
+    whole, short = made.sample(n=200, length=500), made.samples("", 200, 5)
+    assert [sample.cut for sample in short] == [len(text) > 5 for text in whole]
+    assert any(len(text) == 5 for text in whole)
+
+
+def test_the_usual_length_follows_the_corpus(tiny, tmp_path):
+    (tmp_path / "long.txt").write_text("\n".join(f"{n} " + "ab" * 150 for n in range(100, 160)))
+    assert tiny("bigram", tmp_path / "long.txt", kind="items").sample_length() == 2 * 304
+    run = tiny("bigram")
+    assert max(map(len, run.sample(300, step=0, seed=0))) == 2 * max(map(len, run.corpus().items))
+
+
+@pytest.mark.parametrize("prompt", ["m", "ma", "mar", "an"])
+def test_a_prompt_that_ends_inside_a_token_goes_on_as_unprompted_samples_do(tiny, prompt):
+    run = tiny("mlp", tokenizer="bpe", steps=60, batch_size=256, n_hidden=32)
+    alone = [text for text in run.sample(20_000, seed=1, max_tokens=4) if text.startswith(prompt)]
+    prompted = run.sample(3000, prompt, seed=2, max_tokens=3)
+    assert all(text.startswith(prompt) for text in prompted)
+    for letter, count in Counter(text[len(prompt) :][:1] for text in alone).most_common(3):
+        share, found = count / len(alone), sum(text[len(prompt) :][:1] == letter for text in prompted) / 3000
+        assert found == pytest.approx(share, abs=4 * math.sqrt(share * (1 - share) * (1 / len(alone) + 1 / 3000)))
+
+
+@pytest.mark.parametrize("family", ["wavenet", "learned", "local", "gru"])
+@pytest.mark.parametrize("items", [True, False])
+def test_a_healed_sample_goes_on_as_the_model_does_after_its_own_tokens(family, items):
+    made = Made(family, items, "bpe", "мама maria mara marta amar ma\n" * 9)
+    for prompt in ("ma", "amar m", "ма"):
+        samples = made.samples(prompt, 30, 3, seed=3)
+        assert all(sample.text.startswith(prompt) for sample in samples)
+        assert made.sample(prompt, 4, 3, seed=3) == [sample.text for sample in samples[:4]]
+        for index, sample in enumerate(samples):
+            if len(sample.ids) == 3:
+                ids = made.tokenizer.context(sample.lead) + sample.ids[:2]
+                p = probabilities(made.model(torch.tensor([ids[-made.block_size :]]))[:, -1].detach(), Sampling())
+                assert draw(p, torch.tensor([index]), 3, 2) == sample.ids[2]
+
+
+@pytest.mark.parametrize("family", ["wavenet", "local"])
+def test_a_tape_that_fails_its_proof_changes_no_sample(family, monkeypatch):
+    made = Made(family, items=False)
+    expected = made.sample(n=2, length=160)
+    monkeypatch.setattr(Tape, "replay", lambda _: None)
+    with pytest.warns(UserWarning, match="cannot be replayed"):
+        assert made.sample(n=2, length=160) == expected

@@ -12,18 +12,17 @@ from torch import Tensor, nn
 from charlm.analysis.trace import private_copy
 from charlm.config import ModelSettings
 from charlm.errors import CharlmError
-from charlm.models import build
-from charlm.models.layers import BatchNorm, FlattenConsecutive
+from charlm.families.roles import roles_of
+from charlm.models.layers import BatchNorm
+from charlm.models.window import FlattenConsecutive
 
 Lags = Sequence[Sequence[int]]  # for each layer, how far back each of a node's inputs lies
 
 MOST_INPUTS = 4096
 
 
-def lags(s: ModelSettings) -> list[list[int]]:
-    if s.model == "gated-wavenet":
-        return [[dilation * k for k in range(s.kernel_size)] for dilation in s.dilations]
-    return [[s.group_size**level * k for k in range(s.group_size)] for level in range(len(s.groups))]
+def lags(s: ModelSettings) -> list[list[int]]:  # SHIM
+    return s.family.lags()
 
 
 def reach(lags: Lags) -> int:
@@ -42,7 +41,7 @@ def cone(lags: Lags, length: int, position: int) -> np.ndarray:
 
 
 def can_slide(s: ModelSettings) -> bool:
-    return s.model == "wavenet" and not (s.batchnorm_bug and s.norm == "batch")
+    return s.family.windowed and bool(s.family.lags())
 
 
 @torch.no_grad()
@@ -84,7 +83,7 @@ class Slid:
 @torch.no_grad()
 def both_ways(model: nn.Module, s: ModelSettings, ids: Sequence[int]) -> Slid:
     """Run every window of `ids` through a WaveNet in eval mode: one by one, and as convolutions."""
-    row, wiring = torch.tensor(ids), lags(s)
+    row, wiring = torch.tensor(ids), s.family.lags()
     windows = row.unfold(0, s.block_size, 1)
     logits = slide(model, row[None])[0]
     difference = (logits - model(windows)[:, 0]).abs().max().item()
@@ -102,8 +101,9 @@ def both_ways(model: nn.Module, s: ModelSettings, ids: Sequence[int]) -> Slid:
 
 def input_gradients(model: nn.Module, ids: Sequence[int]) -> Tensor:
     """For each token, the size of the gradient of the last position's largest logit by that token's embedding."""
-    embedded = model.get_submodule("embedding")(torch.tensor([ids])).detach().requires_grad_()
-    logits = private_copy(model, {"embedding": lambda _: embedded}).eval()(torch.tensor([ids]))
+    embedding = roles_of(model).embedding
+    embedded = model.get_submodule(embedding)(torch.tensor([ids])).detach().requires_grad_()
+    logits = private_copy(model, {embedding: lambda _: embedded}).eval()(torch.tensor([ids]))
     (gradient,) = torch.autograd.grad(logits[0, -1].max(), embedded)
     return gradient[0].double().norm(dim=-1)  # squares of the farthest tokens' gradients would underflow in fp32
 
@@ -113,8 +113,8 @@ def untrained_gradients(n_layer: int, n_stack: int, kernel_size: int) -> Tensor:
     """`input_gradients` of a narrow new gated WaveNet, over random tokens that go a little beyond its reach."""
     s = ModelSettings(model="gated-wavenet", norm="layer", n_embd=16, n_hidden=16)
     s = s.model_copy(update={"n_layer": n_layer, "n_stack": n_stack, "kernel_size": kernel_size})
-    field = reach(lags(s))
+    field = reach(s.family.lags())
     if field > MOST_INPUTS:
         raise CharlmError(f"This receptive field is {field:,} tokens long, and at most {MOST_INPUTS:,} can be drawn.")
     ids = torch.randint(27, (field + max(3, field // 8),), generator=torch.Generator().manual_seed(0))
-    return input_gradients(build(s, 27), ids.tolist())
+    return input_gradients(s.family.build(27), ids.tolist())

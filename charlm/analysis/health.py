@@ -1,17 +1,16 @@
 """What a model's hidden layers do with one batch: their activations, and the gradients that come back through them."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from charlm.analysis.probes import finite, probe
-from charlm.analysis.trace import record
+from charlm.analysis.trace import joined, record
 from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE
-from charlm.models.transformer import SwiGLU
+from charlm.families.roles import Kind, roles_of
 from charlm.training.evaluation import cross_entropy
 
 SATURATED = 0.97  # beyond it, tanh passes on less than 6% of a gradient
@@ -20,8 +19,6 @@ NEAR_ZERO = 0.01  # of the std: where a SwiGLU unit counts as shut
 DECADES = (-16, 8)  # the sizes of gradient that are told apart
 PER_DECADE = 6
 PICTURE = (40, 64)  # examples and units, at most
-
-Kind = Literal["tanh", "relu", "swiglu"]
 
 
 @dataclass(frozen=True)
@@ -51,30 +48,20 @@ class Gradient:
     histogram: Histogram  # of log10 |gradient|, which leaves out the zeros
 
 
-def has_hidden_units(s: ModelSettings) -> bool:
-    return s.model != "bigram" and (s.model != "transformer" or s.feed_forward)
+def has_hidden_units(s: ModelSettings) -> bool:  # SHIM
+    return bool(s.family.roles().activations)
 
 
-def hidden_layers(model: nn.Module) -> dict[str, tuple[Kind, str]]:
-    """Each nonlinearity's kind, and the Linear that feeds it."""
-    found: dict[str, tuple[Kind, str]] = {}
-    linear = ""
-    for name, layer in model.named_modules():
-        if isinstance(layer, nn.Linear):
-            linear = name
-        elif isinstance(layer, nn.Tanh | nn.ReLU):
-            found[name] = "tanh" if isinstance(layer, nn.Tanh) else "relu", linear
-        elif isinstance(layer, SwiGLU):
-            found[f"{name}.gated"] = "swiglu", f"{name}.linear"
-    return found
+def hidden_layers(model: nn.Module) -> dict:  # SHIM
+    return dict(roles_of(model).activations)
 
 
 def activations(model: nn.Module, ids: Tensor, targets: Tensor) -> list[Activations]:
     twin = probe(model, logits=False)
-    values = record(twin)
+    calls, layers = record(twin), roles_of(model).activations
     with torch.no_grad():
         twin(ids)
-    return [measure(name, _examples(values[name], targets), kind) for name, (kind, _) in hidden_layers(model).items()]
+    return [measure(name, _examples(joined(calls[name]), targets), layer.kind) for name, layer in layers.items()]
 
 
 def measure(name: str, x: np.ndarray, kind: Kind) -> Activations:
@@ -100,14 +87,15 @@ def measure(name: str, x: np.ndarray, kind: Kind) -> Activations:
 
 def gradients(model: nn.Module, ids: Tensor, targets: Tensor) -> list[tuple[Gradient, Gradient]]:
     """For each hidden layer, the gradient of the batch's mean loss at its activations and at its weights."""
-    twin, layers = probe(model), hidden_layers(model)
-    values = record(twin)
+    twin, layers = probe(model), roles_of(model).activations
+    calls = record(twin)
     with torch.enable_grad():
         loss = cross_entropy(twin(ids), targets)
-    at = [values[name] for name in layers] + [twin.get_parameter(f"{linear}.weight") for _, linear in layers.values()]
-    found = torch.autograd.grad(loss, at)  # unlike `backward`, it leaves no `.grad` on the shared parameters
-    pairs = zip(found[: len(layers)], found[len(layers) :], strict=True)
-    return [(_gradient(_examples(outputs, targets)), _gradient(finite(weights).numpy())) for outputs, weights in pairs]
+    outputs = [output for name in layers for output in calls[name]]
+    weights = [twin.get_parameter(f"{layer.linear}.weight") for layer in layers.values()]
+    found = iter(torch.autograd.grad(loss, outputs + weights))  # unlike `backward`, it leaves the shared `.grad` alone
+    at_outputs = [_examples(joined([next(found) for _ in calls[name]]), targets) for name in layers]
+    return [(_gradient(g), _gradient(finite(w).numpy())) for g, w in zip(at_outputs, found, strict=True)]
 
 
 def _gradient(g: np.ndarray) -> Gradient:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from charlm.analysis.probes import finite, probe
 from charlm.data.batches import IGNORE
-from charlm.models.layers import BatchNorm
+from charlm.models.layers import BatchNorm, LayerNorm
 
 EPS = 1e-5
 AXES = {"BatchNorm": 0, "LayerNorm": 1}  # of an (examples, features) matrix
@@ -53,7 +53,7 @@ def random_matrix(
 
 
 def norm_layers(model: nn.Module) -> list[str]:
-    return [name for name, layer in model.named_modules() if isinstance(layer, BatchNorm | nn.LayerNorm)]
+    return [name for name, layer in model.named_modules() if isinstance(layer, BatchNorm | LayerNorm)]
 
 
 def layer_input(model: nn.Module, name: str, ids: Tensor, training: bool = True) -> Tensor:
@@ -75,8 +75,9 @@ def real_layer(model: nn.Module, name: str, ids: Tensor, targets: Tensor, batch:
     if isinstance(layer, BatchNorm) and not training:
         by_batch = (x - layer.running_mean) / torch.sqrt(layer.running_var + EPS)
     else:
-        per_position = isinstance(layer, BatchNorm) and layer.running_mean.numel() > x.shape[-1]  # the bug
-        by_batch = normalise(x, 0 if per_position else tuple(range(x.ndim - 1)), unbiased=False)
+        by_batch = normalise(
+            x, layer.dims if isinstance(layer, BatchNorm) else tuple(range(x.ndim - 1)), unbiased=False
+        )
     xhat = {"BatchNorm": by_batch.flatten(0, -2), "LayerNorm": normalise(x, -1, unbiased=False).flatten(0, -2)}
     return Normed(x.flatten(0, -2), xhat, layer.get_parameter("weight").detach(), layer.get_parameter("bias").detach())
 

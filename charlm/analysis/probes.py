@@ -1,15 +1,15 @@
 """A fixed batch, and a copy of a model that computes on it as in training: what measurements of a run start from."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from charlm.analysis.trace import private_copy
 from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE, Rows
-from charlm.data.tokenizers import Tokenizer
+from charlm.data.codec import Codec
 from charlm.errors import CharlmError
+from charlm.families.roles import roles_of
 from charlm.models.layers import BatchNorm
 from charlm.sampling import Sampling, stream
 
@@ -32,8 +32,8 @@ def probe(model: nn.Module, training: bool = True, logits: bool = True) -> nn.Mo
     for layer in twin.modules():
         if isinstance(layer, BatchNorm):
             layer.train(training)
-    if not logits:
-        twin.output = nn.Identity()  # with a large vocabulary it is most of the work
+    if not logits and (output := roles_of(model).output):
+        twin.set_submodule(output, nn.Identity())  # with a large vocabulary it is most of the work
     return twin
 
 
@@ -43,15 +43,14 @@ def fixed_batch(rows: Rows, targets: int) -> Batch:
     return rows.batch(chosen[torch.randperm(len(chosen), generator=torch.Generator().manual_seed(0))])
 
 
-def own_batch(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, targets: int) -> Batch:
+def own_batch(model: nn.Module, s: ModelSettings, codec: Codec, targets: int) -> Batch:
     """A batch of text that the model wrote, to stand in where its corpus is missing."""
-    end = [] if tokenizer.boundary is None else [tokenizer.boundary]
-    length = 32 if s.windowed else min(s.block_size, 32)
-    *_, drawn = stream(model, s, tokenizer, "", -(-targets // (4 if end else length)), length, Sampling())
-    texts = [torch.tensor([tokenizer.pad, *ids, *end][: length + 1]) for ids in drawn]
-    if not s.windowed:
-        rows = pad_sequence(texts, batch_first=True, padding_value=IGNORE)
+    family, end = s.family, [] if codec.boundary is None else [codec.boundary]
+    length = 32 if family.windowed else min(s.block_size, 32)
+    *_, samples = stream(model, s, codec, "", -(-targets // (4 if end else length)), length, Sampling())
+    texts = [[codec.pad, *each.ids, *end][: length + 1] for each in samples]
+    if not family.windowed:
+        rows = pad_sequence([torch.tensor(text) for text in texts], batch_first=True, padding_value=IGNORE)
         return rows[:, :-1].clamp(min=0), rows[:, 1:]
-    padded = (F.pad(text, (s.block_size - 1, 0), value=tokenizer.pad) for text in texts)
-    rows = torch.cat([text.unfold(0, s.block_size + 1, 1) for text in padded])[:targets]
-    return rows[:, :-1], rows[:, -1:]
+    rows = torch.tensor([[*family.window(ids[:t], codec.pad), ids[t]] for ids in texts for t in range(1, len(ids))])
+    return rows[:targets, :-1], rows[:targets, -1:]

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from charlm.analysis.shapes import count_parameters
 from charlm.config import ModelSettings
-from charlm.data.tokenizers import Tokenizer
+from charlm.data.codec import Codec
 from charlm.errors import CharlmError
+from charlm.modules import count_parameters
 
 ALTERNATIVES = 8
 LOGITS_AT_ONCE, POSITIONS_AT_ONCE = 4_000_000, 2048  # bound the memory, whatever the text and the vocabulary
@@ -55,11 +55,11 @@ class Score:
 @torch.inference_mode()
 def next_logits(model: nn.Module, s: ModelSettings, ids: Sequence[int]) -> Tensor:
     """(V,) for the token after `ids`."""
-    return _finite(model(torch.tensor([ids[-s.block_size :]]))[0, -1])
+    return _finite(model(torch.tensor([ids[-s.family.context_length :]]))[0, -1])
 
 
 @torch.inference_mode()
-def score(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, text: str) -> Score:
+def score(model: nn.Module, s: ModelSettings, tokenizer: Codec, text: str) -> Score:
     """Predict each token of `text` from those before it. For a list, each line is an item, and its end is a target."""
     if tokenizer.boundary is None:
         documents = [tokenizer.encode(text)] if text else []
@@ -70,16 +70,19 @@ def score(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, text: str) -
     targets = torch.tensor([id for ids in documents for id in ids])
 
     # A window moves on by one token, as in sampling, unless a long text would keep a large model busy for long.
-    seen = s.reach(tokenizer.boundary is not None)
-    block = seen if s.model == "bigram" else s.block_size
+    family = s.family
+    seen = family.reach(tokenizer.boundary is not None)
+    block = min(seen, max(map(len, documents))) if not family.windowed else seen
     work = count_parameters(model) * block * len(targets)
-    stride = 1 if s.windowed else max(1, min(math.ceil(work / BUDGET), block // 2))
-    windows = [window for ids in documents for window in _windows([tokenizer.pad, *ids[:-1]], block, stride, s)]
-    if s.windowed:
-        windows = [([tokenizer.pad] * (block - len(ids)) + ids, new) for ids, new in windows]
+    outputs, stride = (1, 1) if family.windowed else (block, max(1, min(math.ceil(work / BUDGET), block // 2)))
+    windows = [
+        (family.window(ids, tokenizer.pad), new)
+        for document in documents
+        for ids, new in _windows([tokenizer.pad, *document[:-1]], block, outputs, stride)
+    ]
 
     columns, done = [], 0
-    for logits in _logits(model, windows, tokenizer, 1 if s.windowed else block):
+    for logits in _logits(model, windows, tokenizer, outputs):
         own = logits.gather(1, targets[done : done + len(logits), None])
         top = logits.topk(min(ALTERNATIVES, tokenizer.vocab_size))
         columns.append((own[:, 0], logits.logsumexp(1), 1 + (logits > own).sum(1), top.indices, top.values))
@@ -90,18 +93,16 @@ def score(model: nn.Module, s: ModelSettings, tokenizer: Tokenizer, text: str) -
     return Score(targets.numpy(), contexts, own_logits, normalisers, ranks, top_ids, top_logits, characters)
 
 
-def _windows(ids: list[int], block: int, stride: int, s: ModelSettings) -> Iterator[tuple[list[int], int]]:
+def _windows(ids: list[int], block: int, first: int, stride: int) -> Iterator[tuple[list[int], int]]:
     """Windows over `ids`, each with the number of its last positions that no earlier window has predicted from."""
     done = 0
     while done < len(ids):
-        end = min(len(ids), done + (stride if done or s.windowed else block))
+        end = min(len(ids), done + (stride if done else first))
         yield ids[max(0, end - block) : end], end - done
         done = end
 
 
-def _logits(
-    model: nn.Module, windows: list[tuple[list[int], int]], tokenizer: Tokenizer, outputs: int
-) -> Iterator[Tensor]:
+def _logits(model: nn.Module, windows: list[tuple[list[int], int]], tokenizer: Codec, outputs: int) -> Iterator[Tensor]:
     """The logits of the windows' new positions, a batch at a time. A window model has one output for a window."""
     at_once = max(1, min(POSITIONS_AT_ONCE, LOGITS_AT_ONCE // tokenizer.vocab_size) // outputs)
     for first in range(0, len(windows), at_once):

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from charlm.config import ModelSettings
-from charlm.models.layers import FlattenConsecutive
-from charlm.sizes import size
+from charlm.models.window import FlattenConsecutive
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Level:
 
 def levels(s: ModelSettings, values: Mapping[str, Tensor]) -> list[Level]:
     """The embeddings and each hidden layer's activations, out of the trace of one window."""
-    names = ["embedding", *(f"{s.activation}{i}" for i in range(1, len(s.groups) + 1))]
-    nodes = {name: torch.atleast_2d(values[name][0]) for name in names}
+    roles = s.family.roles()
+    nodes = {name: torch.atleast_2d(values[name][0]) for name in (roles.embedding, *roles.activations)}
     return [Level(name, value, s.block_size // len(value)) for name, value in nodes.items()]
 
 
@@ -43,5 +42,5 @@ def matching_tree(flat: ModelSettings, vocab_size: int) -> ModelSettings:
     def tree(n_hidden: int) -> ModelSettings:
         return flat.model_copy(update={"model": "wavenet", "n_hidden": n_hidden})
 
-    target = size(flat, vocab_size).parameters
-    return tree(bisect_left(range(65_536), target, lo=1, key=lambda n: size(tree(n), vocab_size).parameters))
+    target = flat.family.size(vocab_size).parameters
+    return tree(bisect_left(range(65_536), target, lo=1, key=lambda n: tree(n).family.size(vocab_size).parameters))

@@ -1,18 +1,18 @@
 """Changes to a transformer after training, and what it would predict after each layer."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from charlm.analysis.attention import Trace, tap
-from charlm.analysis.shapes import count_parameters
+from charlm.analysis.attention import Trace
 from charlm.analysis.trace import Edits, private_copy
 from charlm.config import ModelSettings
 from charlm.data.batches import Rows
 from charlm.errors import CharlmError
+from charlm.families.roles import roles_of
+from charlm.modules import count_parameters
 from charlm.training.evaluation import evaluate
 
 MOST_TARGETS = 2048
@@ -29,17 +29,17 @@ class Changes:
     def edits(self, s: ModelSettings) -> Edits:
         """For `run.trace(text, step, edits)`."""
         edits: dict[str, Callable[[Tensor], Tensor]] = {}
-        for layer in range(s.n_layer):
+        for layer, attention in enumerate(s.family.roles().attention):
             if not self.mask:
-                edits[tap(layer, "mask")] = torch.ones_like
+                edits[f"{attention}.mask"] = torch.ones_like
             if not self.scaling and s.scale_scores:
-                edits[tap(layer, "scores")] = lambda scores: scores * (s.n_embd // s.n_head) ** 0.5
+                edits[f"{attention}.scores"] = lambda scores: scores * (s.n_embd // s.n_head) ** 0.5
             if heads := [head for at, head in self.silenced if at == layer]:
-                edits[tap(layer, "out")] = _silence(heads)
+                edits[f"{attention}.out"] = _silence(heads)
         return edits
 
     def words(self) -> str:
-        said = ["mask off"] * (not self.mask) + ["scaling off"] * (not self.scaling)
+        said = [f"{part} off" for part, on in (("mask", self.mask), ("scaling", self.scaling)) if not on]
         if len(self.silenced) > 2:
             return ", ".join([*said, f"{len(self.silenced)} heads silenced"])
         return ", ".join(said + [f"layer {layer} head {head} silenced" for layer, head in self.silenced])
@@ -54,14 +54,16 @@ def changed_loss(model: nn.Module, s: ModelSettings, rows: Rows, changes: Change
     if not changes.mask:
         raise CharlmError(NO_LOSS)
     targets = min(MOST_TARGETS, int(LOSS_BUDGET / count_parameters(model)))
-    edits = changes.edits(s)
-    return evaluate(private_copy(model, edits) if edits else model, rows, targets)
+    return evaluate(private_copy(model, changes.edits(s)), rows, targets)
 
 
 def logit_lens(model: nn.Module, trace: Trace, positions: slice = slice(None)) -> Tensor:
     """(1 + layers, T, V): the probabilities if the model stopped after the embedding, and after each layer."""
-    embedded = trace.get("mix", trace["embedding"]) + trace.get("position", 0)
-    streams = [embedded, *(values for name, values in trace.items() if re.fullmatch(r"blocks\.\d+", name))]
-    norm, output = model.get_submodule("norm"), model.get_submodule("output")
+    roles = roles_of(model)
+    streams = [
+        torch.stack([trace[name][0] for name in roles.stream]).sum(0),
+        *(trace[block][0] for block in roles.blocks),
+    ]
+    head = nn.Sequential(*(model.get_submodule(name) for name in (roles.final_norm, roles.output) if name))
     with torch.no_grad():
-        return output(norm(torch.stack([x[0, positions] for x in streams]))).softmax(-1)
+        return head(torch.stack(streams)[:, positions]).softmax(-1)

@@ -7,25 +7,22 @@ from torch import Tensor
 from charlm.config import ModelSettings
 from charlm.data.dataset import Dataset
 from charlm.data.rows import count_rows, edges
-from charlm.sizes import size
+from charlm.sizes import evaluated_at_once
 
 IGNORE = -1
 STRETCH = 128
-# How much is evaluated in one pass: it should stay in the processor's cache, and must stay in its memory.
-TARGETS_AT_ONCE, NUMBERS_AT_ONCE = 2048, 100_000_000
 
 
 class Rows:
     """A split on a device, in the rows that `charlm.data.rows` describes."""
 
     def __init__(self, dataset: Dataset, split: str, s: ModelSettings, device: str = "cpu") -> None:
-        self.block_size, self.windowed, self.boundary = s.block_size, s.windowed, dataset.tokenizer.boundary
+        self.block_size, self.windowed, self.boundary = s.block_size, s.family.windowed, dataset.tokenizer.boundary
         self.targets, self.count = dataset.splits[split].targets, count_rows(dataset, s, split)
-        at_once = TARGETS_AT_ONCE * (1 if device == "cpu" else 8) // (1 if s.windowed else s.block_size)
-        self.at_once = max(1, min(at_once, NUMBERS_AT_ONCE // size(s, dataset.tokenizer.vocab_size).activations))
+        self.at_once = evaluated_at_once(s, dataset.tokenizer.vocab_size, device)
         self.ids = torch.from_numpy(dataset.splits[split].ids).to(device)
         self.index = torch.arange(s.block_size + 1, device=device)
-        if not s.windowed:
+        if not self.windowed:
             self.edges = torch.from_numpy(edges(dataset, split, s.block_size)).to(device)
 
     def batch(self, rows: Tensor, offset: Tensor | int = 0) -> tuple[Tensor, Tensor]:
@@ -34,7 +31,8 @@ class Rows:
             tokens = self.ids[(rows[:, None] + self.index + (1 - self.block_size)).clamp_(min=0)].long()
             window = tokens[:, :-1]  # ids[0] is the pad, so the clamp pads the very first windows
             if self.boundary is not None:  # what stands before an item's boundary becomes padding
-                window = window * (window != self.boundary).flip(1).cumprod(1).flip(1)
+                inside = (window != self.boundary).flip(1).cumprod(1).flip(1)
+                window = window.masked_fill(inside == 0, self.boundary)
             return window, tokens[:, -1:]
         at = (self.edges[rows] + offset)[:, None] + self.index
         tokens = self.ids[at.clamp(max=self.targets)].long()
@@ -63,7 +61,7 @@ class Order:
     def __init__(self, rows: Rows, batch_size: int, replacement: bool, seed: int) -> None:
         self.rows, self.batch_size, self.replacement, self.seed = rows, batch_size, replacement, seed
         self.slides = rows.boundary is None and not rows.windowed and rows.count > 1
-        self.count = rows.count - self.slides  # the last row, slid along, could run off the end
+        self.count = rows.count - 1 if self.slides else rows.count  # the last row, slid along, could run off the end
         self.epochs = -(-max(batch_size, 4096) // self.count)  # drawn together, so that tiny corpora draw rarely
         self.length = self.epochs * self.count
         self.drawn: tuple[int, Tensor] | None = None

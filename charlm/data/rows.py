@@ -35,4 +35,4 @@ def _cut(ids: np.ndarray, boundary: int | None, block_size: int) -> np.ndarray:
 
 
 def count_rows(dataset: Dataset, s: ModelSettings, split: str = "train") -> int:
-    return dataset.splits[split].targets if s.windowed else len(edges(dataset, split, s.block_size)) - 1
+    return dataset.splits[split].targets if s.family.windowed else len(edges(dataset, split, s.block_size)) - 1

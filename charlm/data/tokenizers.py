@@ -1,13 +1,16 @@
 """Text to token ids and back. A tokenizer is only its list of tokens, so a run can carry its own."""
 
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from charlm.data.codec import Codec, Ending
 from charlm.data.corpus import quoted
 from charlm.errors import CharlmError
 
@@ -21,7 +24,7 @@ _MARKS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 
 
 @dataclass(frozen=True)
-class Tokenizer:
+class Tokenizer(Codec):
     kind: TokenizerKind
     boundary: int | None  # 0 for a list of items, where it decodes as the newline that ends each item
     tokens: tuple[bytes, ...] = field(repr=False)  # by id
@@ -36,6 +39,19 @@ class Tokenizer:
     def pad(self) -> int:
         """Fills short windows and starts an empty prompt: the boundary, else a newline, else the commonest token."""
         return self._ids[b"\n"] if b"\n" in self._ids else self.commonest(1)[0]
+
+    @property
+    def unit(self) -> str:
+        return "character" if self.kind == "char" else "token"
+
+    @cached_property
+    def example(self) -> str:
+        """A name or a few words, or the commonest tokens of a vocabulary that cannot spell those."""
+        usual = "and that is the thing" if self.boundary is None else "isabella"
+        if all(map(self.knows, usual)):
+            return usual
+        spelt = b"".join(self.tokens[id] for id in self.commonest(8))
+        return spelt.decode(errors="ignore").replace("\n", "")
 
     def commonest(self, count: int) -> list[int]:
         """The ids of the `count` commonest tokens of the training split, commonest first."""
@@ -65,6 +81,18 @@ class Tokenizer:
             return [self._ids[character.encode()] for character in text]
         merger = self._merger
         return [id for rank in merger.ranks(text).tolist() for id in self._spell(merger.tokens[rank])]
+
+    def endings(self, text: str) -> list[Ending]:
+        ids = self.encode(text)
+        if self.kind == "char" or not ids:
+            return []
+        text, spelt = self.decode(ids), b"".join(map(self.token_bytes, ids))
+        rests = {self.tokens[ids[-1]]: ids[:-1]}  # what the last token has to start with -> the tokens before it
+        for start in range(max(0, len(text) - self._longest), len(text)):
+            rest = text[start:].encode()
+            if rest not in rests and self._starting_with(rest):
+                rests[rest] = self.encode(spelt[: -len(rest)].decode())
+        return [Ending(lead, self._starting_with(rest)) for rest, lead in rests.items()]
 
     def decode(self, ids: Iterable[int]) -> str:
         """The text; bytes that make no whole character become �."""
@@ -110,6 +138,18 @@ class Tokenizer:
     @cached_property
     def _ids(self) -> dict[bytes, int]:
         return {token: id for id, token in enumerate(self.tokens)}
+
+    @cached_property
+    def _sorted(self) -> list[bytes]:
+        return sorted(self.tokens)
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(map(len, self.tokens))
+
+    def _starting_with(self, start: bytes) -> list[int]:
+        later = self._sorted[bisect_left(self._sorted, start) :]
+        return [self._ids[token] for token in takewhile(lambda token: token.startswith(start), later)]
 
     @cached_property
     def _merger(self) -> "Merger":

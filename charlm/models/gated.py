@@ -1,29 +1,44 @@
 """The WaveNet of the paper (van den Oord et al., 2016): the tree slid along the text, with gates and shortcuts."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 
-from charlm.config import ModelSettings
-from charlm.models.layers import Embedding, Linear, Projection, Tanh, Tap, dropout, layer_norm, places, shift
+from charlm.models.layers import LooksBack, Tap, dropout_layer, layer_norm, token_positions
 
 
-class GatedLayer(nn.Module):
+@dataclass(frozen=True)
+class Config:
+    vocab_size: int
+    dilations: list[int]  # one a layer, such as [1, 2, 4, 1, 2, 4]
+    n_embd: int
+    n_hidden: int
+    kernel_size: int = 2
+    norm: str = "layer"  # or "none"
+    gated: bool = True
+    residual: bool = True
+    skip: bool = True
+    dropout: float = 0.0
+    boundary: int | None = None  # the token that starts each item of a list
+
+
+class GatedLayer(LooksBack):
     """A dilated causal convolution: each position, and those `dilation` apart before it, side by side into a Linear."""
 
-    def __init__(self, s: ModelSettings, dilation: int) -> None:
+    def __init__(self, c: Config, dilation: int) -> None:
         super().__init__()
-        self.lags = [dilation * k for k in range(s.kernel_size - 1, 0, -1)]
-        self.norm = layer_norm(s.norm, s.n_embd)
-        self.filter = Linear(s.kernel_size * s.n_embd, s.n_hidden)
-        self.tanh = Tanh()
-        self.gate = Linear(s.kernel_size * s.n_embd, s.n_hidden) if s.gated else None
+        self.lags = [dilation * k for k in reversed(range(c.kernel_size))]
+        self.norm = layer_norm(c.norm, c.n_embd)
+        self.filter = nn.Linear(c.kernel_size * c.n_embd, c.n_hidden)
+        self.tanh = nn.Tanh()
+        self.gate = nn.Linear(c.kernel_size * c.n_embd, c.n_hidden) if c.gated else None
         self.unit = Tap()
-        self.proj = (Projection if s.residual else Linear)(s.n_hidden, s.n_embd)
-        self.dropout = dropout(s.dropout)
+        self.proj = nn.Linear(c.n_hidden, c.n_embd)
+        self.dropout = dropout_layer(c.dropout)
 
-    def forward(self, x: Tensor, place: Tensor) -> Tensor:
-        x = self.norm(x)
-        x = torch.cat([*(shift(x, lag, place) for lag in self.lags), x], dim=-1)  # (B, T, kernel_size * n_embd)
+    def forward(self, x: Tensor, positions: Tensor) -> Tensor:
+        x = self.side_by_side(self.norm(x), positions)  # (B, T, kernel_size * n_embd)
         z = self.tanh(self.filter(x))  # (B, T, n_hidden)
         if self.gate is not None:
             z = z * torch.sigmoid(self.gate(x))
@@ -31,21 +46,21 @@ class GatedLayer(nn.Module):
 
 
 class GatedWaveNet(nn.Module):
-    def __init__(self, s: ModelSettings, vocab_size: int, boundary: int | None) -> None:
+    def __init__(self, c: Config) -> None:
         super().__init__()
-        self.boundary, self.residual, self.skip = boundary, s.residual, s.skip
-        self.embedding = Embedding(vocab_size, s.n_embd)
-        self.layers = nn.ModuleList(GatedLayer(s, dilation) for dilation in s.dilations)
-        self.norm = layer_norm(s.norm, s.n_embd)
-        self.hidden = Linear(s.n_embd, s.n_hidden)
+        self.config = c
+        self.embedding = nn.Embedding(c.vocab_size, c.n_embd)
+        self.layers = nn.ModuleList(GatedLayer(c, dilation) for dilation in c.dilations)
+        self.norm = layer_norm(c.norm, c.n_embd)
+        self.hidden = nn.Linear(c.n_embd, c.n_hidden)
         self.relu = nn.ReLU()
-        self.output = Linear(s.n_hidden, vocab_size)
+        self.output = nn.Linear(c.n_hidden, c.vocab_size)
 
     def forward(self, ids: Tensor) -> Tensor:
-        place = places(ids, self.boundary)
+        positions = token_positions(ids, self.config.boundary)
         x = skipped = self.embedding(ids)  # (B, T, n_embd)
         for layer in self.layers:
-            out = layer(x, place)
-            x = x + out if self.residual else out
-            skipped = skipped + out if self.skip else x
+            out = layer(x, positions)
+            x = x + out if self.config.residual else out
+            skipped = skipped + out if self.config.skip else x
         return self.output(self.relu(self.hidden(self.norm(skipped))))  # (B, T, V)

@@ -1,123 +1,184 @@
-"""The decoder transformer. The lecture's ladder, from one head to residual blocks, is settings of this one model."""
+"""The decoder transformer of the GPT lecture. Its defaults are the lecture's finished model."""
 
-from collections import OrderedDict
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from charlm.config import ModelSettings
-from charlm.models.attention import Past, SelfAttention, rotary_table
-from charlm.models.layers import Embedding, Linear, Projection, Tap, dropout, layer_norm, places, shift
+from charlm.models.layers import LooksBack, Tap, dropout_layer, layer_norm, token_positions
 
 
-class FeedForward(nn.Sequential):
+@dataclass(frozen=True)
+class Config:
+    vocab_size: int
+    block_size: int
+    n_embd: int
+    n_head: int
+    n_layer: int
+    dropout: float = 0.0
+    boundary: int | None = None  # the token that starts each item of a list
+    # What the lecture adds on its way:
+    scale_scores: bool = True
+    feed_forward: bool = True
+    residual: bool = True
+    norm: str = "layer"  # or "none"
+    # What it does not have:
+    positions: str = "learned"  # or "rotary", or "none"
+    swiglu: bool = False
+    token_mix: int = 0
+    span: int | None = None  # local attention: a head sees only so many tokens
+
+
+def causal_mask(positions: Tensor, span: int | None) -> Tensor:
+    """(B, 1, T, T), true where a token may look: at itself and the past, and in a list only at its own item."""
+    T = positions.shape[1]
+    tril = torch.ones(T, T, dtype=torch.bool, device=positions.device).tril()
+    if span is not None:
+        tril = tril.triu(1 - span)
+    item = (positions == 0).cumsum(dim=1)  # (B, T)
+    return tril & (item[:, None, :, None] == item[:, None, None, :])
+
+
+class SelfAttention(nn.Module):
+    """All heads of one layer. `self.q` to `self.out` are taps, which only give a value its name in a trace."""
+
+    def __init__(self, c: Config) -> None:
+        super().__init__()
+        self.config, self.head_size = c, c.n_embd // c.n_head
+        self.scale = self.head_size**-0.5 if c.scale_scores else 1.0
+        self.qkv = nn.Linear(c.n_embd, 3 * c.n_embd, bias=False)
+        self.q, self.k, self.v, self.scores, self.mask, self.wei, self.out = (Tap() for _ in range(7))
+        self.proj = nn.Linear(c.n_embd, c.n_embd) if c.residual else nn.Identity()
+        self.dropout = dropout_layer(c.dropout)
+
+    def forward(self, x: Tensor, positions: Tensor) -> Tensor:
+        B, T, C = x.shape
+        q, k, v = (part.view(B, T, -1, self.head_size).transpose(1, 2) for part in self.qkv(x).split(C, dim=-1))
+        if self.config.positions == "rotary":
+            q, k = rope(q, positions), rope(k, positions)
+        q, k, v = self.q(q), self.k(k), self.v(v)  # (B, n_head, T, head_size)
+
+        scores = self.scores(q @ k.transpose(-2, -1) * self.scale)  # (B, n_head, T, T)
+        mask = self.mask(causal_mask(positions, self.config.span))
+        wei = self.wei(F.softmax(scores.masked_fill(~mask, float("-inf")), dim=-1))  # each row sums to 1
+        out = self.out(F.dropout(wei, self.config.dropout, self.training) @ v)  # (B, n_head, T, head_size)
+        return self.dropout(self.proj(out.transpose(1, 2).reshape(B, T, C)))  # the heads side by side
+
+
+class FeedForward(nn.Module):
     """Each position thinks on its own. In a residual block it is four times as wide, and projects back."""
 
-    def __init__(self, s: ModelSettings) -> None:
-        width = 4 * s.n_embd if s.residual else s.n_embd
-        proj = Projection(width, s.n_embd) if s.residual else nn.Identity()
-        super().__init__(
-            OrderedDict(linear=Linear(s.n_embd, width), relu=nn.ReLU(), proj=proj, dropout=dropout(s.dropout))
-        )
+    def __init__(self, c: Config) -> None:
+        super().__init__()
+        width = 4 * c.n_embd if c.residual else c.n_embd
+        self.linear = nn.Linear(c.n_embd, width)
+        self.relu = nn.ReLU()
+        self.proj = nn.Linear(width, c.n_embd) if c.residual else nn.Identity()
+        self.dropout = dropout_layer(c.dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.dropout(self.proj(self.relu(self.linear(x))))
+
+
+class Block(nn.Module):
+    """Communication, then computation. Each reads the residual stream, and adds to it."""
+
+    def __init__(self, c: Config) -> None:
+        super().__init__()
+        self.norm1 = layer_norm(c.norm, c.n_embd)
+        self.attn = SelfAttention(c)
+        if c.feed_forward:
+            self.norm2 = layer_norm(c.norm, c.n_embd)
+            self.ffwd = SwiGLU(c) if c.swiglu and c.residual else FeedForward(c)
+
+    def forward(self, x: Tensor, positions: Tensor) -> Tensor:
+        x = x + self.attn(self.norm1(x), positions)
+        x = x + self.ffwd(self.norm2(x))
+        return x  # (B, T, n_embd)
+
+
+class Transformer(nn.Module):
+    def __init__(self, c: Config) -> None:
+        super().__init__()
+        self.config = c
+        block = Block if c.residual and c.feed_forward else PartialBlock
+        self.embedding = nn.Embedding(c.vocab_size, c.n_embd)
+        self.mix = TokenMix(c) if c.token_mix else None
+        self.position = nn.Embedding(c.block_size, c.n_embd) if c.positions == "learned" else None
+        self.dropout = dropout_layer(c.dropout)
+        self.blocks = nn.ModuleList(block(c) for _ in range(c.n_layer))
+        self.norm = layer_norm(c.norm, c.n_embd)
+        self.output = nn.Linear(c.n_embd, c.vocab_size)
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        x = self.embedding(ids)  # (B, T, n_embd)
+        if self.mix is not None:
+            x = self.mix(x, positions)
+        if self.position is not None:
+            x = x + self.position(positions)
+        return self.dropout(x)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        positions = token_positions(ids, self.config.boundary)  # (B, T)
+        x = self.embed(ids, positions)
+        for block in self.blocks:
+            x = block(x, positions)
+        return self.output(self.norm(x))  # (B, T, V)
+
+
+# The rest are variations: a block from earlier in the lecture, and three ideas from after it.
+
+
+class PartialBlock(Block):
+    """A block without the feed-forward layer, or without residual connections."""
+
+    def __init__(self, c: Config) -> None:
+        super().__init__(c)
+        self.config = c
+
+    def forward(self, x: Tensor, positions: Tensor) -> Tensor:
+        out = self.attn(self.norm1(x), positions)
+        x = x + out if self.config.residual else out
+        return self.ffwd(self.norm2(x)) if self.config.feed_forward else x
+
+
+def rope_angles(positions: Tensor, head_size: int) -> Tensor:
+    """(..., head_size / 2): each pair of channels turns at a speed of its own."""
+    pairs = head_size // 2
+    return positions[..., None] * 100 ** -(torch.arange(pairs, device=positions.device) / pairs)
+
+
+def rope(x: Tensor, positions: Tensor) -> Tensor:
+    """Rotary positions (RoPE): turn each pair of channels with its position, so that q @ k depends on the distance."""
+    angles = rope_angles(positions[:, None], x.shape[-1])  # (B, 1, T, head_size / 2)
+    cos, sin = angles.cos(), angles.sin()
+    a, b = x[..., 0::2], x[..., 1::2]
+    return torch.stack((a * cos - b * sin, a * sin + b * cos), dim=-1).flatten(-2)
 
 
 class SwiGLU(nn.Module):
     """A feed-forward layer in which one half of the neurons gates the other half."""
 
-    def __init__(self, s: ModelSettings) -> None:
+    def __init__(self, c: Config) -> None:
         super().__init__()
-        self.linear = Linear(s.n_embd, 4 * s.n_embd, bias=False)
+        self.linear = nn.Linear(c.n_embd, 4 * c.n_embd, bias=False)
         self.gated = Tap()
-        self.proj = Projection(2 * s.n_embd, s.n_embd, bias=False)
-        self.dropout = dropout(s.dropout)
+        self.proj = nn.Linear(2 * c.n_embd, c.n_embd, bias=False)
+        self.dropout = dropout_layer(c.dropout)
 
     def forward(self, x: Tensor) -> Tensor:
         gate, value = self.linear(x).chunk(2, dim=-1)  # (B, T, 2 * n_embd) each
         return self.dropout(self.proj(self.gated(F.silu(gate) * value)))
 
 
-class Block(nn.Module):
-    """Communication, then computation."""
+class TokenMix(LooksBack):
+    """Each embedding and those of the tokens just before it, side by side into a Linear."""
 
-    def __init__(self, s: ModelSettings, packed: bool) -> None:
+    def __init__(self, c: Config) -> None:
         super().__init__()
-        self.residual = s.residual
-        self.norm1 = layer_norm(s.norm, s.n_embd)
-        self.attn = SelfAttention(s, packed)
-        self.norm2 = layer_norm(s.norm if s.feed_forward else "none", s.n_embd)
-        self.ffwd = (SwiGLU if s.swiglu and s.residual else FeedForward)(s) if s.feed_forward else None
+        self.lags = list(range(c.token_mix + 1))
+        self.linear = nn.Linear(len(self.lags) * c.n_embd, c.n_embd, bias=False)
 
-    def forward(self, x: Tensor, mask: Tensor, turns: Tensor | None, past: Past | None = None) -> Tensor:
-        out = self.attn(self.norm1(x), mask, turns, past)
-        if out.shape[1] < x.shape[1]:  # only the last position was asked for
-            x = x[:, -1:]
-        x = x + out if self.residual else out
-        if self.ffwd is not None:
-            out = self.ffwd(self.norm2(x))
-            x = x + out if self.residual else out
-        return x  # (B, T, n_embd)
-
-
-class TokenMix(nn.Module):
-    """Each embedding and those of the `n` tokens before it, side by side into a Linear."""
-
-    def __init__(self, n: int, channels: int) -> None:
-        super().__init__()
-        self.n = n
-        self.linear = Linear((n + 1) * channels, channels, bias=False)
-
-    def forward(self, x: Tensor, place: Tensor) -> Tensor:
-        earlier = (shift(x, lag, place) for lag in range(1, self.n + 1))
-        return self.linear(torch.cat((x, *earlier), dim=-1)).type_as(x)
-
-
-class Transformer(nn.Module):
-    turns: Tensor | None
-
-    def __init__(self, s: ModelSettings, vocab_size: int, boundary: int | None) -> None:
-        super().__init__()
-        items = boundary is not None
-        self.boundary, self.span = boundary, s.span(items)
-        self.slides = not items and 1 < (s.receptive_field(items) or 0) <= s.block_size
-        self.embedding = Embedding(vocab_size, s.n_embd)
-        self.mix = TokenMix(s.token_mix, s.n_embd) if s.token_mix else None
-        self.position = Embedding(s.block_size, s.n_embd) if s.positions == "learned" else None
-        self.dropout = dropout(s.dropout)
-        self.blocks = nn.ModuleList(Block(s, packed=items) for _ in range(s.n_layer))
-        self.norm = layer_norm(s.norm, s.n_embd)
-        self.output = Linear(s.n_embd, vocab_size)
-        self.register_buffer("turns", rotary_table(s) if s.positions == "rotary" else None, persistent=False)
-
-    def forward(self, ids: Tensor) -> Tensor:
-        x, mask, turns = self.embed(ids)
-        for block in self.blocks:
-            x = block(x, mask, turns)
-        return self.output(self.norm(x))  # (B, T, V)
-
-    def empty_cache(self) -> list[Past]:
-        """If the model `slides`, a cache outlasts its window: no prediction depends on where that window starts."""
-        return [Past(max(1, self.span - 1)) for _ in self.blocks]
-
-    def next_logits(self, ids: Tensor, cache: list[Past]) -> Tensor:
-        """`forward(ids)[:, -1]` for less work. Each block's Past is empty, or has read all but the last token."""
-        x, mask, turns = self.embed(ids, skip=0 if cache[0].qkv is None else ids.shape[1] - 1)
-        for block, past in zip(self.blocks, cache, strict=True):
-            x = block(x, mask[:, :, -1:] if past is cache[-1] else mask, turns, past)
-        return self.output(self.norm(x[:, 0]))  # (B, V)
-
-    def embed(self, ids: Tensor, skip: int = 0) -> tuple[Tensor, Tensor, Tensor | None]:
-        """What the blocks take: x and the mask, for all but the first `skip` positions, and the rotary turns."""
-        place = places(ids, self.boundary)  # (B or 1, T)
-        first = max(0, skip - (self.mix.n if self.mix else 0))
-        x = self.embedding(ids[:, first:])  # (B, T, n_embd)
-        if self.mix is not None:
-            x = self.mix(x, place[:, first:])[:, skip - first :]
-        if self.position is not None:
-            x = x + self.position(place[:, skip:])
-        index = torch.arange(ids.shape[1], device=ids.device)
-        back = index[skip:, None] - index  # (T, T): how far each key lies behind each query
-        farthest = place[:, None, skip:, None].clamp(max=self.span - 1)
-        mask = (back >= 0) & (back <= farthest)  # not the future, not another item, and not beyond the span
-        turns = None if self.turns is None else F.embedding(place, self.turns.flatten(1)).unflatten(-1, (-1, 2))
-        return self.dropout(x), mask, turns
+    def forward(self, x: Tensor, positions: Tensor) -> Tensor:
+        return self.linear(self.side_by_side(x, positions)).type_as(x)

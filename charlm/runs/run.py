@@ -1,8 +1,7 @@
 """A stored run, as the Python API and the pages see it. Each method imports only what it needs."""
 
 import math
-import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 from charlm import paths
 from charlm.config import Settings
 from charlm.errors import CharlmError
+from charlm.runs.inspectable import Inspectable
 from charlm.runs.locks import Busy, alive, probing
 from charlm.runs.record import Record, Status, read_record
 from charlm.runs.snapshots import load_tensors, snapshot_file, stored_steps
 
 if TYPE_CHECKING:
     import pandas as pd
-    from torch import Tensor, nn
+    from torch import nn
 
-    from charlm.analysis.trace import Edits
     from charlm.data.corpus import Corpus
     from charlm.data.dataset import Dataset
     from charlm.data.tokenizers import Tokenizer
     from charlm.runs.metrics import History
 
 
-class Run:
+class Run(Inspectable):
     """A handle on a run's folder. It follows a run that is still training. `step=None` always means the result step."""
 
     def __init__(self, folder: Path) -> None:
@@ -113,12 +112,6 @@ class Run:
     def tokenizer(self) -> "Tokenizer":
         return _tokenizer(self)
 
-    def encode(self, text: str) -> list[int]:
-        return self.tokenizer.encode(text)
-
-    def decode(self, ids: Iterable[int]) -> str:
-        return self.tokenizer.decode(int(id) for id in ids)
-
     def corpus(self) -> "Corpus | None":
         """The text that it was trained on, if that is on this computer. Nothing is downloaded."""
         from charlm.runs.corpora import find_corpus
@@ -150,16 +143,14 @@ class Run:
         return frame
 
     def model(self, step: int | None = None) -> "nn.Module":
-        """A model of the caller's own, on the CPU, in eval mode."""
-        from charlm.models import build
-
         self.check_there()
         step = self.result_step if step is None else step
         if step not in (steps := self.snapshots):
             raise CharlmError(f"The run {self.name!r} has no snapshot at step {step}, only at {steps}.")
         what = f"Step {step} of the run {self.name!r}"
         weights = load_tensors(snapshot_file(self.folder, step), what)
-        model = build(self.settings, self.tokenizer.vocab_size, self.tokenizer.boundary, self.tokenizer.pad, seed=None)
+        tokenizer = self.tokenizer
+        model = self.settings.family.build(tokenizer.vocab_size, tokenizer.boundary, tokenizer.pad, seed=None)
         try:
             model.load_state_dict(weights)
         except RuntimeError:
@@ -167,24 +158,8 @@ class Run:
         return model.eval()
 
     def shared_model(self, step: int | None = None) -> "nn.Module":
-        """As `model`, but cached for all callers: only call it, and never hook or change it."""
         step = self.result_step if step is None else step
         return (_small_models if self.record.parameters < 1e6 else _large_models)(self, step)
-
-    def window(self, text: str) -> list[int]:
-        """The ids that the model sees of a text: at most the last `block_size`; for a window model, just so many."""
-        from charlm.sampling import context
-
-        padding = [self.tokenizer.pad] * self.settings.block_size if self.settings.windowed else []
-        return (padding + context(self.tokenizer, text))[-self.settings.block_size :]
-
-    def trace(self, text: str, step: int | None = None, edits: "Edits | None" = None) -> dict[str, "Tensor"]:
-        """Every layer's output for `window(text)`, by name, between `ids` and `logits`."""
-        import torch
-
-        from charlm.analysis.trace import trace
-
-        return trace(self.shared_model(step), torch.tensor([self.window(text)]), edits)
 
     def evaluate(self, split: str = "val", step: int | None = None, targets: int | None = None) -> tuple[float, int]:
         """The loss in nats and the number of targets: all of the split's, or a fixed subset of at most `targets`."""
@@ -194,34 +169,12 @@ class Run:
         if not self.data.splits.get(split):
             there = " and ".join(name for name, count in self.data.splits.items() if count)
             raise CharlmError(f"{self.data.name} has no split {split!r}, only {there}.")
-        return evaluate(self.shared_model(step), Rows(self.dataset(), split, self.settings), targets)
+        model = self.settings.family.faster(self.shared_model(step))
+        return evaluate(model, Rows(self.dataset(), split, self.settings), targets)
 
     def bits_per_character(self, loss: float, split: str = "val") -> float:
         """A loss per token in the unit that compares across tokenizers."""
         return loss * self.data.splits[split] / self.data.characters[split] / math.log(2)
-
-    def stream(
-        self,
-        n: int = 1,
-        prompt: str = "",
-        max_tokens: int | None = None,
-        temperature: float = 1.0,
-        top_k: int | None = None,
-        top_p: float | None = None,
-        seed: int | None = None,
-        step: int | None = None,
-    ) -> Iterator[list[list[int]]]:
-        """The ids that each of `n` samples has drawn so far, after every position. No seed means a new one."""
-        from charlm.sampling import Sampling, stream
-
-        how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
-        return stream(self.shared_model(step), self.settings, self.tokenizer, prompt, n, max_tokens, how)
-
-    def sample(self, n: int = 1, prompt: str = "", *arguments: Any, **options: Any) -> list[str]:
-        """`n` texts, each starting with the prompt. The options are those of `stream`."""
-        from charlm.sampling import texts
-
-        return texts(self.tokenizer, prompt, self.stream(n, prompt, *arguments, **options))
 
     def seen_in(self, items: Iterable[str]) -> list[str | None]:
         """For each item: train, val or test; None if it is new, or for running text; "unknown" without the corpus."""

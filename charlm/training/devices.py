@@ -2,14 +2,34 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Literal, get_args
 
 from charlm.config import Settings
 from charlm.errors import CharlmError
-from charlm.sizes import memory_bytes, size
+from charlm.sizes import memory_bytes
 
 Device = Literal["cpu", "cuda", "mps"]
+
+PROCESS_BYTES = 400_000_000  # Python and torch themselves
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+@cache
+def cuda_problem() -> str | None:
+    """None once a kernel has really run there: PyTorch also counts a card that is too old for its build."""
+    import torch
+
+    if not torch.cuda.is_available():
+        return "is not available to PyTorch on this computer"
+    try:
+        ones = torch.ones(8, 8, device="cuda")
+        total = float((ones @ ones).sum())
+    except Exception as error:
+        return f"cannot run this build of PyTorch ({str(error).strip().partition(chr(10))[0]})"
+    return None if total == 8**3 else "gives wrong results with this build of PyTorch"
 
 
 def available() -> list[Device]:
@@ -17,7 +37,7 @@ def available() -> list[Device]:
 
     found: dict[Device, bool] = {
         "cpu": True,
-        "cuda": torch.cuda.is_available(),
+        "cuda": cuda_problem() is None,
         "mps": torch.backends.mps.is_available(),
     }
     return [device for device, there in found.items() if there]
@@ -34,7 +54,8 @@ def resolve(device: str) -> Device:
     for there in available():
         if there == device:
             return there
-    raise CharlmError(f"device {device} is not available to PyTorch on this computer: use cpu.")
+    problem = cuda_problem() if device == "cuda" else "is not available to PyTorch on this computer"
+    raise CharlmError(f"device {device} {problem}: use cpu.")
 
 
 def uses_bf16(s: Settings, vocab_size: int, device: str) -> bool:
@@ -48,7 +69,13 @@ def uses_bf16(s: Settings, vocab_size: int, device: str) -> bool:
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()
     allowed = limit in ("ALL", "DEFAULT") or "BF16" in limit or "AMX" in limit or "FP16" in limit
     native = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
-    return allowed and native and size(s, vocab_size).products * s.batch_size > 20e6
+    return allowed and native and s.family.size(vocab_size).products * s.batch_size > 20e6
+
+
+def ask_for_large_pages() -> None:
+    """Without them, page faults take half of a step with a large vocabulary. PyTorch looks at its first tensor."""
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 @contextmanager
@@ -56,9 +83,10 @@ def cpu_threads(s: Settings, vocab_size: int) -> Iterator[None]:
     """No more threads than a step can keep busy: handing out tiny pieces of work costs more than it saves."""
     import torch
 
-    before, work = torch.get_num_threads(), size(s, vocab_size).products * s.batch_size
+    ask_for_large_pages()
+    before, work = torch.get_num_threads(), s.family.size(vocab_size).products * s.batch_size
     # A short step gains less from the last core than it loses when the browser takes that core.
-    spare = work < (2e8 if uses_bf16(s, vocab_size, "cpu") else 1e8)
+    spare = 1 if work < (2e8 if uses_bf16(s, vocab_size, "cpu") else 1e8) else 0
     torch.set_num_threads(max(1, min(before - spare, int((work / 4e6) ** 0.5))))
     try:
         yield
@@ -66,24 +94,34 @@ def cpu_threads(s: Settings, vocab_size: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def memory_here() -> int:
+    """The computer's memory, or less where Linux holds this process to a limit, as in a container."""
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, path = line.split(":", 2)  # version 2 names no controller
+        group, file = Path(path.lstrip("/")), "memory.limit_in_bytes" if controllers else "memory.max"
+        for folder in (group, *group.parents):
+            with suppress(OSError, ValueError):  # no such limit, or "max"
+                limits.append(int((CGROUPS / controllers / folder / file).read_text()))
+    return min(limits)
+
+
 def check_memory(s: Settings, vocab_size: int, device: str) -> None:
+    weights, batch, evaluation = memory_bytes(s, vocab_size, device)
     if device == "cuda":
         import torch
 
-        total = torch.cuda.get_device_properties().total_memory
+        total, needed = torch.cuda.get_device_properties().total_memory, weights + batch + evaluation
     else:
-        import psutil
-
-        total = psutil.virtual_memory().total
-    weights, batch = memory_bytes(s, vocab_size)
-    if device == "cuda":
-        batch *= 2  # a graph keeps its activations beside those of the warm-up, and of K-FAC's eager steps
-    if weights + batch <= 0.7 * total:
+        total, needed = memory_here(), weights + batch + evaluation + PROCESS_BYTES
+    if needed <= 0.7 * total:
         return
-    needs = f"about {(weights + batch) / 1e9:,.1f} GB, too much for the {total / 1e9:.0f} GB of memory here ({device})"
-    if weights > batch:
+    needs = f"about {needed / 1e9:,.1f} GB, too much for the {total / 1e9:.3g} GB of memory here ({device})"
+    if weights + evaluation > batch:
         knobs = [name for name in ("n_embd", "n_hidden", "n_layer", "block_size") if s.applies(name)]
         raise CharlmError(
-            f"A model of {size(s, vocab_size).parameters:,} parameters needs {needs}: lower {' or '.join(knobs)}."
+            f"A model of {s.family.size(vocab_size).parameters:,} parameters needs {needs}: lower {' or '.join(knobs)}."
         )
     raise CharlmError(f"batch_size {s.batch_size:,} with block_size {s.block_size:,} needs {needs}: lower one of them.")

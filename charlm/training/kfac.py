@@ -2,7 +2,7 @@
 
 A Linear's gradient is (gradient of its output)^T @ input. Where the inputs, or the output gradients, are correlated,
 a few directions take up most of each step. Multiplying by the inverse of each side's covariance evens that out.
-Like Muon it then takes a step of a fixed size, but needs fewer steps, and two matrix products for its fifteen.
+Like Muon it then takes a step of a fixed size. It needs fewer steps, and two matrix products where Muon has fifteen.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from charlm.training.optimizers import Optimizer, Rate, descend
+from charlm.fast.replay import Rate
+from charlm.training.optimizers import Optimizer, descend
 
 WIDEST = 512  # a wider side keeps only its variances: the inverse would cost more than it saves
 EXAMPLES = 512  # of a batch; more of them make the covariances no better
@@ -30,9 +31,16 @@ class Whitener:
         self.damping, self.full = damping, width <= WIDEST
         self.inverse = torch.eye(width, device=device) if self.full else torch.ones(width, device=device)
         self.covariance = torch.zeros_like(self.inverse)
+        self.seen: list[Tensor] = []  # in this step; a recurrent layer is called once for each position
 
     def see(self, rows: Tensor) -> None:
-        rows = rows.detach()[:EXAMPLES].flatten(0, -2).float()
+        self.seen.append(rows.detach()[:EXAMPLES].flatten(0, -2))
+
+    def update(self) -> None:
+        if not self.seen:
+            return
+        rows = (self.seen[0] if len(self.seen) == 1 else torch.cat(self.seen)).float()
+        self.seen.clear()
         if self.full:
             self.covariance.addmm_(rows.T, rows, beta=0.7)
             damped = self.covariance / (self.covariance.diagonal().mean() + 1e-30)
@@ -71,6 +79,8 @@ class KFAC(Optimizer):
             yield
 
     def step(self, lr: Rate) -> None:
+        for side in self.inputs + self.outputs:
+            side.update()
         gradients = self.gradients()
         torch._foreach_lerp_(self.velocity, gradients, 1 - self.momentum)
         torch._foreach_lerp_(gradients, self.velocity, self.momentum)  # Nesterov

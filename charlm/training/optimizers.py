@@ -1,15 +1,18 @@
-"""SGD, AdamW and Muon, on PyTorch's fused kernels.
+"""SGD and AdamW, through the functions behind `torch.optim`'s classes, and Muon.
 
-`torch.optim` would cost two seconds at its first use, and its Muon takes matrices one by one, always in bf16.
+The classes would cost two seconds at their first use, and torch's Muon takes matrices one by one, always in bf16.
 All state is made up front and changed in place, and the rate can be a tensor, so that a step can be replayed.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
 
-Rate = float | Tensor
+from charlm.fast.replay import Rate
 
 
 class Optimizer:
@@ -31,11 +34,11 @@ class Optimizer:
         raise NotImplementedError
 
 
-def descend(parameters: list[Tensor], updates: Sequence[Tensor], lr: Rate, weight_decay: float = 0) -> None:
+def descend(parameters: list[Tensor], updates: Sequence[Tensor], lr: Any, weight_decay: float = 0) -> None:
     """p -= lr * (update + weight_decay * p). The kernel ignores strides, so each update must be laid out as its p."""
-    torch._fused_sgd_(
-        parameters, [update.contiguous() for update in updates], [], weight_decay=weight_decay, momentum=0, lr=lr,
-        dampening=0, nesterov=False, maximize=False, is_first_step=False,
+    sgd(
+        parameters, [update.contiguous() for update in updates], [None] * len(parameters), fused=True,
+        weight_decay=weight_decay, momentum=0, lr=lr, dampening=0, nesterov=False, maximize=False,
     )  # fmt: skip
 
 
@@ -64,9 +67,10 @@ class AdamW(Optimizer):
         (self.count,) = self.remember([parameters[0].new_zeros(())])
 
     def step(self, lr: Rate) -> None:
+        counts = list(self.count.repeat(len(self.parameters)))  # torch counts the steps of each parameter
         self.count += 1
-        torch._fused_adamw_(
-            self.parameters, self.gradients(), self.mean, self.square, [], [self.count] * len(self.parameters),
+        adamw(
+            self.parameters, self.gradients(), self.mean, self.square, [], counts, fused=True,
             lr=lr * self.ratio, beta1=self.betas[0], beta2=self.betas[1], weight_decay=self.weight_decay,
             eps=1e-8, amsgrad=False, maximize=False,
         )  # fmt: skip

@@ -24,7 +24,7 @@ def learning_rate(s: Settings, step: int, changes: Sequence[tuple[int, float]] =
             return lr * (1 - done)
         case "cosine":
             return lr * (1 + math.cos(math.pi * done)) / 2
-        case "finder":
+        case _:  # the finder
             return lr * 1e5 ** (done - 1)
 
 

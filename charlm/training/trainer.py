@@ -8,27 +8,28 @@ from torch import Tensor, nn
 from charlm.config import Settings
 from charlm.data.batches import Batches, Rows
 from charlm.data.dataset import Dataset
-from charlm.sizes import size
+from charlm.families.roles import roles_of
+from charlm.fast.replay import Rate, Update, distrusted, replayed
 from charlm.training.devices import uses_bf16
 from charlm.training.evaluation import cross_entropy
-from charlm.training.graphs import Update, graphed
 from charlm.training.kfac import KFAC, WIDEST, measures_at
-from charlm.training.optimizers import SGD, AdamW, Muon, Optimizer, Rate
+from charlm.training.optimizers import SGD, AdamW, Muon, Optimizer
 
 TAPED_NUMBERS = 5_000_000  # a tape holds all of a step's values, the optimizer's too, and gains nothing on more
 
 
 def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer]:
     """One optimizer for each group of parameters. Only matrices decay."""
-    hidden = [layer for name, layer in model.named_modules() if isinstance(layer, nn.Linear) and name != "output"]
+    linears = {name: layer for name, layer in model.named_modules() if isinstance(layer, nn.Linear)}
+    output = linears.pop(roles_of(model).output or "", None)
+    hidden = list(linears.values())
     optimizers: list[Optimizer] = []
     if s.optimizer == "muon":
         for shape in dict.fromkeys(layer.weight.shape for layer in hidden):
             alike = [layer.weight for layer in hidden if layer.weight.shape == shape]
             optimizers.append(Muon(alike, s.momentum, s.weight_decay, torch.bfloat16 if bf16 else torch.float32))
     elif s.optimizer == "kfac" and hidden:
-        output = model.get_submodule("output")
-        narrow = [output] if isinstance(output, nn.Linear) and output.out_features <= WIDEST else []  # else AdamW's
+        narrow = [output] if output and output.out_features <= WIDEST else []  # else AdamW's
         optimizers.append(KFAC(hidden + narrow, s.momentum, s.weight_decay, decaying=len(hidden)))
     taken = {parameter for optimizer in optimizers for parameter in optimizer.parameters}
     groups: dict[float, list[Tensor]] = {}
@@ -46,7 +47,10 @@ def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer
 
 
 class Trainer:
-    """Dropout draws from torch's global generator: train inside `torch.random.fork_rng` to leave the caller's alone."""
+    """It trains the weights of a plain model, through a faster copy of it.
+
+    Dropout draws from torch's global generator: train inside `torch.random.fork_rng` to leave the caller's alone.
+    """
 
     def __init__(
         self, model: nn.Module, s: Settings, dataset: Dataset, seed: int, device: str, graph: bool = True
@@ -54,17 +58,18 @@ class Trainer:
         torch.default_generator.manual_seed(seed)
         if device != "cpu":
             torch.get_device_module(device).manual_seed(seed)
-        self.model, self.device = model.to(device).train(), device
+        self.model, self.device = s.family.faster(model.to(device)).train(), device
         self.parameters = list(model.parameters())
         self.rows = Rows(dataset, "train", s, device)
         self.batches = Batches(self.rows, s.batch_size, s.replacement, seed)
         self.bf16 = uses_bf16(s, dataset.tokenizer.vocab_size, device)
-        self.optimizers = make_optimizers(model, s, self.bf16)
+        self.optimizers = make_optimizers(self.model, s, self.bf16)
         self.step = 0
-        cost = size(s, dataset.tokenizer.vocab_size)
+        cost = s.family.size(dataset.tokenizer.vocab_size)
         small = cost.activations * s.batch_size + 10 * cost.parameters <= TAPED_NUMBERS
-        self.graph = graph and (device == "cuda" or (device == "cpu" and small))
+        self.graph = graph and s.family.replayable and (device == "cuda" or (device == "cpu" and small))
         self._replay: Update | None = None
+        self.note: str | None = None  # why steps are not replayed after all
 
     def update(self, ids: Tensor, targets: Tensor, lr: Rate) -> Tensor:
         if self.bf16:
@@ -89,7 +94,10 @@ class Trainer:
             with first.measuring():
                 return self.update(*batch, lr)
         if self.graph and self._replay is None:
-            self._replay = graphed(self.update, batch, list(self._tensors().values()))
+            try:
+                self._replay = replayed(self.update, (self.batches(step + 1), batch), lr, [*self._tensors().values()])
+            except Exception as error:  # if the step itself is at fault, the eager one will say so
+                self.graph, self.note = False, distrusted(error)
         return (self._replay or self.update)(*batch, lr)
 
     def advance_watched(self, lr: float) -> tuple[Tensor, dict[str, float]]:

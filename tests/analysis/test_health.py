@@ -10,13 +10,12 @@ from charlm.analysis import findings, health
 from charlm.analysis.trace import trace
 from charlm.config import Settings
 from charlm.errors import CharlmError
-from charlm.models import build
 
 IDS = torch.randint(11, (64, 8), generator=torch.Generator().manual_seed(0))
 
 
 def deep(**changes):
-    return build(Settings(**{"model": "mlp", "n_layer": 6, "n_hidden": 48, "norm": "none", **changes}), 11).eval()
+    return Settings(**{"model": "mlp", "n_layer": 6, "n_hidden": 48, "norm": "none", **changes}).family.build(11).eval()
 
 
 def test_saturated_and_dead_tanh_units_by_hand():
@@ -33,7 +32,7 @@ def test_dead_relu_units_by_hand():
 
 
 def test_swiglu_units_are_measured_after_the_gate():
-    gpt = build(Settings(model="transformer", norm="layer", swiglu=True), 11).eval()
+    gpt = Settings(model="transformer", norm="layer", swiglu=True).family.build(11).eval()
     gpt.blocks[0].ffwd.linear.weight.data[:3] = 0  # shuts three gates
     (layer,) = health.activations(gpt, IDS, IDS)
     assert (layer.kind, layer.dead, layer.units) == ("swiglu", 3, 48)
@@ -45,7 +44,7 @@ def test_activations_use_the_batchs_statistics_and_leave_out_padding():
     own = trace(model, IDS, training=True)
     for layer in health.activations(model, IDS, IDS[:, :1]):
         assert layer.flat == pytest.approx((own[layer.name].abs() > 0.97).float().mean().item())
-    gpt = build(Settings(model="transformer", norm="layer", dropout=0.5), 11).eval()
+    gpt = Settings(model="transformer", norm="layer", dropout=0.5).family.build(11).eval()
     (layer,) = health.activations(gpt, IDS, IDS.index_fill(1, torch.arange(3, 8), -1))
     assert layer.std == pytest.approx(trace(gpt, IDS)["blocks.0.ffwd.relu"][:, :3].std(correction=0).item())
 

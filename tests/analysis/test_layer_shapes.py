@@ -3,7 +3,6 @@ import torch
 
 from charlm.analysis import shapes, tree
 from charlm.analysis.trace import trace
-from charlm.models import build
 from charlm.presets import PRESETS
 
 
@@ -35,12 +34,15 @@ def test_the_lectures_mlp():
         ("gated-wavenet", {"n_embd": 6, "n_hidden": 11, "dropout": 0.1}),
         ("lecture-gpt", {"n_embd": 12, "dropout": 0.1}),
         ("lecture-feed-forward", {"n_embd": 12, "dropout": 0.1}),
-        ("gpt", {"n_embd": 24, "n_head": 2, "token_mix": 2, "swiglu": True}),
+        ("gru", {"n_embd": 6, "n_hidden": 11, "n_layer": 3, "dropout": 0.1}),
+        ("gru", {"n_embd": 6, "n_hidden": 11, "cell": "lstm"}),
+        ("gru", {"n_embd": 6, "n_hidden": 11, "cell": "rnn"}),
+        ("gpt-quick", {"n_embd": 24, "n_head": 2, "token_mix": 2, "swiglu": True}),
     ],
 )
 def test_shapes_axes_and_products_are_those_of_a_whole_batch(preset, changes):
     s = PRESETS[preset].settings.changed(changes)
-    model = build(s, 27, 0)
+    model = s.family.build(27, 0)
     values = trace(model, torch.ones(7, s.block_size, dtype=torch.long))
     known = dict(s) | {"B": 7, "T": s.block_size, "vocab_size": 27, "head_size": s.n_embd // s.n_head}
     found = shapes.shapes(model, 7, s.block_size)
@@ -71,7 +73,7 @@ def test_the_tree_that_matches_the_lectures_mlp_is_the_lectures():
 
 def test_a_node_changes_with_exactly_the_tokens_that_it_covers():
     s = PRESETS["lecture-wavenet-small"].settings
-    model, ids = build(s, 27), torch.arange(8)[None]
+    model, ids = s.family.build(27), torch.arange(8)[None]
     before = tree.levels(s, trace(model, ids))
     assert [len(level.values) for level in before] == [8, 4, 2, 1]
     for t in range(8):

@@ -7,7 +7,6 @@ from torch.testing import assert_close
 from charlm.analysis import normalization
 from charlm.analysis.trace import trace
 from charlm.config import Settings
-from charlm.models import build
 
 
 def test_the_lectures_example():
@@ -36,7 +35,7 @@ def test_bands_shift_some_rows_and_some_columns():
 )
 def test_a_real_layer_gives_the_models_own_output_and_changes_nothing(changes, training):
     s, generator = Settings(n_embd=8, n_hidden=6, **changes), torch.Generator().manual_seed(0)
-    model = build(s, 11).eval()
+    model = s.family.build(11).eval()
     for name, tensor in model.state_dict().items():
         if "norm" in name:
             tensor.uniform_(0.5, 2, generator=generator)

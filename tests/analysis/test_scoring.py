@@ -8,7 +8,6 @@ from charlm.analysis import scoring
 from charlm.config import ModelSettings
 from charlm.data.tokenizers import tokenize
 from charlm.errors import CharlmError
-from charlm.models import build
 
 FAMILIES = [
     {"model": "bigram"},
@@ -23,7 +22,7 @@ TEXT = "the cat sat on the mat\nand a hat"
 def made(family, items, kind="char", text=TEXT + "\n"):
     tokenizer, _ = tokenize(kind, [text], items, 300)
     s = ModelSettings(n_embd=8, n_hidden=8, output_scale=2, **family)
-    return build(s, tokenizer.vocab_size, tokenizer.boundary, tokenizer.pad).eval(), s, tokenizer
+    return s.family.build(tokenizer.vocab_size, tokenizer.boundary, tokenizer.pad).eval(), s, tokenizer
 
 
 @torch.no_grad()

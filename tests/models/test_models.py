@@ -5,13 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from charlm.analysis.shapes import count_parameters, shapes
-from charlm.analysis.trace import private_copy, trace
+from charlm.analysis.shapes import shapes
+from charlm.analysis.trace import trace
 from charlm.config import ModelSettings
-from charlm.models import build
-from charlm.models.layers import BatchNorm, FlattenConsecutive, Linear, Tanh
+from charlm.families import FAMILIES
+from charlm.models.layers import BatchNorm
+from charlm.models.window import FlattenConsecutive
+from charlm.modules import count_parameters
 from charlm.presets import PRESETS
-from charlm.sizes import size
 
 SMALL = {"n_embd": 8, "n_hidden": 8, "n_layer": 2, "n_head": 2, "block_size": 12, "norm": "layer", "output_scale": 1}
 SEQUENCE = {
@@ -21,12 +22,13 @@ SEQUENCE = {
     "bare": {"model": "transformer", "positions": "none", "residual": False, "norm": "none", "scale_scores": False},
     "dropout": {"model": "transformer", "dropout": 0.3},
     "gated": {"model": "gated-wavenet", "kernel_size": 3, "n_stack": 2, "dropout": 0.3},
+    **{cell: {"model": "rnn", "cell": cell, "dropout": 0.3} for cell in ("rnn", "gru", "lstm")},
     "ungated": {"model": "gated-wavenet", "gated": False, "skip": False, "residual": False},
 }
 
 
 def small(name, boundary=None):
-    return build(ModelSettings(**SMALL | SEQUENCE[name]), 9, boundary)
+    return ModelSettings(**SMALL | SEQUENCE[name]).family.build(9, boundary)
 
 
 def tokens(*shape, low=0):
@@ -45,12 +47,12 @@ def tokens(*shape, low=0):
     ],
 )
 def test_parameter_counts_are_the_lectures(preset, parameters):
-    assert count_parameters(build(PRESETS[preset].settings, 27)) == parameters
+    assert count_parameters(PRESETS[preset].settings.family.build(27)) == parameters
 
 
 def test_layer_shapes_are_the_lectures():
     def of(preset):
-        return [layer.shape for layer in shapes(build(PRESETS[preset].settings, 27), 5, 8)]
+        return [layer.shape for layer in shapes(PRESETS[preset].settings.family.build(27), 5, 8)]
 
     tree = [(5, 8, 10), (5, 4, 20), *[(5, 4, 68)] * 3, (5, 2, 136), *[(5, 2, 68)] * 3, (5, 136), *[(5, 68)] * 3]
     assert of("lecture-wavenet-small") == [*tree, (5, 27)]
@@ -61,7 +63,8 @@ def test_layer_shapes_are_the_lectures():
 @given(
     st.fixed_dictionaries(
         {
-            "model": st.sampled_from(["bigram", "mlp", "wavenet", "gated-wavenet", "transformer"]),
+            "model": st.sampled_from(list(FAMILIES)),
+            "cell": st.sampled_from(["rnn", "gru", "lstm"]),
             "norm": st.sampled_from(["layer", "none"]),
             "positions": st.sampled_from(["learned", "rotary", "none"]),
             "group_size": st.sampled_from([2, 4, 16]),
@@ -74,12 +77,17 @@ def test_layer_shapes_are_the_lectures():
 )
 def test_the_arithmetic_counts_what_is_built_and_every_parameter_learns(values):
     s = ModelSettings(block_size=16, n_embd=8, n_hidden=6, **values)
-    model = build(s, 9)
-    assert size(s, 9).parameters == count_parameters(model)
+    model = s.family.build(9)
+    assert s.family.size(9).parameters == count_parameters(model)
     logits = model(tokens(3, 16))
-    assert logits.shape == (3, 1 if s.windowed else 16, 9)
+    assert logits.shape == (3, 1 if s.family.windowed else 16, 9)
     logits.sum().backward()
     assert all(parameter.grad is not None for parameter in model.parameters())
+
+    roles, values = s.family.roles(), trace(model, tokens(3, 16))
+    named = [roles.embedding, roles.positions, roles.output, *roles.stream, *roles.blocks, *roles.activations]
+    named += [layer.linear for layer in roles.activations.values()] + [f"{name}.wei" for name in roles.attention]
+    assert set(named) - {None} <= set(values)
 
 
 @pytest.mark.parametrize("training", [False, True])
@@ -111,28 +119,17 @@ def test_a_row_is_read_the_same_alone_and_in_a_batch(name):
     torch.testing.assert_close(model(ids)[1:2], model(ids[1:2]))
 
 
-@pytest.mark.parametrize("boundary", [None, 0])
-@pytest.mark.parametrize("name", ["learned", "tuned", "bare"])
-def test_fused_and_written_out_attention_agree(name, boundary):
-    fused, ids = small(name, boundary), tokens(4, 12)
-    written = private_copy(fused)
-    assert fused.blocks[0].attn.fused and not written.blocks[0].attn.fused
-    torch.testing.assert_close(fused(ids), written(ids))
-    gradients = [torch.autograd.grad(m(ids).square().mean(), list(fused.parameters())) for m in (fused, written)]
-    torch.testing.assert_close(*gradients)
-
-
 @pytest.mark.parametrize(("boundary", "span"), [(None, 19), (0, 40)])
 def test_local_heads_see_their_span_of_running_text_and_all_of_an_item(boundary, span):
     s = ModelSettings(**SMALL | SEQUENCE["tuned"] | {"block_size": 40, "local_attention": True})
-    model, ids = build(s, 9, boundary), tokens(2, 40, low=1)
+    model, ids = s.family.build(9, boundary), tokens(2, 40, low=1)
     values = trace(model, ids)
     assert torch.equal(values["blocks.1.attn.wei"][0, 0] > 0, torch.ones(40, 40).tril().triu(1 - span).bool())
-    torch.testing.assert_close(model(ids), values["logits"])
+    torch.testing.assert_close(s.family.faster(model)(ids), values["logits"])
 
 
 def test_rotary_scores_depend_only_on_the_distance():
-    model = build(ModelSettings(**SMALL, model="transformer", positions="rotary"), 9)
+    model = ModelSettings(**SMALL, model="transformer", positions="rotary").family.build(9)
     values = trace(model, torch.full((1, 12), 3))
     scores, v = values["blocks.0.attn.scores"][0], values["blocks.0.attn.v"][0]
     torch.testing.assert_close(scores[:, 1:, 1:], scores[:, :-1, :-1])
@@ -156,7 +153,7 @@ def test_batchnorm_agrees_with_torch(shape):
 
 
 def test_the_batchnorm_bug_keeps_statistics_per_position():
-    buggy, fixed = (build(PRESETS[f"lecture-wavenet-{name}"].settings, 27).norm1 for name in ("bug", "small"))
+    buggy, fixed = (PRESETS[f"lecture-wavenet-{name}"].settings.family.build(27).norm1 for name in ("bug", "small"))
     assert (buggy.running_mean.shape, fixed.running_mean.shape) == ((1, 4, 68), (1, 1, 68))
     x = torch.randn(32, 4, 68)
     torch.testing.assert_close(buggy(x), (x - x.mean(0)) / (x.var(0, correction=0) + 1e-5).sqrt())
@@ -164,28 +161,36 @@ def test_the_batchnorm_bug_keeps_statistics_per_position():
 
 
 def test_layernorm_is_over_the_channels():
-    values = trace(build(ModelSettings(norm="layer"), 9), tokens(5, 8))
+    values = trace(ModelSettings(norm="layer").family.build(9), tokens(5, 8))
     torch.testing.assert_close(values["norm1"], F.layer_norm(values["linear1"], (128,)))
 
 
-def test_the_fast_tanh_is_tanh():
-    x = (3 * torch.randn(256, 256)).requires_grad_()
-    fast, plain = Tanh()(x), torch.tanh(x)
-    assert type(fast.grad_fn) is not type(plain.grad_fn)
-    torch.testing.assert_close(fast, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), x) for y in (fast, plain)))
-
-
 def test_the_first_loss_is_that_of_a_uniform_guess():
-    logits = build(PRESETS["lecture-wavenet"].settings, 27)(tokens(512, 8))
+    logits = PRESETS["lecture-wavenet"].settings.family.build(27)(tokens(512, 8))
     assert F.cross_entropy(logits[:, 0], torch.arange(512) % 27).item() == pytest.approx(3.296, abs=0.02)
 
 
-@pytest.mark.parametrize("bias", [False, True])
-def test_a_large_product_without_gradients_is_the_same_product(bias):
-    layer, x = Linear(96, 128, bias), torch.randn(64, 9, 96).transpose(0, 1)
-    for parameter in layer.parameters():
-        nn.init.normal_(parameter, std=0.1)
-    with torch.no_grad():
-        fast = layer(x)
-    torch.testing.assert_close(fast, layer(x))
+def test_a_dilation_far_beyond_the_context_costs_no_memory():
+    s = ModelSettings(**SMALL | {"n_layer": 48}, model="gated-wavenet")
+    assert s.family.build(9)(tokens(2, 12)).isfinite().all()  # the last layer looks 2**47 tokens back
+
+
+def test_a_trace_keeps_tiny_activations():
+    model = ModelSettings(model="mlp", n_layer=8, norm="none", init_scale=0.1).family.build(9)
+    found = trace(model, tokens(512, 8))["tanh8"]
+    exact = trace(model.double(), tokens(512, 8))["tanh8"]
+    assert exact.std() < 1e-7 and found.std().item() == pytest.approx(exact.std().item(), rel=1e-4, abs=0)
+
+
+def test_building_leaves_the_global_generator_alone():
+    state = torch.get_rng_state()
+    for name in SEQUENCE:
+        small(name)
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_recurrent_trace_has_every_position_of_every_gate():
+    values = trace(small("gru"), tokens(2, 30))
+    z, n, h = (values[f"layers.1.cell.{name}"] for name in ("update_gate", "candidate", "h"))
+    assert z.shape == values["layers.1.cell.reset_gate"].shape == (2, 30, 8)
+    torch.testing.assert_close(h[:, 1:], (1 - z[:, 1:]) * n[:, 1:] + z[:, 1:] * h[:, :-1])

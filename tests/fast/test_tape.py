@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from charlm.tape import Tape
+from charlm.fast.tape import Tape
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])

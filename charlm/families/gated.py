@@ -1,0 +1,68 @@
+"""The gated WaveNet family."""
+
+from typing import TYPE_CHECKING
+
+from charlm.families.family import NEURAL, Family
+from charlm.families.recipes import TUNED, Recipe
+from charlm.families.roles import Activation, Roles
+from charlm.families.setting import setting
+from charlm.families.size import Size
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class GatedWaveNet(Family):
+    name = "gated-wavenet"
+    uses = (*NEURAL, "n_hidden", "n_layer", "norm", "residual")
+    replayable = True
+    presets = (
+        Recipe("gated-wavenet", "The paper's WaveNet: dilated causal convolutions with gates",
+               {**TUNED, "norm": "layer", "block_size": 128, "n_embd": 64, "n_hidden": 64, "n_layer": 2, "n_stack": 2, "steps": 330, "batch_size": 16}),
+    )  # fmt: skip
+
+    n_stack: int = setting(1, "Times that the dilations 1, 2, 4, ... repeat", 1, 8, range(1, 5))
+    kernel_size: int = setting(2, "Inputs of one convolution", 2, 8, range(2, 5))
+    gated: bool = setting(True, "Multiply tanh by a sigmoid gate")
+    skip: bool = setting(True, "Predict from the sum of all layers' outputs")
+
+    @property
+    def dilations(self) -> list[int]:
+        return [2**layer for layer in range(self.n_layer)] * self.n_stack
+
+    def module(self, vocab_size: int, boundary: int | None, pad: int) -> "nn.Module":
+        from charlm.models import gated
+
+        return gated.GatedWaveNet(self.config(gated.Config, vocab_size=vocab_size, boundary=boundary))
+
+    def size(self, vocab_size: int) -> Size:
+        total, T, C = Size(), self.block_size, self.n_embd
+        total.embedding(vocab_size, T, C)
+        for _ in self.dilations:
+            total.norm(self.norm, T, C)
+            total.values(T, self.kernel_size * C)
+            for _ in range(2 if self.gated else 1):
+                total.linear(T, self.kernel_size * C, self.n_hidden)
+                total.values(T, self.n_hidden)
+            total.linear(T, self.n_hidden, C)
+        total.norm(self.norm, T, C)
+        total.linear(T, C, self.n_hidden)
+        total.output(T, self.n_hidden, vocab_size)
+        return total
+
+    def roles(self) -> Roles:
+        layers = [f"layers.{i}" for i in range(len(self.dilations))]
+        activations = {f"{layer}.tanh": Activation("tanh", f"{layer}.filter") for layer in layers}
+        widths = {"embedding": "n_embd", "*.filter": "n_hidden", "*.proj": "n_embd", "hidden": "n_hidden"}
+        return Roles(
+            blocks=layers,
+            activations=activations | {"relu": Activation("relu", "hidden")},
+            projections=[f"{layer}.proj" for layer in layers if self.residual],
+            axes={name: ("T", width) for name, width in (widths | {"output": "vocab_size"}).items()},
+        )
+
+    def lags(self) -> list[list[int]]:
+        return [[dilation * k for k in range(self.kernel_size)] for dilation in self.dilations]
+
+    def reach(self, items: bool) -> int:
+        return min(self.block_size, 1 + (self.kernel_size - 1) * sum(self.dilations))

@@ -1,0 +1,73 @@
+"""The recurrent family. It trains on rows of `block_size` tokens, and then reads a text of any length."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from charlm.families.family import NEURAL, Family
+from charlm.families.recipes import TUNED, Recipe
+from charlm.families.roles import Activation, Roles
+from charlm.families.setting import setting
+from charlm.families.size import Size
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from charlm.fast.decoding import Decoder
+
+ANY_LENGTH = 10**9
+PARTS = {"rnn": 1, "gru": 3, "lstm": 4}  # the gates, and the candidate
+
+
+class Recurrent(Family):
+    name = "rnn"
+    uses = (*NEURAL, "n_hidden", "n_layer")
+    replayable = True
+    presets = (
+        Recipe("gru", "A recurrent network, which reads one token at a time and remembers in its state",
+               {**TUNED, "block_size": 32, "steps": 600, "batch_size": 32, "precision": "fp32"}),
+    )  # fmt: skip
+
+    cell: Literal["rnn", "gru", "lstm"] = setting("gru", "The recurrent cell: a plain tanh, or one with gates")
+
+    def module(self, vocab_size: int, boundary: int | None, pad: int) -> "nn.Module":
+        from charlm.models import recurrent
+
+        return recurrent.Recurrent(self.config(recurrent.Config, vocab_size=vocab_size, boundary=boundary))
+
+    def adjust(self, weights: Mapping[str, Any]) -> None:
+        if self.cell == "lstm":  # the forget gate starts open, so that the memory lasts from the first step
+            for layer in self.roles().blocks:
+                weights[f"{layer}.input.bias"].chunk(4)[1].fill_(1)
+
+    def decoder(self, model: Any, start: Sequence[int], n: int, items: bool) -> "Decoder":
+        from charlm.fast.recurrent import StateDecoder
+
+        return StateDecoder(model, start, n)
+
+    @property
+    def context_length(self) -> int:
+        return ANY_LENGTH
+
+    def reach(self, items: bool) -> int:
+        return self.context_length
+
+    def size(self, vocab_size: int) -> Size:
+        total, T, width = Size(), self.block_size, PARTS[self.cell] * self.n_hidden
+        total.embedding(vocab_size, T, self.n_embd)
+        for i in range(self.n_layer):
+            total.linear(T, self.n_hidden if i else self.n_embd, width)
+            total.linear(T, self.n_hidden, width)
+            total.values(T, 2 * width)
+            total.layers += 2 * T  # the cell is called for each position
+        total.output(T, self.n_hidden, vocab_size)
+        return total
+
+    def roles(self) -> Roles:
+        layers = [f"layers.{i}" for i in range(self.n_layer)]
+        parts = "n_hidden" if self.cell == "rnn" else f"{PARTS[self.cell]}·n_hidden"
+        widths = {"embedding": "n_embd", "*.input": parts, "*.hidden": parts, "output": "vocab_size", "*": "n_hidden"}
+        return Roles(
+            blocks=layers,
+            activations={f"{layer}.cell.candidate": Activation("tanh", f"{layer}.cell.hidden") for layer in layers},
+            axes={name: ("T", width) for name, width in widths.items()},
+        )

@@ -1,0 +1,34 @@
+"""What a model's layers are for, so that nothing has to guess it from their names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Kind = Literal["tanh", "relu", "swiglu"]
+
+
+class Activation(NamedTuple):
+    kind: Kind
+    linear: str  # the layer that feeds it
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Layers go by their names in `named_modules`, which are also the keys of a trace."""
+
+    embedding: str = "embedding"  # the table of tokens
+    positions: str | None = None  # the table of positions
+    output: str | None = "output"  # the Linear that gives the logits
+    final_norm: str | None = None
+    stream: Sequence[str] = ()  # the layers whose sum enters the first block
+    blocks: Sequence[str] = ()  # the parts that repeat, all alike
+    attention: Sequence[str] = ()  # each has q, k, v, scores, mask, wei and out
+    activations: Mapping[str, Activation] = field(default_factory=dict)
+    projections: Sequence[str] = ()  # the Linears that add to a residual stream
+    # The names of a layer's axes after B, by a pattern of its name. A layer that is not listed keeps those before it.
+    axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+def roles_of(model: object) -> Roles:
+    """Those that `Family.build` gave a model. Its copies have them too."""
+    return vars(model)["roles"]

@@ -1,0 +1,120 @@
+"""What a page inspects: some steps, a model at each, a codec, and perhaps a corpus. Methods import what they need."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from charlm.config import ModelSettings
+from charlm.families.roles import Roles
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from charlm.analysis.trace import Edits
+    from charlm.data.codec import Codec
+    from charlm.data.corpus import Corpus
+
+TEXT_TOKENS, ITEM_TOKENS = 300, 200  # of a sample of running text, and of an item whose corpus is not here
+
+
+class Inspectable(ABC):
+    """A page asks it what it has (`roles.attention`), and never what it is. `step=None` means the result step."""
+
+    name: str
+    settings: ModelSettings
+
+    @property
+    @abstractmethod
+    def snapshots(self) -> list[int]:
+        """The steps whose weights are stored."""
+
+    @property
+    @abstractmethod
+    def result_step(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def tokenizer(self) -> "Codec": ...
+
+    @abstractmethod
+    def model(self, step: int | None = None) -> "nn.Module":
+        """A plain model of the caller's own, on the CPU, in eval mode."""
+
+    def shared_model(self, step: int | None = None) -> "nn.Module":
+        """As `model`, but perhaps cached for all callers: only call it, and never hook or change it."""
+        return self.model(step)
+
+    def corpus(self) -> "Corpus | None":
+        """The text that it was trained on, if that is on this computer. Nothing is downloaded."""
+        return None
+
+    @property
+    def roles(self) -> Roles:
+        return self.settings.family.roles()
+
+    def encode(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text)
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return self.tokenizer.decode(int(id) for id in ids)
+
+    def context(self, text: str) -> list[int]:
+        """The ids of a whole text, as a model reads them."""
+        return self.tokenizer.context(self.encode(text))
+
+    def window(self, text: str) -> list[int]:
+        """The part of `context(text)` that the model is given at once."""
+        return self.settings.family.window(self.context(text), self.tokenizer.pad)
+
+    def trace(self, text: str, step: int | None = None, edits: "Edits | None" = None) -> dict[str, "Tensor"]:
+        """Every layer's output for `window(text)`, by name, between `ids` and `logits`."""
+        import torch
+
+        from charlm.analysis.trace import trace
+
+        return trace(self.shared_model(step), torch.tensor([self.window(text)]), edits)
+
+    def sample_length(self) -> int:
+        """The most tokens in a sample, unless told otherwise. An item may be twice as long as the corpus's longest."""
+        codec = self.tokenizer
+        if codec.boundary is None:
+            return TEXT_TOKENS
+        corpus = self.corpus()
+        return ITEM_TOKENS if corpus is None else max(16, 2 * _longest_item(corpus, codec))
+
+    def stream(
+        self,
+        n: int = 1,
+        prompt: str = "",
+        max_tokens: int | None = None,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        step: int | None = None,
+    ) -> Iterator[list[Any]]:  # SHIM list["Sample"]
+        """`n` samples as they stand after every position. No seed means a new one."""
+        from charlm.sampling import Sampling, most_tokens, stream
+
+        how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
+        length = min(self.sample_length(), most_tokens(n)) if max_tokens is None else max_tokens
+        return stream(self.shared_model(step), self.settings, self.tokenizer, prompt, n, length, how)
+
+    def sample(self, n: int = 1, prompt: str = "", *arguments: Any, **options: Any) -> list[str]:
+        """`n` texts, each starting with the prompt. The options are those of `stream`."""
+        *_, samples = self.stream(n, prompt, *arguments, **options)
+        return [sample.text for sample in samples]
+
+
+@lru_cache(maxsize=3)
+def _longest_item(corpus: "Corpus", codec: "Codec") -> int:
+    """In tokens, of the item with the most characters."""
+    from charlm.data.dataset import line_lengths
+    from charlm.data.tokenizers import code_points
+
+    lengths = line_lengths(code_points(corpus.text))
+    line = int(lengths.argmax())
+    start = int(lengths[:line].sum()) + line
+    return len(codec.encode(corpus.text[start : start + lengths[line]]))
