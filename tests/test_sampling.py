@@ -1,11 +1,13 @@
 import math
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import charlm
 from charlm import sampling
 from charlm.config import ModelSettings
 from charlm.data.tokenizers import tokenize
@@ -284,7 +286,8 @@ def test_an_item_is_cut_only_if_it_would_have_gone_on():
 
 def test_the_usual_length_follows_the_corpus(tiny, tmp_path):
     (tmp_path / "long.txt").write_text("\n".join(f"{n} " + "ab" * 150 for n in range(100, 160)))
-    assert tiny("bigram", tmp_path / "long.txt", kind="items").sample_length() == 2 * 304
+    assert tiny("bigram", tmp_path / "long.txt", kind="items").tokenizer.sample_length == 2 * 304
+    assert replace(charlm.open_run("latest").tokenizer, longest_item=None).sample_length == 4 * 305  # an older run
     run = tiny("bigram")
     assert max(map(len, run.sample(300, step=0, seed=0))) == 2 * max(map(len, run.corpus().items))
 

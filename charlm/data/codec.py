@@ -39,6 +39,11 @@ class Codec(ABC):
     def example(self) -> str:
         """A short input that it can encode."""
 
+    @property
+    @abstractmethod
+    def sample_length(self) -> int:
+        """The most tokens in a sample, where no length is given."""
+
     @abstractmethod
     def encode(self, text: str) -> list[int]:
         """The ids of the text alone, with no boundary."""

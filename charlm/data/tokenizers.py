@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 TokenizerKind = Literal["char", "bpe", "gpt2"]
 TOKENIZERS: tuple[TokenizerKind, ...] = ("char", "bpe", "gpt2")
 BOUNDARY_LABEL = "."
+TEXT_TOKENS = 300  # in a sample of running text
 _MARKS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 
 
@@ -30,6 +31,7 @@ class Tokenizer(Codec):
     tokens: tuple[bytes, ...] = field(repr=False)  # by id
     counts: tuple[int, ...] = field(repr=False, compare=False)  # of each id, in the training split
     merges: tuple[bytes, ...] = field(repr=False, default=())  # in order; some of gpt2's have no id
+    longest_item: int | None = field(compare=False, default=None)  # in tokens; runs before format 3 do not know it
 
     @property
     def vocab_size(self) -> int:
@@ -52,6 +54,15 @@ class Tokenizer(Codec):
             return usual
         spelt = b"".join(self.tokens[id] for id in self.commonest(8))
         return spelt.decode(errors="ignore").replace("\n", "")
+
+    @property
+    def sample_length(self) -> int:
+        """An item may be twice as long as the longest of the corpus."""
+        if self.boundary is None:
+            return TEXT_TOKENS
+        if self.longest_item is None:
+            return max(200, 4 * sum(self.counts) // max(self.counts[self.boundary], 1))  # four of the mean length
+        return max(16, 2 * self.longest_item)
 
     def commonest(self, count: int) -> list[int]:
         """The ids of the `count` commonest tokens of the training split, commonest first."""
@@ -88,7 +99,7 @@ class Tokenizer(Codec):
             return []
         text, spelt = self.decode(ids), b"".join(map(self.token_bytes, ids))
         rests = {self.tokens[ids[-1]]: ids[:-1]}  # what the last token has to start with -> the tokens before it
-        for start in range(max(0, len(text) - self._longest), len(text)):
+        for start in range(max(0, len(text) - self._longest_token), len(text)):
             rest = text[start:].encode()
             if rest not in rests and self._starting_with(rest):
                 rests[rest] = self.encode(spelt[: -len(rest)].decode())
@@ -113,6 +124,7 @@ class Tokenizer(Codec):
             "tokens": [token.decode(codec) for token in self.tokens],
             "counts": list(self.counts),
             "merges": [token.decode(codec) for token in self.merges],
+            "longest_item": self.longest_item,
         }
 
     @classmethod
@@ -121,19 +133,21 @@ class Tokenizer(Codec):
         try:
             kind, boundary, counts = spec["kind"], spec["boundary"], tuple(spec["counts"])
             tokens, merges = (tuple(each.encode(_codec(kind)) for each in spec[key]) for key in ("tokens", "merges"))
+            longest = spec.get("longest_item")
             sound = (
                 kind in TOKENIZERS
                 and 0 < len(tokens) == len(set(tokens)) == len(counts)
                 and all(0 < len(token) <= 256 for token in tokens + merges)
                 and all(type(count) is int and 0 <= count < 2**63 for count in counts)
                 and (boundary is None or (type(boundary) is int and boundary == 0 and tokens[0] == b"\n"))
+                and (longest is None or (type(longest) is int and 0 <= longest < 2**63))
                 and (kind != "char" or all(len(token) == 1 for token in spec["tokens"]))
             )
         except (KeyError, TypeError, AttributeError, ValueError, IndexError):
             sound = False
         if not sound:
             raise CharlmError("The run's vocabulary is damaged.")
-        return cls(kind, boundary, tokens, counts, merges)
+        return cls(kind, boundary, tokens, counts, merges, longest)
 
     @cached_property
     def _ids(self) -> dict[bytes, int]:
@@ -144,7 +158,7 @@ class Tokenizer(Codec):
         return sorted(self.tokens)
 
     @cached_property
-    def _longest(self) -> int:
+    def _longest_token(self) -> int:
         return max(map(len, self.tokens))
 
     def _starting_with(self, start: bytes) -> list[int]:
@@ -203,7 +217,10 @@ def tokenize(kind: str, texts: Sequence[str], items: bool, bpe_size: int) -> tup
     ids = [renumber[each] for each in codes]
     tokens = tuple(spelling[code] for code in order)
     counts = tuple(tally(ids[0], len(tokens)).tolist())
-    return Tokenizer(kind, 0 if items else None, tokens, counts, tuple(merges)), ids
+    longest = (
+        max(int(np.diff(np.flatnonzero(each == 0), prepend=-1).max(initial=1)) - 1 for each in ids) if items else None
+    )
+    return Tokenizer(kind, 0 if items else None, tokens, counts, tuple(merges), longest), ids
 
 
 def _merge(kind: str, texts: Sequence[str], bpe_size: int) -> tuple[list[np.ndarray], dict[int, bytes], list[bytes]]:

@@ -3,7 +3,6 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from charlm.config import ModelSettings
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from charlm.analysis.trace import Edits
     from charlm.data.codec import Codec
     from charlm.data.corpus import Corpus
-
-TEXT_TOKENS, ITEM_TOKENS = 300, 200  # of a sample of running text, and of an item whose corpus is not here
 
 
 class Inspectable(ABC):
@@ -76,14 +73,6 @@ class Inspectable(ABC):
 
         return trace(self.shared_model(step), torch.tensor([self.window(text)]), edits)
 
-    def sample_length(self) -> int:
-        """The most tokens in a sample, unless told otherwise. An item may be twice as long as the corpus's longest."""
-        codec = self.tokenizer
-        if codec.boundary is None:
-            return TEXT_TOKENS
-        corpus = self.corpus()
-        return ITEM_TOKENS if corpus is None else max(16, 2 * _longest_item(corpus, codec))
-
     def stream(
         self,
         n: int = 1,
@@ -99,22 +88,10 @@ class Inspectable(ABC):
         from charlm.sampling import Sampling, most_tokens, stream
 
         how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
-        length = min(self.sample_length(), most_tokens(n)) if max_tokens is None else max_tokens
+        length = min(self.tokenizer.sample_length, most_tokens(n)) if max_tokens is None else max_tokens
         return stream(self.shared_model(step), self.settings, self.tokenizer, prompt, n, length, how)
 
     def sample(self, n: int = 1, prompt: str = "", *arguments: Any, **options: Any) -> list[str]:
         """`n` texts, each starting with the prompt. The options are those of `stream`."""
         *_, samples = self.stream(n, prompt, *arguments, **options)
         return [sample.text for sample in samples]
-
-
-@lru_cache(maxsize=3)
-def _longest_item(corpus: "Corpus", codec: "Codec") -> int:
-    """In tokens, of the item with the most characters."""
-    from charlm.data.dataset import line_lengths
-    from charlm.data.tokenizers import code_points
-
-    lengths = line_lengths(code_points(corpus.text))
-    line = int(lengths.argmax())
-    start = int(lengths[:line].sum()) + line
-    return len(codec.encode(corpus.text[start : start + lengths[line]]))
