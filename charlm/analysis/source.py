@@ -1,0 +1,22 @@
+"""A model's own code, as a page shows it."""
+
+import inspect
+
+import torch
+
+from charlm.config import ModelSettings
+
+
+def model_code(s: ModelSettings) -> str:
+    """The methods that compute, of each class that this model is made of, from the whole down to its parts."""
+    with torch.device("meta"):  # no weights are needed
+        model = s.family.build(2, seed=None)
+    classes = dict.fromkeys(type(layer) for layer in model.modules())
+    own = (each for each in classes if not each.__module__.startswith("torch."))
+    return "\n\n".join(code for each in own if (code := class_code(each)))
+
+
+def class_code(layer: type) -> str:
+    """A class without its `__init__`; nothing if that leaves no method."""
+    methods = [each for name, each in vars(layer).items() if inspect.isfunction(each) and not name.startswith("__")]
+    return f"class {layer.__name__}:\n" + "\n".join(map(inspect.getsource, methods)) if methods else ""
