@@ -92,7 +92,7 @@ def frontiers(panels: Mapping[Panel, Sequence[Dot]], cost: str) -> go.Figure:
         labels |= {"marker": {"size": 22, "opacity": 0}, "textfont": {"size": 15}, "cliponaxis": False}
         traces.append(_places(named, panel) | labels | parts.QUIET)
     costs = [np.array([dot.cost for dot in dots]) for dots in panels.values()]
-    x = [{"title": cost, "range": _padded(np.log10(some), 0.14)} | _log_axis(some) for some in costs]
+    x = [{"title": cost, "range": _padded(np.log10(some), 0.14, 1)} | _log_axis(some) for some in costs]
     y = [{"title": f"val loss, {p.unit}", "range": _padded([d.loss for d in dots], 0.14)} for p, dots in panels.items()]
     legend = {"y": -0.2, "yanchor": "top"} if len(panels) > 1 else {}
     return theme.figure(traces, legend=legend, showlegend=True, uirevision=cost, **_layout(panels, x, y))
@@ -160,8 +160,8 @@ def _marker(colour: str | list[str], size: int) -> Spec:
     return {"color": colour, "size": size, "line": {"color": theme.PAPER, "width": 1.5}}
 
 
-def _padded(values: Sequence[float] | np.ndarray, share: float) -> list[float]:
-    room = share * max(float(np.ptp(values)), 0.05)
+def _padded(values: Sequence[float] | np.ndarray, share: float, least: float = 0.05) -> list[float]:
+    room = share * max(float(np.ptp(values)), least)
     return [float(np.min(values)) - room, float(np.max(values)) + room]
 
 

@@ -69,7 +69,8 @@ def loss_chart(
     )
     if previous:
         shown = np.append(shown, min(previous.history.val_loss.values(), default=shown.min()))
-    yaxis, shapes, labels = _frame(levels, shown)
+    frame = _tall_frame if record.status == "diverged" and shown.max() > 3 * levels["uniform guess"] else _frame
+    yaxis, shapes, labels = frame(levels, shown)
     marks = [(step, f"lr {lr:g}") for step, lr in record.rate_changes] + [(0, "trained on")] * bool(ancestors)
     for i, (step, text) in enumerate(marks):
         x = float(place(record, history, step, axis))
@@ -98,7 +99,7 @@ def loss_chart(
         annotations=[label | LABEL for label in labels],
         showlegend=True,
         margin={"t": 28},
-        uirevision=f"{record.id} {axis}",
+        uirevision=f"{record.id} {axis} {yaxis.get('type')}",
     )
 
 
@@ -126,6 +127,19 @@ def _frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, lis
             right | {"text": f"{name} {y:.3f}", "y": y, "yanchor": "bottom" if name == above else "top"}
             for name, y in levels.items()
         ],
+    )
+
+
+def _tall_frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
+    """As `_frame`, on a log axis that holds the whole of a blow-up, and with the uniform guess alone."""
+    uniform, low, high = levels["uniform guess"], math.log10(max(shown.min(), 0.1)), math.log10(shown.max())
+    ticks = [10.0**power for power in range(0, math.ceil(high) + 1, 1 + int(high) // 6)]
+    axis = {"title": {"text": "loss, log scale"}, "type": "log", "range": [low - 0.1 * high, 1.08 * high]}
+    label = {"text": f"uniform guess {uniform:.3f}", "x": 1, "xref": "paper", "xanchor": "right", "yanchor": "bottom"}
+    return (
+        axis | {"tickvals": ticks, "ticktext": [f"{tick:,g}" for tick in ticks]},
+        [_rule(y0=uniform, y1=uniform, x0=0, x1=1, xref="paper")],
+        [label | {"y": math.log10(uniform)}],
     )
 
 

@@ -18,10 +18,12 @@ def rate_trials(search: Experiment, suggested: float | None) -> go.Figure:
     low = min([0.7 * uniform, *losses[np.isfinite(losses)]])
     top = uniform + 0.2 * (uniform - low)
     placed = losses < uniform + 0.1 * (uniform - low)
+    best = int(np.where(placed, losses, np.inf).argmin())
+    places = ["bottom left"] * best + ["bottom center"] + ["bottom right"] * (len(x) - best - 1)
     line = {"type": "scatter", "name": "val loss", "x": x, "y": np.where(placed, losses, np.nan)}
     line |= {"mode": "lines+markers+text", "line": {"color": theme.BLUE}, "marker": {"size": 14}}
     line |= {"text": [f"{loss:.3f}" if shown else "\xa0" for loss, shown in zip(losses, placed, strict=True)]}
-    line |= {"textposition": "bottom center", "hovertemplate": "lr %{x}: <b>%{y:.3f}</b><extra></extra>"}
+    line |= {"textposition": places, "hovertemplate": "lr %{x}: <b>%{y:.3f}</b><extra></extra>"}
     states = [
         "\xa0" if shown else "off the chart" if p.sound else p.state for p, shown in zip(points, placed, strict=True)
     ]
@@ -32,9 +34,12 @@ def rate_trials(search: Experiment, suggested: float | None) -> go.Figure:
     shapes = [rule | {"xref": "paper", "x0": 0, "x1": 1, "y0": uniform, "y1": uniform}]
     guess = {"text": f"uniform guess {uniform:.3f}", "xref": "paper", "x": 1, "xanchor": "right", "y": uniform}
     labels = [guess | {"yanchor": "top", "font": {"size": 15, "color": theme.MUTED}}]
+    if search.active and not placed.any():
+        middle = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.45, "bgcolor": theme.PAPER, "font": {"size": 22}}
+        labels.append(middle | {"text": "The first trial is on its way. Each one adds a dot here when it ends."})
     if suggested:
         place = {"x0": suggested, "x1": suggested, "y0": 0, "y1": uniform}
-        shapes.append(rule | place | {"line": {"color": theme.ORANGE, "width": 3}})
+        shapes.append(rule | place | {"layer": "between", "line": {"color": theme.ORANGE, "width": 3}})
         labels.append({"text": parts.strong(f"try {suggested:g}", theme.ORANGE), "x": math.log10(suggested)})
         labels[-1] |= {"y": uniform, "xanchor": "left", "yanchor": "top", "xshift": 6, "font": {"size": 20}}
     span = np.log10([min(x[0], suggested or x[0]) / 2, x[-1] * 2]).tolist()

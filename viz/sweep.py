@@ -30,6 +30,9 @@ def sweep(experiment: Experiment, lines: bool = False) -> go.Figure:
             for trace in _line(experiment.points, grid, row, f"{down}={value}" if second else "mean", remarks)
         ]
         y = {"title": unit(experiment), "zeroline": False}
+        if losses := [loss for point in experiment.points if point.sound for loss in point.losses]:
+            reach = max(max(losses) - min(losses), 0.02)
+            y["range"] = [min(losses) - 0.08 * reach, max(losses) + 0.22 * reach]  # room for the labels
         traces.append(_marks(experiment.points, grid, rows))
     title = heading(experiment, verdict.headline, " ".join([verdict.detail, *experiment.notes]))
     values = zip(*itertools.product(*experiment.axes.values()), strict=True)

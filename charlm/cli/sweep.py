@@ -16,6 +16,7 @@ from charlm.cli.common import (
     pairs,
     print_json,
     print_table,
+    say,
     tell,
 )
 from charlm.cli.training import progress_bar
@@ -50,8 +51,9 @@ def sweep(
     if len(axes) < len(given):
         raise CharlmError("--grid names a setting twice: join its values with commas.")
     corpus = corpus_for(preset, data, kind, column, encoding)
+    tell(*corpus.notes)
     design = sweeps.sweep(preset, corpus, axes, seeds, pairs(changes), device)
-    tell(*corpus.notes, *design.notes, *(f"{p.label} is invalid: {p.problem}" for p, plan in design.points if not plan))
+    tell(*design.notes, *(f"{p.label} is invalid: {p.problem}" for p, plan in design.points if not plan))
     tell(f"{len(design.plans) * seeds} runs, about {max(1, design.seconds()):,.0f} s.")
     experiment, runs = design.create()
     code = 0
@@ -106,4 +108,4 @@ def _print(experiment: "Experiment") -> None:
         mean, spread = point.mean if point.sound else None, point.spread if point.sound and point.losses[1:] else None
         rows.append((point.label, point.parameters or None, mean, spread, remark))
     print_table(("", "parameters", "bits per character" if experiment.in_bits else "val_loss", "spread", ""), rows)
-    print(f"{found.headline}. {found.detail}".strip())
+    say(f"{found.headline}. {found.detail}".strip())

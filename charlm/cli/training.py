@@ -19,6 +19,7 @@ from charlm.cli.common import (
     RunName,
     pairs,
     print_json,
+    say,
     tell,
 )
 
@@ -42,8 +43,9 @@ def train(
     from charlm.runs.planning import corpus_for, create, plan
 
     corpus = corpus_for(preset, data, kind, column, encoding)
+    tell(*corpus.notes)
     run = create(plan(preset, corpus, pairs(changes), device), seed, name)
-    tell(*corpus.notes, *run.record.notes)
+    tell(*run.record.notes)
     _train(run, json)
 
 
@@ -90,9 +92,9 @@ def _train(run: "Run", json: bool) -> None:
         print_json(summary)
     else:
         took = f"{summary['steps']:,} steps and {record.train_seconds:.1f} s"
-        print(f"{run.name}: {summary['status']} after {took}, {record.parameters:,} parameters")
+        say(f"{run.name}: {summary['status']} after {took}, {record.parameters:,} parameters")
         if record.val_loss is not None and record.train_loss is not None:
             losses = f"train loss {loss_text(record.train_loss, 4)}, val loss {loss_text(record.val_loss, 4)}"
             bits = f"{loss_text(run.bits_per_character(record.val_loss))} bits per character"
-            print(f"At step {record.result_step:,}: {losses} ({bits})")
+            say(f"At step {record.result_step:,}: {losses} ({bits})")
     raise typer.Exit(1 if record.status == "diverged" else code)

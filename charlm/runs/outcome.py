@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from statistics import median
 from typing import TYPE_CHECKING
 
+from charlm.presets import OPTIMIZER_DEFAULTS
+
 if TYPE_CHECKING:
     from charlm.runs.metrics import History
 
@@ -53,7 +55,7 @@ def blew_up(history: "History", vocab_size: int) -> bool:
 
 
 def why_diverged(history: "History", finite: bool, lr: float, optimizer: str) -> str:
-    lower = min(lr / 10, 0.1 if optimizer == "sgd" else 0.01)
+    lower = min(lr / 10, OPTIMIZER_DEFAULTS[optimizer]["lr"])
     what = f"was no longer finite after step {history.step:,}"
     if finite:
         what = f"blew up to {loss_text(history.loss.max(), 1)} and did not come back"

@@ -46,7 +46,7 @@ def show() -> None:
     with actions:
         _actions(ticked)
     total, hidden = sum(map(disk_bytes, everything)), sum(store.CELL in run.tags for run in everything) * (not cells)
-    unlisted = f" {hidden:,} of them, from sweeps and ladders, are listed under More." if hidden else ""
+    unlisted = f" {hidden:,} of them, from sweeps, ladders and Find lr, are listed under More." if hidden else ""
     page.text(f"Your runs: {len(everything):,}, with {total / 1e6:,.1f} MB on disk.{unlisted}", muted=True)
 
 
