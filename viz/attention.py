@@ -90,7 +90,7 @@ def all_heads(
     traces += guesses(predicted, labels, 2, name="prediction", meta="query", hovertemplate=hover)
     edge = 0.96 if max(map(len, tokens)) <= 2 else 0.92  # longer tokens need a wider column of predictions
     keys = text_axis(tokens, title="key: the token that is looked at")
-    queries = text_axis(tokens, reverse=True, title="query: the token that looks")
+    queries = text_axis(tokens, reverse=True, title={"text": "query: the token that looks", "standoff": 14})
     return theme.figure(
         traces,
         **place(0, [0, 0.5], [0, 1], x, y),
@@ -109,7 +109,7 @@ def _grid(wei: Tensor, mask: Tensor, tokens: list[str], layer: int, head: int) -
     roomy = len(layers) <= 3
     caption = 36 if roomy else 26
     across = GRID_WIDTH / len(heads)
-    height = min(across - 12, GRID_HEIGHT / len(layers) - caption)
+    height = min(1.2 * (across - 12), GRID_HEIGHT / len(layers) - caption)
     width, down = min(across - 12, 1.25 * height if roomy else 1.6 * height), height + caption
     corners = np.array([(heads.index(j) * across, layers.index(i) * down) for i, j in shown])
 

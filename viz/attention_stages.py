@@ -46,7 +46,7 @@ def one_head(
         **{name: axis for _, axes, *_ in pieces for name, axis in axes.items()},
         shapes=[frame for *_, frames, _ in pieces for frame in frames],
         annotations=[text for *_, titles in pieces for text in titles],
-        margin={"t": 52 if stage == "out" else 32, "b": 4},
+        margin={"t": 52 if stage == "out" else 32, "b": 4, "l": 30 if stage in ("qk", "out") else 8},
     )
 
 
@@ -94,7 +94,7 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
         values, reach = {"dot": s.dot, "scale": s.scores, "mask": s.masked}[stage], _largest(s.dot)
         hover = "<b>%{y}</b> with <b>%{x}</b>: <b>%{z:.4f}</b><extra></extra>"
         options: Spec = {"name": STAGES[stage], "meta": "cell", "hovertemplate": hover}
-        digits = max(0, (2 if T <= 10 else 1) - int(np.log10(max(reach, 1))))
+        digits = max(0, (2 if T <= 10 else 1) - int(np.log10(max(_largest(values), 1))))
         cells = parts.heatmap(values.numpy(), "signed", limit=reach, digits=digits, **options)
     keys = _channels(s.k.T, "kᵀ", 2, limit, "column")
     keys[0] |= {"xgap": cells[0]["xgap"], "ygap": 0, "hovertemplate": "<b>%{x}</b>, channel %{y}: <b>%{z:.4f}</b>"}
@@ -144,14 +144,14 @@ def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
             "constraintext": "none",
             "textfont": {"size": 14},
         }
-    room = 0.18 * _largest(pair.prod(0))  # for the labels
+    room = 0.22 * _largest(pair.prod(0))  # for the labels
     low, high = np.nan_to_num([products.min(initial=0), products.max(initial=0)]).tolist()
     rows = {"tickvals": [0, 1], "ticktext": ["q", "k"], "range": [1.5, -0.5], "showgrid": False, "zeroline": False}
     heights = {"range": [low - room, high + room], "fixedrange": True, "nticks": 5}
     across, x = [0.635, 1], _channel_axis(size, visible=False, fixedrange=True)
     return (
         [*strips, bars | parts.on_panel(4)],
-        place(3, across, [0.86, 1], x, rows | {"fixedrange": True}) | place(4, across, [0.24, 0.74], x, heights),
+        place(3, across, [0.86, 1], x, rows | {"fixedrange": True}) | place(4, across, [0.26, 0.74], x, heights),
         [],
         [
             title(3, f"One cell: the query of {quote(tokens[query])} and the key of {quote(tokens[key])}", 18),

@@ -78,7 +78,8 @@ def bigrams(tables: dict[str, np.ndarray], counts: np.ndarray, labels: Sequence[
         cells |= {"showscale": panel == len(tables) - 1, "customdata": None if panel else counts.astype(np.int32)}
         cells["csv"] = {} if panel else {"count": cells["customdata"]}
         traces += parts.heatmap(table, panel=panel, **cells)
-    x, y = parts.token_axis(labels, title="next"), parts.token_axis(labels, reverse=True, title="previous")
+    x = parts.token_axis(labels, title="next")
+    y = parts.token_axis(labels, reverse=True, title={"text": "previous", "standoff": 16})
     return theme.figure(traces, **parts.panels(list(tables), x, y, gap=(0.1, 0)))
 
 

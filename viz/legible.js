@@ -19,9 +19,10 @@ function fitToCells(plot, heatmap) {
   const pen = (fitToCells.pen ??= new OffscreenCanvas(1, 1).getContext("2d"));
   pen.font = `100px ${trace.textfont.family}`;
   const ems = Math.max(...labels.map(label => pen.measureText(label.textContent).width)) / 100;
-  const size = Math.floor(Math.min(trace.textfont.size, (width - trace.xgap - 1) / ems, height));
+  const fitting = Math.min((width - trace.xgap - 1) / ems, height - 1);
+  const size = Math.floor(Math.max(SMALLEST_TYPE, Math.min(trace.textfont.size, 0.85 * fitting)));
   for (const { style } of labels) {
-    Object.assign(style, { fontSize: `${size}px`, display: size >= SMALLEST_TYPE ? "" : "none" });
+    Object.assign(style, { fontSize: `${size}px`, display: size <= fitting ? "" : "none" });
     if (style.fill === "rgb(68, 68, 68)") style.fill = "#0b1220"; // plotly's grey is too weak on blue
   }
 }

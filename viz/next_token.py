@@ -33,10 +33,9 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
     top, cut = y["range"][1], np.flatnonzero(q[ids] == 0)
     crosses = {"name": "cut off", "showlegend": True, "x": cut + 0.21, "y": np.full(len(cut), 0.025 * top)}
     crosses |= {"mode": "markers", "marker": {"symbol": "x", "size": 10, "color": theme.RED}}
-    notes, tables = [], []
+    tables = []
     if len(rest):  # as one bar they would dwarf the others
-        text = f"The other {len(rest):,} tokens share <b>{q[rest].sum():.2f}</b>"
-        notes = [{"text": text, "xref": "paper", "x": 1, "yref": "paper", "y": 0.95, "font": {"size": 18}}]
+        x["title"] = f"the likeliest {len(ids)} tokens; the other {len(rest):,} share <b>{q[rest].sum():.2f}</b>"
         sums = [float(p[rest].sum()), float(q[rest].sum())]
         tables = [{"series": [model["name"], how], "y": sums, "x_label": f"the other {len(rest)}"}]
     return theme.figure(
@@ -45,7 +44,6 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
         title=f"{heading}: {np.count_nonzero(q):,} of {len(q):,} can be drawn",
         xaxis=x,
         yaxis=y,
-        annotations=notes,
         hovermode="x",
         barmode="overlay",
     )

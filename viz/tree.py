@@ -123,17 +123,19 @@ def _enlarged(sketch: Sketch, level: Level, node: int, tokens: Sequence[str]) ->
     values, covered, width = np.asarray(level.values[node]), level.covers(node), WIDTH - PANEL
     places = f"tokens {covered.start + 1} to {covered.stop}" if level.span > 1 else f"token {covered.stop}"
     sketch.text(PANEL, 14, f"This node of {level.name} covers {places}", 16, theme.MUTED, "left")
-    sketch.text(PANEL, 46, f"<b>{quoted(tokens[covered])}</b>", 30, LIT, "left", True, "covered")
+    sketch.text(PANEL, 48, f"<b>{quoted(tokens[covered])}</b>", 30, LIT, "left", True, "covered")
     z = _folded(values, max(min(8, len(values)), int(np.sqrt(len(values) / 3))))
     hidden = {"visible": False}
-    box = (PANEL, 72, width, min(336, 42 * len(z)))
+    box = (PANEL, 76, width, min(332, 42 * len(z)))
     panel = sketch.inset(box, hidden, hidden | {"autorange": "reversed"})
     tip: parts.Spec = {
         "meta": parts.DECORATION,  # the level's table has these numbers
         "customdata": np.arange(z.size).reshape(z.shape),
         "hovertemplate": "%{customdata}: <b>%{z:.4f}</b><extra></extra>",
     }
-    sketch.traces += parts.heatmap(z, "signed", limit=_limit(level), panel=panel, name="activations", **tip)
+    sketch.traces += parts.heatmap(
+        z, "signed", limit=_limit(level), numbers=z.size <= 72, panel=panel, name="activations", **tip
+    )
     summary = f"{len(values):,} activations" if level.name != "embedding" else f"{len(values):,} numbers"
     if level.name.startswith("tanh"):
         summary += f", {np.mean(np.abs(values) > SATURATED):.0%} beyond ±{SATURATED}"

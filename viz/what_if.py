@@ -70,7 +70,7 @@ def before_and_after(
             title(3, "text", 15, x=0, y=0, xanchor="right", yanchor="top", xshift=-4, yshift=-6),
         ],
         showlegend=False,
-        margin={"t": 58, "b": 0},
+        margin={"t": 58, "b": 0, "l": 30},
     )
 
 
@@ -82,7 +82,7 @@ def _next_tokens(sides: Sequence[Tensor], labels: Sequence[str]) -> tuple[list[S
         parts.bars(p[ids].numpy(), colour, panel=1, name=name, textfont={"size": 14 if len(sides) > 1 else 16})
         for p, (name, colour) in zip(sides, SIDES.items(), strict=False)
     ]
-    x = parts.token_axis([labels[i] for i in ids], fixedrange=True, tickangle=0)
+    x = parts.token_axis([labels[i] for i in ids], size=16, fixedrange=True, tickangle=0)
     return bars, x, parts.probability_axis([bar["y"] for bar in bars], room=0.35)
 
 
