@@ -17,6 +17,7 @@ from viz.parts import QUIET, Spec
 
 MOST_LAYERS, MOST_HEADS = 6, 8  # in the grid at once
 MOST_CELLS = 32  # a side of a small heatmap
+LONGEST_GUESS = 9  # characters
 GRID_WIDTH, GRID_HEIGHT = 560, 410  # the grid is laid out in the pixels that it gets on a 1280x720 screen
 
 
@@ -88,7 +89,7 @@ def all_heads(
     hover = "the model predicts <b>%{text}</b>, with <b>%{z:.4f}</b><extra></extra>"
     predicted = trace["logits"][0, :, None].softmax(-1)
     traces += guesses(predicted, labels, 2, name="prediction", meta="query", hovertemplate=hover)
-    edge = 0.96 if max(map(len, tokens)) <= 2 else 0.92  # longer tokens need a wider column of predictions
+    edge = 0.96 if max(map(len, labels)) <= 2 else 0.92  # longer tokens need a wider column of predictions
     keys = text_axis(tokens, title="key: the token that is looked at")
     queries = text_axis(tokens, reverse=True, title={"text": "query: the token that looks", "standoff": 14})
     return theme.figure(
@@ -107,7 +108,7 @@ def _grid(wei: Tensor, mask: Tensor, tokens: list[str], layer: int, head: int) -
     shown = heads_shown(wei.shape[0], wei.shape[1], layer, head)
     layers, heads = (sorted(set(numbers)) for numbers in zip(*shown, strict=True))
     roomy = len(layers) <= 3
-    caption = 36 if roomy else 26
+    caption = 44 if roomy else 30
     across = GRID_WIDTH / len(heads)
     height = min(1.2 * (across - 12), GRID_HEIGHT / len(layers) - caption)
     width, down = min(across - 12, 1.25 * height if roomy else 1.6 * height), height + caption
@@ -159,7 +160,7 @@ def guesses(probabilities: Tensor, labels: Sequence[str], panel: int, **trace: A
     """(rows, columns, V) as a heatmap: each cell shows its likeliest token, in the colour of its probability."""
     sureness, best = probabilities.max(-1)
     tokens = [[labels[i] for i in row] for row in best.tolist()]
-    words = np.array([parts.token_labels(row) for row in tokens])
+    words = np.array([[parts.shortened(token, LONGEST_GUESS) for token in row] for row in tokens])
     cells: Spec = {"text": words, "texttemplate": "%{text}" if len(words) <= 24 else None, "csv": {"token": tokens}}
     cells["textfont"] = {"family": theme.MONO, "size": 18}
     return parts.heatmap(sureness.numpy(), numbers=False, panel=panel, **cells, **trace)

@@ -57,7 +57,12 @@ def _channels(values: Tensor, name: str, panel: int, limit: float | None = None,
 
 
 def _channel_axis(size: int, **axis: object) -> Spec:
-    return {"range": [-0.5, size - 0.5], "tickvals": sorted({0, size // 2, size - 1}), "zeroline": False} | axis
+    return {"range": [-0.5, size - 0.5], "title": f"{size} channels", "showticklabels": False, "zeroline": False} | axis
+
+
+def _inner(tokens: list[str]) -> Spec:
+    """The token axis of a panel that has another on its left, and so has room for short labels only."""
+    return text_axis(tokens, reverse=True, showticklabels=len(tokens) <= 33 and max(map(len, tokens)) <= 3)
 
 
 def _largest(*tensors: Tensor) -> float:
@@ -66,10 +71,10 @@ def _largest(*tensors: Tensor) -> float:
 
 def _vectors(s: Stages, tokens: list[str], query: int, key: int) -> Part:
     size, limit = s.q.shape[1], _largest(s.q, s.k)
-    x, y = _channel_axis(size, title="channel"), text_axis(tokens, reverse=True)
+    x, y = _channel_axis(size), text_axis(tokens, reverse=True)
     return (
         _channels(s.q, "q", 0, limit, "query") + _channels(s.k, "k", 1, limit, "key"),
-        place(0, [0, 0.26], [0, 1], x, y) | place(1, [0.31, 0.57], [0, 1], x, y),
+        place(0, [0, 0.26], [0, 1], x, y) | place(1, [0.31, 0.57], [0, 1], x, _inner(tokens)),
         [outline(0, (0, size - 1), (query, query)), outline(1, (0, size - 1), (key, key))],
         [title(0, "<b>q</b>: what each token looks for"), title(1, "<b>k</b>: what each token offers")],
     )
@@ -144,14 +149,14 @@ def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
             "constraintext": "none",
             "textfont": {"size": 14},
         }
-    room = 0.22 * _largest(pair.prod(0))  # for the labels
+    room = 0.25 * _largest(pair.prod(0))  # for the labels
     low, high = np.nan_to_num([products.min(initial=0), products.max(initial=0)]).tolist()
     rows = {"tickvals": [0, 1], "ticktext": ["q", "k"], "range": [1.5, -0.5], "showgrid": False, "zeroline": False}
     heights = {"range": [low - room, high + room], "fixedrange": True, "nticks": 5}
     across, x = [0.635, 1], _channel_axis(size, visible=False, fixedrange=True)
     return (
         [*strips, bars | parts.on_panel(4)],
-        place(3, across, [0.86, 1], x, rows | {"fixedrange": True}) | place(4, across, [0.26, 0.74], x, heights),
+        place(3, across, [0.86, 1], x, rows | {"fixedrange": True}) | place(4, across, [0.3, 0.73], x, heights),
         [],
         [
             title(3, f"One cell: the query of {quote(tokens[query])} and the key of {quote(tokens[key])}", 18),
@@ -183,11 +188,10 @@ def _gathering(s: Stages, tokens: list[str], query: int) -> Part:
     """`wei @ v`, with one row worked out: every value times its weight, and their sum."""
     (T, size), limit = s.v.shape, _largest(s.v)
     weighted, who = s.wei[query, :, None] * s.v, quote(tokens[query])
-    x, y, up = _channel_axis(size, title="channel"), text_axis(tokens, reverse=True), [0, 1]
+    x, y, up = _channel_axis(size), text_axis(tokens, reverse=True), [0, 1]
     axes = place(0, [0, 0.31], up, text_axis(tokens), y)
-    y = y | {"showticklabels": T <= 33 and max(map(len, tokens)) <= 3}  # longer ones have no room between the panels
     for panel in (1, 2, 3):
-        axes |= place(panel, [0.125 + 0.23 * panel, 0.31 + 0.23 * panel], up, x, y)
+        axes |= place(panel, [0.125 + 0.23 * panel, 0.31 + 0.23 * panel], up, x, _inner(tokens))
     headings = [
         "<b>wei</b><br>how much to take from whom",
         "<b>v</b><br>what each token hands over",

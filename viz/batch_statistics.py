@@ -76,9 +76,11 @@ def trained(
         curve = {"type": "scatter", "mode": "lines", "name": name, "line": {"color": colour}}
         curve |= {"x": np.asarray(curves[name][0]), "y": np.asarray(curves[name][1])}
         traces.append(curve | {"hovertemplate": f"{name}, step %{{x:,.0f}}: <b>%{{y:.3f}}</b><extra></extra>"})
-        top = 1 - row * 0.36
+        top = 1 - row * 0.375
         text = f"{parts.strong(name, colour)}<br>final val<br><b>{val_losses[name]:.3f}</b>"
-        notes.append({"text": text, "xref": "paper", "yref": "paper", "x": 0.43, "y": top - 0.14, "font": {"size": 18}})
+        notes.append(
+            {"text": text, "xref": "paper", "yref": "paper", "x": 0.43, "y": top - 0.125, "font": {"size": 18}}
+        )
         notes[-1] |= {"xanchor": "center", "yanchor": "middle"}
         for i, layer in enumerate(layers[name]):
             left = 0.49 + i * 0.52 / depth
@@ -89,7 +91,7 @@ def trained(
             titles.append(f"layer {i + 1}: <b>{layer.flat:.0%}</b> saturated")
             across = health.TANH_AXIS | {"domain": [left, left + 0.52 / depth - 0.02], "showticklabels": row == 2}
             x.append(across | ({"title": "tanh output"} if row == 2 else {}))
-            y.append(BARE | {"domain": [max(top - 0.28, 0), top]})
+            y.append(BARE | {"domain": [max(top - 0.25, 0), top]})
     layout = parts.panels(titles, x, y)
     layout["annotations"] += notes
     return theme.figure(traces, shapes=[health.step_mark(step)], showlegend=False, margin={"t": 32}, **layout)

@@ -92,8 +92,8 @@ def _fitted(words: Sequence[str], columns: int, largest: int) -> tuple[list[str]
     """Words, and for each the size of type at which it fits its cell on a projector. Longer ones lose their end."""
     room = 850 // max(columns, 7)
     most = room // theme.SMALLEST
-    cut = [word if len(word) <= most else f"{word[: most - 1]}…" for word in words]
-    return list(map(parts.escape, cut)), [min(largest, room // max(len(word), 1)) for word in cut]
+    sizes = [min(largest, room // min(max(len(word), 1), most)) for word in words]
+    return [parts.shortened(word, most) for word in words], sizes
 
 
 def _grid(

@@ -42,7 +42,7 @@ def activations(layers: Mapping[int, Activations], finding: Finding) -> go.Figur
         for layer in layers.values()
     ]
     x += [BARE | {"title": caption} for caption in captions]
-    upper, lower = BARE | {"domain": [0.53, 1]}, BARE | {"domain": [0, 0.43], "autorange": "reversed"}
+    upper, lower = BARE | {"domain": [0.57, 1]}, BARE | {"domain": [0, 0.42], "autorange": "reversed"}
     y = [
         upper | {"title": "share of values"},
         *[upper] * (count - 1),

@@ -27,7 +27,7 @@ function fitToCells(plot, heatmap) {
   }
 }
 
-// Of two labels that collide the first stays. Single letters down an axis make a second column instead.
+// Of two labels that collide the first stays. Single letters down an axis make a second column, where two are enough.
 function keepApart(labels) {
   for (const label of labels) label.removeAttribute("dx");
   const boxes = labels.map(inkOf);
@@ -37,7 +37,8 @@ function keepApart(labels) {
     const box = boxes[i];
     if (!label.textContent.trim()) continue;
     const letter = label.textContent.length === 1 && label.parentNode.matches('[class^="y"]');
-    const dx = [0, ...(letter ? [box.left - box.right - 1] : [])].find(dx => free(box, dx));
+    const halfFits = i && 2 * Math.abs(box.top - boxes[i - 1].top) >= box.bottom - box.top;
+    const dx = [0, ...(letter && halfFits ? [box.left - box.right - 1] : [])].find(dx => free(box, dx));
     label.style.visibility = dx === undefined ? "hidden" : "";
     if (dx) label.setAttribute("dx", dx);
     if (dx !== undefined) taken.push({ ...box, left: box.left + dx, right: box.right + dx });

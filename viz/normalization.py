@@ -90,13 +90,14 @@ def outlier(x: ArrayLike, xhat: Mapping[str, ArrayLike], moved: Mapping[str, Arr
         distances = np.asarray(moved[norm])
         traces += parts.heatmap(xhat[norm], "signed", name=norm, panel=1 + 2 * i, **cells)
         colours = [theme.FAINT] + [COLOURS[norm]] * (count - 1)
-        sideways = {"orientation": "h", "x": distances, "y": np.arange(count), "name": f"{norm}: moved by"}
-        sideways |= {"text": [f"{d:.2f}" for d in distances], "hovertemplate": "<b>%{x:.4f}</b><extra></extra>"}
+        sideways: Spec = {"orientation": "h", "x": distances, "y": np.arange(count), "name": f"{norm}: moved by"}
+        sideways["text"] = [f"{d:.2f}" for d in distances] if count <= 16 else None
+        sideways |= {"hovertemplate": "<b>%{x:.4f}</b><extra></extra>"}
         traces.append(parts.bars(distances, colours, panel=2 + 2 * i, **sideways))
         titles += [named(norm, f"<br>the others move by <b>{distances[1:].mean():.2f}</b>"), ""]
     down = BARE | {"range": [count - 0.5, -0.5]}
     labelled = down | {"showticklabels": True, "dtick": 1 + count // 17, "title": "example"}
-    grid, reach = BARE | {"title": "features"}, BARE | {"range": [0, 4], "title": "moved by"}
+    grid, reach = BARE | {"title": "features"}, BARE | {"range": [0, max(4, count**0.5 + 1)], "title": "moved by"}
     spans = ((0, 0.22), (0.26, 0.48), (0.485, 0.61), (0.65, 0.87), (0.875, 1))
     across = [axis | {"domain": span} for axis, span in zip((grid, grid, reach, grid, reach), spans, strict=True)]
     return theme.figure(
@@ -132,7 +133,7 @@ def bug_and_fix(x: ArrayLike, means: Sequence[ArrayLike], position: int, channel
         value = f"{mean[0, row, channel]:z.3f}"
         captions.append(f"{mean.size} means; this one, {value}, is over {parts.strong(f'{count} numbers', colour)}")
     across = BARE | {"range": [-0.7, C - 0.3]}
-    blocks = BARE | {"range": [T * B, -1], "domain": [0.3, 1], "tickvals": np.arange(1, T) * B - 0.5}
+    blocks = BARE | {"range": [T * B, -1], "domain": [0.31, 1], "tickvals": np.arange(1, T) * B - 0.5}
     blocks |= {"showgrid": True, "gridcolor": theme.MUTED, "gridwidth": 1.5}
     strip = BARE | {"range": [T - 0.4, -0.6], "domain": [0, 0.16]}
     x_axes = [across] * 2 + [across | {"showticklabels": True, "title": "channel"}] * 2

@@ -31,6 +31,11 @@ def escape(text: str) -> str:
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
+def shortened(token: str, most: int) -> str:
+    """A token's label in at most `most` characters."""
+    return escape(visible(token if len(token) <= most else f"{token[: most - 1]}…"))
+
+
 def tinted(text: str, colour: str) -> str:
     return f'<span style="color:{colour}">{text}</span>'
 

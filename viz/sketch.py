@@ -131,9 +131,8 @@ def token_row(sketch: Sketch, tokens: Sequence[str], xs: np.ndarray, y: float, c
         return
     size = int(np.clip(room / (0.66 * max(map(len, tokens))), theme.SMALLEST, 28))
     letters = max(1, int(room / (0.6 * size)))
-    for x, token, colour in zip(xs, map(parts.visible, tokens), colours, strict=True):
-        label = token if len(token) <= letters else f"{token[: letters - 1]}…" if letters > 2 else token[:letters]
-        sketch.text(x, y, f"<b>{parts.escape(label)}</b>", size, colour, mono=True, series="token")
+    for x, token, colour in zip(xs, tokens, colours, strict=True):
+        sketch.text(x, y, f"<b>{parts.shortened(token, letters)}</b>", size, colour, mono=True, series="token")
 
 
 def _with_gaps(points: ArrayLike) -> np.ndarray:

@@ -19,13 +19,13 @@ def scaled_logits(logits: ArrayLike, scale: float, along: Mapping[float, ArrayLi
     given, p = np.asarray(logits), np.asarray(along[scale])
     finite = np.where(np.isinf(given), 0, given)  # -inf has a label, and no bar
     colours = [theme.ORANGE if value == given.max() else theme.BLUE for value in given]
-    digits = 4 if len(p) <= 6 else 2
     shared: parts.Spec = {"textfont": {"size": 19 if len(p) <= 6 else 14}, "csv": {"x": given}}
     products = np.where(np.isinf(given), given, finite * scale)
     pale = [theme.translucent(colour, 0.55) for colour in colours]
     inputs = parts.bars(finite * scale, pale, name="logit × scale", text=[f"{x:z.3g}" for x in products], **shared)
     inputs["csv"] = {"x": given, "y": products}
-    outputs = parts.bars(p, colours, panel=1, name="probability", text=[f"{x:.{digits}f}" for x in p], **shared)
+    figures = [f"{x:.4f}" if len(p) <= 6 else f"{x:.2f}".removeprefix("0") for x in p]
+    outputs = parts.bars(p, colours, panel=1, name="probability", text=figures, **shared)
     scales = np.array(list(along))
     line = {"x": scales, "showlegend": False, "hovertemplate": "× %{x}: <b>%{y:.4f}</b><extra></extra>"}
     line |= parts.on_panel(2)

@@ -107,7 +107,8 @@ def _tiles(level: Level, boxes: Sequence[Box]) -> parts.Spec:
 
 def _next_token(sketch: Sketch, p: np.ndarray, labels: Sequence[str]) -> None:
     ids = np.arange(len(p)) if len(p) <= 30 else np.argsort(-p, kind="stable")[:10]
-    x = parts.token_axis([labels[i][:7] for i in ids], size=17 if len(p) <= 30 else 15, tickangle=0)
+    x = parts.token_axis([labels[i] for i in ids], size=17 if len(p) <= 30 else 15, tickangle=0)
+    x["ticktext"] = [parts.shortened(labels[i], 7) for i in ids]
     panel = sketch.inset((LEFT, 2, SPAN, 90), x, parts.probability_axis(p, room=0.4))
     bars = parts.bars(p[ids], panel=panel, name="probability", csv={"x_label": [labels[i] for i in ids]})
     if len(ids) > 10:

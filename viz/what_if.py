@@ -18,13 +18,12 @@ from viz.attention import guesses, outline, place, quote, text_axis, title, toke
 from viz.parts import Spec
 
 BARS = 6
-LENS_COLUMNS = 16
 SIDES = {"as trained": theme.BLUE, "changed": theme.ORANGE}
 Losses = Sequence[tuple[float, int]] | str  # a loss and its number of targets for each side, or why there is none
 
 
 def logit_lens(trace: Trace, labels: Sequence[str], model: nn.Module, query: int = -1) -> go.Figure:
-    """The likeliest next token after each layer, for the 16 positions around `query`."""
+    """The likeliest next token after each layer, for the positions around `query`."""
     traces, x, y, _ = _lens(trace, labels, model, range(trace["ids"].shape[1])[query], 0)
     return theme.figure(traces, title="The likeliest next token after each layer", xaxis=x, yaxis=y)
 
@@ -57,9 +56,9 @@ def before_and_after(
             *lens,
         ],
         **place(0, [0, 0.3], [0, 1], text_axis(tokens), text_axis(tokens, reverse=True)),
-        **place(1, [0.33, 0.8], [0.66, 1], bars_x, bars_y),
-        **place(2, [0.82, 1], [0.66, 1], loss_x, loss_y),
-        **place(3, [0.41, 1], [0, 0.38], lens_x, lens_y),
+        **place(1, [0.33, 0.8], [0.67, 1], bars_x, bars_y),
+        **place(2, [0.82, 1], [0.67, 1], loss_x, loss_y),
+        **place(3, [0.41, 1], [0, 0.37], lens_x, lens_y),
         title={"text": heading, "pad": {"t": 4}},
         shapes=[outline(0, (0, len(tokens) - 1), (query, query)), column],
         annotations=[
@@ -103,15 +102,16 @@ def _lens(
 ) -> tuple[list[Spec], Spec, Spec, Spec]:
     """The traces, the axes, and a frame around the column of `query`."""
     tokens = tokens_of(trace, labels)
-    first = max(0, min(query - LENS_COLUMNS // 2, len(tokens) - LENS_COLUMNS))
-    shown = slice(first, first + LENS_COLUMNS)
+    columns = 16 if max(map(len, labels)) <= 3 else 8
+    first = max(0, min(query - columns // 2, len(tokens) - columns))
+    shown = slice(first, first + columns)
     lens = what_if.logit_lens(model, trace, shown)
     hover = "%{y}: after <b>%{x}</b> comes <b>%{text}</b>, with <b>%{z:.4f}</b><extra></extra>"
     traces = guesses(lens, labels, panel, name="lens", meta="position", hovertemplate=hover, x0=first)
     rows = ["embedding", *(f"layer {layer}" for layer in range(len(lens) - 1))]
     count = len(tokens[shown])
     x = parts.token_axis(tokens[shown], tickvals=first + np.arange(count), range=[first - 0.5, first + count - 0.5])
-    x |= {"tickangle": 0}
+    x |= {"tickangle": 0, "tickfont": x["tickfont"] | {"size": 16}}
     y = {"tickvals": np.arange(len(rows)), "ticktext": rows, "showgrid": False, "zeroline": False}
     fixed = {"fixedrange": True}
     return traces, x | fixed, y | fixed, outline(panel, (query, query), (0, len(rows) - 1))
