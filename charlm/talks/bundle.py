@@ -63,9 +63,10 @@ def contents(talk: Talk, with_corpora: bool = False) -> list[str]:
     texts = [f"The corpus {corpus.label}" for corpus in own.corpora]
     held += [f"{text}, whole" for text in texts if with_corpora]
     left_out = [text for text in texts if not with_corpora]
-    left_out += [f"{what}, which is not on this computer" for what in missing(talk, own.names())]
-    parts = {"The file holds:": held, "It leaves out:": left_out}
-    return [line for title, lines in parts.items() if lines for line in (title, *(f"• {line}" for line in lines))]
+    lost = {f"The corpus {run.data.name}": None for run in own.runs if not (run.data.source or run.corpus())}
+    left_out += [f"{what}, which is not on this computer" for what in (*missing(talk, own.names()), *lost)]
+    lines = ["The file holds:", *map("• {}".format, held)]
+    return [*lines, "", "It leaves out:", *map("• {}".format, left_out)] if left_out else lines
 
 
 def pack(talk: Talk, with_corpora: bool = False) -> bytes:

@@ -61,6 +61,7 @@ def test_the_users_corpus_goes_in_only_when_asked_and_its_path_never(tiny, move,
     move()
     bundle.unpack(io.BytesIO(content), "t.zip")
     assert (charlm.open_run(run.id).corpus() is not None) == asked
+    assert ("• The corpus pets.txt, which is not on this computer" in bundle.contents(talk_of(run.id), True)) != asked
 
 
 def test_a_corpus_that_only_a_slide_names_travels_or_is_named_as_left_out(move):
