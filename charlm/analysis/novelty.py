@@ -10,10 +10,6 @@ PIECE = 1 << 16  # characters of the training text searched at once, so that the
 LARGEST_PIECE = 1 << 21  # every piece costs a look at all the texts, so many texts get larger ones
 
 
-def longest_copied(text: str, train_text: str) -> tuple[int, int]:
-    return longest_copies([text], train_text)[0]
-
-
 def longest_copies(texts: Sequence[str], train_text: str) -> list[tuple[int, int]]:
     """For each text, where a longest passage that also stands in `train_text` starts and ends; (0, 0) for none.
 

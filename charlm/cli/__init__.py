@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from charlm.cli import app as app_command
-from charlm.cli import listing, looking, sweep, training, transfer
+from charlm.cli import listing, looking, sample, sweep, training, transfer
 from charlm.cli.common import tell
 from charlm.errors import CharlmError
 
@@ -23,7 +23,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "resume": training.resume,
     "sweep": sweep.sweep,
     "eval": looking.evaluate,
-    "sample": looking.sample,
+    "sample": sample.sample,
     "shapes": looking.shapes,
     "data": looking.data,
     "runs": listing.runs,

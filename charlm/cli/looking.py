@@ -20,7 +20,6 @@ from charlm.cli.common import (
     print_table,
     say,
     tell,
-    write,
 )
 from charlm.errors import CharlmError
 
@@ -42,53 +41,6 @@ def evaluate(
         print_json({"loss": loss, "tokens": tokens, "bits_per_character": bits})
     else:
         print(f"{split} loss {loss_text(loss, 4)} over {tokens:,} tokens ({loss_text(bits)} bits per character)")
-
-
-def sample(
-    run: RunName,
-    prompt: Annotated[str, Option(help="How each sample starts.")] = "",
-    n: Annotated[int | None, Option("-n", help="How many. Default: 10 items, or one text.")] = None,
-    max_tokens: Annotated[int | None, Option(help="New tokens in a sample, at most.")] = None,
-    temperature: Annotated[float, Option(help="0 always takes the likeliest token.")] = 1.0,
-    top_k: Annotated[int | None, Option(help="Draw from only so many tokens.")] = None,
-    top_p: Annotated[float | None, Option(help="Draw from the fewest tokens that reach this probability.")] = None,
-    seed: Annotated[int | None, Option(help="Default: a new one each time.")] = None,
-    step: Step = None,
-    json: Json = False,
-) -> None:
-    """Write text with a run's model."""
-    import codecs
-
-    from charlm.analysis.novelty import longest_copies
-    from charlm.data.typed import fit_whole
-    from charlm.runs.store import open_run
-
-    opened = open_run(run)
-    fitted = fit_whole(opened.tokenizer, prompt)
-    prompt = fitted.text
-    tell(*filter(None, [fitted.note]))
-    items = opened.data.kind == "items"
-    n = (10 if items else 1) if n is None else n
-    if n == 1 and not items and not json:  # one text is printed as it is made
-        decoder, shown = codecs.getincrementaldecoder("utf-8")("replace"), 0
-        for (ids,) in opened.stream(n, prompt, max_tokens, temperature, top_k, top_p, seed, step):
-            write(decoder.decode(b"".join(map(opened.tokenizer.token_bytes, ids[shown:]))) if ids else prompt)
-            shown = len(ids)
-        write(decoder.decode(b"", final=True) + "\n")
-        texts = [prompt + opened.decode(ids)]
-    else:
-        texts = opened.sample(n, prompt, max_tokens, temperature, top_k, top_p, seed, step)
-        seen = opened.seen_in(texts)
-        if json:
-            print_json({"samples": [{"text": text, "seen_in": where} for text, where in zip(texts, seen, strict=True)]})
-            return
-        write(("\n" if items else "\n\n---\n").join(texts) + "\n")
-        if items and "unknown" not in seen:
-            tell(f"{seen.count(None):,} of {n:,} are new.")
-    if not items and opened.corpus():
-        copies = longest_copies([text[len(prompt) :] for text in texts], opened.dataset().train_text)
-        longest = max(end - start for start, end in copies)
-        tell(f"The longest passage copied from the training text has {longest:,} characters.")
 
 
 def shapes(

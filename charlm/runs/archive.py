@@ -20,7 +20,6 @@ from charlm.runs.metrics import METRICS, without_samples
 from charlm.runs.record import ACTIVE, RESUMABLE, Data, Record, new_id, parse_record, write_record
 from charlm.runs.run import Run
 from charlm.runs.snapshots import RESUME, snapshot_file
-from charlm.sizes import size
 
 MAX_BYTES, MAX_FILES = 1_000_000_000, 1000  # unpacked
 ABOUT, RECORD, CORPUS = "about.json", "run.json", "corpus.json"
@@ -159,7 +158,7 @@ def _as_imported(record: Record, cell: bool) -> Record:
 def _check_run(run: Run) -> None:
     """The settings must fit the stored weights before a model is built, or they could ask for any memory."""
     record, damaged = run.record, f"The run {run.name!r} is damaged"
-    parameters = size(run.settings, run.tokenizer.vocab_size).parameters
+    parameters = run.settings.family.size(run.tokenizer.vocab_size).parameters
     sizes = [snapshot_file(run.folder, step).stat().st_size for step in run.snapshots]
     if parameters != record.parameters or 4 * parameters > max(sizes, default=MAX_BYTES):
         raise CharlmError(f"{damaged}: its weights do not fit its settings.")

@@ -19,13 +19,13 @@ from charlm.errors import CharlmError
 def warm_up() -> None:
     """A first step costs far more than the next ones: take it now, on the model of the first click."""
     from charlm.data.sources import load_corpus
-    from charlm.models import build
     from charlm.runs.planning import plan
     from charlm.training.trainer import Trainer
 
     for preset in ("wavenet", "gpt"):
         p = plan(preset, load_corpus("names"))
-        Trainer(build(p.settings, p.dataset.tokenizer.vocab_size, 0), p.settings, p.dataset, 0, p.device).advance(0.01)
+        model = p.settings.family.build(p.dataset.tokenizer.vocab_size, 0)
+        Trainer(model, p.settings, p.dataset, 0, p.device).advance(0.01)
 
 
 def share_the_cores() -> None:
@@ -69,6 +69,7 @@ def main() -> None:
     from charlm.runs.run import Run
     from charlm.training import devices
 
+    devices.ask_for_large_pages()
     threading.Thread(target=read, daemon=True).start()
     with suppress(CharlmError, RuntimeError):  # what is wrong with the device shows in the first real run
         warm_up()

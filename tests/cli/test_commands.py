@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import charlm
+from charlm.cli.sample import sample
 from charlm.experiments import store as experiments
 from charlm.runs import reproduce
 
@@ -35,13 +36,28 @@ def test_seen_items_are_marked(cli):
     assert {"train", None} <= {each["seen_in"] for each in samples}
 
 
+def test_cut_and_empty_items_get_no_verdict(cli, capsys):
+    options = {"n": 200, "max_tokens": 4, "seed": 0, "step": 0}
+    samples = cli("sample names-bigram -n 200 --max-tokens 4 --seed 0 --step 0 --json")["samples"]
+    cut, empty = [each for each in samples if each["cut"]], [each for each in samples if not each["text"]]
+    assert {each["seen_in"] for each in cut} == {each["seen_in"] for each in empty} == {"unknown"}
+    sample("names-bigram", **options)
+    out, err = capsys.readouterr()
+    assert out.splitlines() == charlm.open_run("names-bigram").sample(**options) and out.count("…") == len(cut)
+    assert f" of {200 - len(cut) - len(empty)} are new" in err and f"at 4 tokens, and marked with …: {len(cut)}." in err
+
+
 def test_a_prompt_is_fitted_to_the_vocabulary(cli):
     line = "sample names-wavenet --seed 0 --json --prompt"
     assert cli(f"{line} Zoë") == cli(f"{line} zoe")
 
 
-def test_a_streamed_text_is_the_sampled_one(cli):
-    line = "sample shakespeare-transformer --prompt ROMEO: --max-tokens 40 --seed 2"
+@pytest.mark.parametrize("tokenizer", ["char", "bpe"])
+def test_a_streamed_text_is_the_sampled_one(cli, tiny, tmp_path, tokenizer):
+    (tmp_path / "t.txt").write_text(" ".join(f"мама {n} мыла раму" for n in range(99)), encoding="utf-8")
+    tiny("bigram", tmp_path / "t.txt", tokenizer=tokenizer)
+    line = "sample latest --prompt 'мама 1 мы' --max-tokens 40 --seed 2"
+    assert cli(line).startswith("мама 1 мы")
     assert cli(line) == cli(f"{line} --json")["samples"][0]["text"] + "\n"
 
 

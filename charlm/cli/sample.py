@@ -1,0 +1,81 @@
+"""`charlm sample`."""
+
+import codecs
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from charlm.cli.common import Json, RunName, Step, print_json, tell, write
+
+if TYPE_CHECKING:
+    from charlm.runs.run import Run
+    from charlm.sampling import Sample
+
+
+def sample(
+    run: RunName,
+    prompt: Annotated[str, Option(help="How each sample starts.")] = "",
+    n: Annotated[int | None, Option("-n", help="How many. Default: 10 items, or one text.")] = None,
+    max_tokens: Annotated[int | None, Option(help="New tokens in a sample, at most.")] = None,
+    temperature: Annotated[float, Option(help="0 always takes the likeliest token.")] = 1.0,
+    top_k: Annotated[int | None, Option(help="Draw from only so many tokens.")] = None,
+    top_p: Annotated[float | None, Option(help="Draw from the fewest tokens that reach this probability.")] = None,
+    seed: Annotated[int | None, Option(help="Default: a new one each time.")] = None,
+    step: Step = None,
+    json: Json = False,
+) -> None:
+    """Write text with a run's model."""
+    from charlm.data.typed import fit_whole
+    from charlm.runs.store import open_run
+
+    opened = open_run(run)
+    fitted = fit_whole(opened.tokenizer, prompt)
+    tell(*filter(None, [fitted.note]))
+    items = opened.data.kind == "items"
+    n = (10 if items else 1) if n is None else n
+    growing = opened.stream(n, fitted.text, max_tokens, temperature, top_k, top_p, seed, step)
+    live = n == 1 and not items and not json
+    *_, samples = _written_as_it_grows(opened, growing) if live else growing
+    if json:
+        found = zip(samples, _seen_in(opened, samples), strict=True)
+        print_json({"samples": [{"text": each.text, "seen_in": where, "cut": each.cut} for each, where in found]})
+    elif items:
+        write("".join(f"{each.text}…\n" if each.cut else f"{each.text}\n" for each in samples))
+        tell(*_about_items(opened, samples))
+    else:
+        write("\n" if live else "\n\n---\n".join(each.text for each in samples) + "\n")
+        tell(*_about_texts(opened, [each.text[len(fitted.text) :] for each in samples]))
+
+
+def _written_as_it_grows(run: "Run", growing: Iterator[list["Sample"]]) -> Iterator[list["Sample"]]:
+    decoder, shown = codecs.getincrementaldecoder("utf-8")("replace"), 0  # a token can be part of a character
+    for samples in growing:
+        ids = samples[0].lead + samples[0].ids
+        write(decoder.decode(b"".join(map(run.tokenizer.token_bytes, ids[shown:]))))
+        shown = len(ids)
+        yield samples
+    write(decoder.decode(b"", final=True))
+
+
+def _seen_in(run: "Run", samples: list["Sample"]) -> list[str | None]:
+    """A cut item and an empty one are neither new nor seen."""
+    seen = run.seen_in(each.text for each in samples)
+    return ["unknown" if each.cut or not each.text else where for each, where in zip(samples, seen, strict=True)]
+
+
+def _about_items(run: "Run", samples: list["Sample"]) -> Iterator[str]:
+    if judged := [where for where in _seen_in(run, samples) if where != "unknown"]:
+        yield f"{judged.count(None):,} of {len(judged):,} are new."
+    if cut := [each for each in samples if each.cut]:
+        yield f"Cut at {len(cut[0].ids):,} tokens, and marked with …: {len(cut):,}. --max-tokens allows longer ones."
+    if empty := sum(not each.text for each in samples):
+        yield f"Empty: {empty:,}."
+
+
+def _about_texts(run: "Run", written: list[str]) -> Iterator[str]:
+    from charlm.analysis.novelty import longest_copies
+
+    if run.corpus():
+        longest = max(end - start for start, end in longest_copies(written, run.dataset().train_text))
+        yield f"The longest passage copied from the training text has {longest:,} characters."
