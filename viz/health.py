@@ -148,7 +148,10 @@ def losses(
     end: Mapping[str, float],
     found: Sequence[Finding],
 ) -> go.Figure:
-    """The loss curves between two pairs of bars: the first loss and ln(vocabulary), then training and validation."""
+    """The loss curves between two pairs of bars: the first loss and ln(vocabulary), then training and validation.
+
+    A run that diverged has no `end`.
+    """
     later = {step: loss for step, loss in val.items() if step}  # a log axis has no step 0
     curve = {"type": "scatter", "hovertemplate": "step %{x:,.0f}: <b>%{y:.3f}</b><extra></extra>"} | parts.on_panel(1)
     traces = [
@@ -156,12 +159,14 @@ def losses(
         curve | {"name": "validation, a sample", "x": np.array(list(later)), "y": np.array(list(later.values()))},
     ]
     traces[0]["line"], traces[1]["line"] = {"color": theme.BLUE}, {"color": theme.ORANGE}
-    for panel, pair, colours in ((0, start, [theme.FAINT, theme.ORANGE]), (2, end, [theme.BLUE, theme.ORANGE])):
+    pairs = [start, end] if end else [start]
+    for panel, pair, colours in zip(
+        (0, 2), pairs, ([theme.FAINT, theme.ORANGE], [theme.BLUE, theme.ORANGE]), strict=False
+    ):
         text = {"text": [f"<b>{loss:#.4g}</b>" for loss in pair.values()], "textfont": {"size": 19}}
         traces.append(parts.bars(list(pair.values()), colours, panel=panel, name=" and ".join(pair), **text))
-    x = [
-        {"tickvals": [0, 1], "ticktext": list(pair), "tickangle": 0, "tickfont": {"size": 16}} for pair in (start, end)
-    ]
+    x = [{"tickvals": [0, 1], "ticktext": list(pair), "tickangle": 0, "tickfont": {"size": 16}} for pair in pairs]
+    x.insert(1, step_axis())
     tall = BARE | {"range": [0, 1.12 * max(*start.values(), *end.values())]}
     exploded = max(np.max(train[1], initial=0), *val.values()) > 10 * min(start.values())
     y: list[Spec] = [
@@ -169,8 +174,8 @@ def losses(
         {"type": "log", "exponentformat": "e", "minorloglabels": "complete"} if exploded else {},
         tall,
     ]
-    titles = ["at the start", "loss, in nats", "at the end"]
-    layout = parts.panels(titles, [x[0], step_axis(), x[1]], y, columns=(1, 3, 1), gap=(0.06, 0), title_size=18)
+    titles = ["at the start", "loss, in nats", "at the result"][: len(x)]
+    layout = parts.panels(titles, x, y, columns=(1, 3, 1) if end else (1, 4), gap=(0.06, 0), title_size=18)
     even = next(iter(start.values()))
     rule = {"type": "line", "xref": "x2 domain", "yref": "y2", "x0": 0, "x1": 1, "y0": even, "y1": even}
     legend = {"orientation": "v", "x": 0.76, "y": 0.85, "yanchor": "top"}

@@ -50,5 +50,5 @@ function inkOf(label) {
   const { left, right, top, bottom } = label.getBoundingClientRect();
   const room = 0.21 * parseFloat(label.style.fontSize);
   if (/rotate\(-?90/.test(label.getAttribute("transform"))) return { left: left + room, right: right - room, top, bottom };
-  return { left, right, top: top + room, bottom: bottom - room };
+  return { left: left + 0.5, right: right - 0.5, top: top + room, bottom: bottom - room };
 }

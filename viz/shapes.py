@@ -6,19 +6,19 @@ from itertools import groupby
 import numpy as np
 import plotly.graph_objects as go
 
-from charlm.analysis.shapes import Layer, Shape, repeat_of
+from charlm.analysis.shapes import Layer, Shape
 from viz import parts, theme
 from viz.sketch import WIDTH, Sketch, written
 
 HEIGHT, TOP, ROW = 480, 58, 21  # the picture, its headings, and the lowest row
-BLOCKS = 455  # the width of the blocks' column
+BLOCKS = 400  # the width of the blocks' column
 LARGEST_CELL = 9
 SLANT = 0.5  # how far a step along the batch goes right and up, in cells
-COLUMNS = {"layer": 470, "output shape": 622, "axes": 760, "product": 926}
+COLUMNS = {"layer": 418, "output shape": 596, "axes": 745, "product": 920}
 
-_COLOURS = {"Embedding": theme.VIOLET, "FlattenConsecutive": theme.ORANGE, "token ids": theme.MUTED}
-_COLOURS |= dict.fromkeys(("Linear", "Projection"), theme.BLUE) | dict.fromkeys(("BatchNorm", "LayerNorm"), theme.GREEN)
-_COLOURS |= dict.fromkeys(("Tanh", "ReLU"), theme.PINK) | {"Tap": theme.ORANGE}
+_COLOURS = {"Embedding": theme.VIOLET, "FlattenConsecutive": theme.ORANGE, "Tap": theme.ORANGE, "Linear": theme.BLUE}
+_COLOURS |= dict.fromkeys(("BatchNorm", "LayerNorm"), theme.GREEN) | {"token ids": theme.MUTED}
+_COLOURS |= dict.fromkeys(("Tanh", "ReLU", "Sigmoid"), theme.PINK)
 
 
 def needed_height(rows: int) -> int | None:
@@ -154,7 +154,7 @@ def _bands(sketch: Sketch, layers: Sequence[Layer], tops: np.ndarray, rows: np.n
     """Shade every other stage: a hidden layer with its norm and activation, or a block."""
 
     def stage(i: int) -> str:
-        block = repeat_of(layers[i])
+        block = layers[i].block
         return "".join(filter(str.isdigit, layers[i].name)) if block is None else f"block {block}"
 
     for count, (name, members) in enumerate(groupby(range(len(layers)), stage)):
@@ -168,9 +168,8 @@ def _bands(sketch: Sketch, layers: Sequence[Layer], tops: np.ndarray, rows: np.n
 
 def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str, size: int) -> None:
     role = {"mix.linear": "mix", "position": "pos"}.get(layer.name, layer.name.rpartition(".")[2])
-    kind = "Linear" if layer.type == "Projection" else layer.type
     telling = role in ("qkv", "proj", "filter", "gate", "pos", "mix")
-    label = role if kind == "Tap" else f"{kind} ({role})" if telling else kind
+    label = role if layer.type == "Tap" else f"{layer.type} ({role})" if telling else layer.type
     shape = written(layer.shape, " " if len(written(layer.shape)) < 14 else "")
     axes = ("," if len(layer.axes) > 3 else ", ").join(layer.axes)
     product = " @ ".join(written(side, "") for side in layer.product or ())

@@ -14,8 +14,8 @@ NEIGHBOURS = 8
 MOST_POSITIONS = 256
 
 
-def table(run: Run, step: int, layer: str = "embedding") -> np.ndarray:
-    return run.shared_model(step).get_parameter(f"{layer}.weight").detach().numpy()
+def table(run: Run, step: int, layer: str | None = None) -> np.ndarray:
+    return run.shared_model(step).get_parameter(f"{layer or run.roles.embedding}.weight").detach().numpy()
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs={Run: hash})
@@ -75,7 +75,7 @@ def similarity_tab() -> None:
 
 
 def learns_positions(run: Run) -> bool:
-    return run.settings.applies("positions") and run.settings.positions == "learned"
+    return run.roles.positions is not None
 
 
 def positions_tab() -> None:
@@ -86,7 +86,7 @@ def positions_tab() -> None:
         page.note(f"These are the first {MOST_POSITIONS} of {run.settings.block_size:,} positions.")
 
     def draw(step: int) -> go.Figure:
-        rows = table(run, step, "position")[:MOST_POSITIONS]
+        rows = table(run, step, run.roles.positions)[:MOST_POSITIONS]
         return figures.similarity(embeddings.cosine(rows, rows), [str(i) for i in range(len(rows))], "position")
 
     runs.step_chart(run, draw, "positions")

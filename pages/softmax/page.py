@@ -7,10 +7,8 @@ from torch import Tensor
 
 from charlm.analysis import softmax
 from charlm.data.batches import Rows
-from charlm.errors import CharlmError
-from charlm.sampling import context
 from viz import softmax as figures
-from viz.ui import controls, page, runs
+from viz.ui import controls, page, runs, texts
 from viz.ui.chart import scrub
 
 SCALES = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16)
@@ -80,17 +78,15 @@ def model_tab() -> None:
     pair = [runs.example_run("unscaled"), runs.example_run("scaled")]
     s = pair[0].settings
     with controls.row():
-        text = controls.text("Text", "text", "isabella", width=260)
+        text = texts.box([run.tokenizer for run in pair], texts.example(pair[0]), width=260)
         layer = controls.segmented("Layer", "layer", range(s.n_layer)) if s.n_layer > 1 else 0
         head = controls.segmented("Head", "head", range(s.n_head)) if s.n_head > 1 else 0
         losses = {
             f"final val loss {side}": f"{run.val_loss:.3f}" for side, run in zip(figures.SIDES, pair, strict=True)
         }
         page.stats({"head_size": str(s.n_embd // s.n_head)} | losses)
-    if not text:
-        raise CharlmError("The text is empty: type a name.")
     window = pair[0].window(text)
-    if len(window) < len(context(pair[0].tokenizer, text)):
+    if len(window) < len(pair[0].context(text)):
         page.note(f"The models see only the last {s.block_size} tokens of this text.")
     tokens = [pair[0].tokenizer.labels[i] for i in window]
     without, with_ = measured("unscaled"), measured("scaled")

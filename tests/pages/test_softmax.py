@@ -55,8 +55,8 @@ def test_the_real_heatmaps_follow_from_the_models_own_q_and_k():
     assert figure(app, "step")["layout"]["xaxis"]["ticktext"] == list(".anna")
 
 
-@pytest.mark.parametrize(
-    ("text", "kind", "said"), [("a" * 16, "note", "last 16"), ("aß", "message", "ß"), ("", "message", "empty")]
-)
-def test_a_text_that_the_models_cannot_take_whole_is_explained(text, kind, said):
-    assert said in texts(open_page("softmax", tab="model", text=text), kind)[0]
+@pytest.mark.parametrize(("text", "said"), [("a" * 16, "last 16"), ("a7", "7"), ("", "empty")])
+def test_a_text_that_the_models_cannot_take_whole_is_drawn_with_a_note(text, said):
+    app = open_page("softmax", tab="model", text=text)
+    assert said in texts(app, "note")[0]
+    assert figure(app, "step")["data"]
