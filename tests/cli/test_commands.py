@@ -37,13 +37,12 @@ def test_seen_items_are_marked(cli):
 
 
 def test_cut_and_empty_items_get_no_verdict(cli, capsys):
-    options = {"n": 200, "max_tokens": 4, "seed": 0, "step": 0}
     samples = cli("sample names-bigram -n 200 --max-tokens 4 --seed 0 --step 0 --json")["samples"]
     cut, empty = [each for each in samples if each["cut"]], [each for each in samples if not each["text"]]
     assert {each["seen_in"] for each in cut} == {each["seen_in"] for each in empty} == {"unknown"}
-    sample("names-bigram", **options)
+    sample("names-bigram", n=200, max_tokens=4, seed=0, step=0)
     out, err = capsys.readouterr()
-    assert out.splitlines() == charlm.open_run("names-bigram").sample(**options) and out.count("…") == len(cut)
+    assert out.splitlines() == [each["text"] + "…" * each["cut"] for each in samples]
     assert f" of {200 - len(cut) - len(empty)} are new" in err and f"at 4 tokens, and marked with …: {len(cut)}." in err
 
 
