@@ -10,7 +10,7 @@ from charlm.experiments.record import Experiment, Point
 from viz import parts, theme
 from viz.parts import Spec
 
-MARGIN = {"t": 68}
+MARGIN = {"t": 74}
 
 
 def figure(experiment: Experiment, traces: Sequence[Spec], names: Spec, more: Spec, **layout: Any) -> go.Figure:
@@ -45,5 +45,5 @@ def unit(experiment: Experiment) -> str:
 def heading(experiment: Experiment, headline: str, detail: str) -> Spec:
     detail = "An example. " * experiment.example + detail
     subtitle = {"text": parts.escape(detail.strip()), "font": {"size": 16, "color": theme.MUTED}}
-    place = {"yref": "paper", "y": 1, "yanchor": "bottom", "pad": {"t": 0, "b": 44}}
+    place = {"yref": "paper", "y": 1, "yanchor": "bottom", "pad": {"t": 0, "b": 50}}
     return {"text": f"<b>{parts.escape(headline)}</b>", "subtitle": subtitle} | place

@@ -27,7 +27,8 @@ class Trained:
 def references(record: Record) -> dict[str, float]:
     """The losses to beat. The lecture's holds only for its own corpus and tokens."""
     found = {"uniform guess": math.log(record.data.vocab_size), "counted bigram": record.data.bigram_loss}
-    lecture = PRESETS.get(record.preset if record.preset.startswith("lecture-") else f"lecture-{record.preset}")
+    name = record.preset.removeprefix("lecture-").removesuffix("-quick")
+    lecture = PRESETS.get(f"lecture-{name}")
     if lecture and lecture.lecture_loss and (lecture.data, "char") == (record.data.source, record.settings.tokenizer):
         found["the lecture"] = lecture.lecture_loss
     return found
@@ -80,9 +81,8 @@ def loss_chart(
         x = float(place(record, history, record.result_step, axis))
         shapes.append(_rule(x0=x, x1=x, y0=0, y1=1, yref="paper"))
         side = "right" if record.result_step > record.step / 2 else "left"
-        labels.append(
-            {"text": f"kept: step {record.result_step:,}", "x": x, "xanchor": side, "y": 0.55, "yref": "paper"}
-        )
+        at = {"x": x, "xanchor": side, "y": 1 if record.status == "diverged" else 0.55, "yref": "paper"}
+        labels.append({"text": f"kept: step {record.result_step:,}"} | at)
 
     start = float(place(record, history, 0, axis))
     cut_short = record.status in ("stopped", "diverged", "failed")

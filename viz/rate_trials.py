@@ -38,10 +38,10 @@ def rate_trials(search: Experiment, suggested: float | None) -> go.Figure:
         middle = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.45, "bgcolor": theme.PAPER, "font": {"size": 22}}
         labels.append(middle | {"text": "The first trial is on its way. Each one adds a dot here when it ends."})
     if suggested:
-        place = {"x0": suggested, "x1": suggested, "y0": 0, "y1": uniform}
+        place = {"x0": suggested, "x1": suggested, "y0": losses[best], "y1": uniform}
         shapes.append(rule | place | {"layer": "between", "line": {"color": theme.ORANGE, "width": 3}})
         labels.append({"text": parts.strong(f"try {suggested:g}", theme.ORANGE), "x": math.log10(suggested)})
-        labels[-1] |= {"y": uniform, "xanchor": "left", "yanchor": "top", "xshift": 6, "font": {"size": 20}}
+        labels[-1] |= {"y": 0.6 * uniform + 0.4 * losses[best], "xanchor": "left", "xshift": 6, "font": {"size": 20}}
     span = np.log10([min(x[0], suggested or x[0]) / 2, x[-1] * 2]).tolist()
     ticks = {"tickvals": x, "ticktext": [f"{lr:g}" for lr in x]}
     return theme.figure(

@@ -78,13 +78,14 @@ def _train(run: "Run", json: bool) -> None:
     from charlm.runs.foreground import resume
     from charlm.runs.outcome import loss_text
 
-    code = 0
+    code, known = 0, run.record.notes
     try:
         with progress_bar(run) as show:
             resume(run, show)
     except KeyboardInterrupt:
         code = 130
     record, summary = run.record, run.summary()
+    tell(*(note for note in record.notes if note not in known))
     if summary["status"] in ("paused", "stopped", "interrupted"):
         tell(f"It is {summary['status']}: `charlm resume {run.id}` continues it.")
     tell(*filter(None, [record.message]))

@@ -1,6 +1,7 @@
 """Find lr: a short trial of the whole schedule at each of nine rates. It never looks at the rate that is set."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -34,14 +35,15 @@ def design(plan: Plan, seed: int, device: Device | None = None) -> Design:
     return Design("finder", plan.preset, f"Find lr for {s.steps:,} steps", plan.dataset.corpus, 1, points, seed=seed)
 
 
-def forget_trials(but: Experiment) -> None:
-    """Delete the runs of earlier searches. The results of the last few stay, for Back and for links."""
+def forget_trials(but: Experiment, shown: Callable[[str], object]) -> None:
+    """Delete the runs of earlier searches. The results stay, of the last few and of those whose id is `shown`."""
     trials = [run for run in run_store.list_runs(cells=True) if run.tags.get("finder", but.id) != but.id]
     store.holding(trials)
     with suppress(CharlmError):  # another tab has got there first
         run_store.delete(*(run for run in trials if run.status not in ACTIVE))
         for old in store.listed("finder")[KEPT:]:
-            store.delete(old)
+            if not shown(old.id):
+                store.delete(old)
 
 
 def rates(search: Experiment) -> list[float]:

@@ -16,7 +16,6 @@ from charlm.experiments.design import Design, check_size
 from charlm.experiments.record import Experiment, Point
 from charlm.presets import PRESETS
 from charlm.runs.planning import Plan, plan
-from charlm.sizes import size
 
 SHARED = {
     "optimizer": "kfac",
@@ -65,6 +64,7 @@ LADDERS = {
             Rung("Tree, same size", "wavenet", {"model": "wavenet", "n_embd": 10}, matched=True),
             Rung("Wider tree", "wavenet", {"model": "wavenet", "n_embd": 24, "n_hidden": 128}),
             Rung("Gated WaveNet", "gated-wavenet", {**_DEEP, "model": "gated-wavenet", "n_hidden": 64, "n_layer": 4}),
+            Rung("GRU", "gru", {"model": "rnn", "block_size": 16, "n_embd": 48, "n_hidden": 128}),
             Rung("Transformer", "gpt", {**_DEEP, "model": "transformer", "n_layer": 3}),
         ),
         steps=550,
@@ -142,7 +142,7 @@ def _settings(rung: Rung, corpus: Corpus, steps: int, parameters: int | None) ->
     if parameters:
         vocab_size = dataset.tokenizer.vocab_size
         widths = (s.model_copy(update={"n_hidden": n}) for n in range(32, 257))
-        s = min(widths, key=lambda wide: abs(size(wide, vocab_size).parameters - parameters))
+        s = min(widths, key=lambda wide: abs(wide.family.size(vocab_size).parameters - parameters))
     targets = dataset.splits["train"].targets
     budget = min(steps * TOKENS_PER_STEP, MOST_EPOCHS * targets)
     per_row = targets / count_rows(dataset, s)

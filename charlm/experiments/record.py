@@ -2,9 +2,9 @@
 
 import statistics
 import time
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from charlm.config import Settings
 from charlm.runs.record import ACTIVE, RESUMABLE, Data, Status
@@ -96,6 +96,13 @@ class Experiment(BaseModel):
     notes: list[str] = []
     example: bool = False  # results that ship with charlm, without their runs
     points: list[Point]
+
+    @model_validator(mode="after")
+    def _names_todays_preset(self) -> Self:
+        """A sweep without a `design` is from a release in which `gpt` was what `gpt-quick` is now."""
+        if (self.kind, self.recipe, self.design) == ("sweep", "gpt", ""):
+            self.recipe, self.title = "gpt-quick", self.title.replace("gpt", "gpt-quick", 1)
+        return self
 
     @property
     def cells(self) -> list[Cell]:

@@ -59,11 +59,7 @@ def sweep(
         if not any(s.applies(name) for s in settings):
             raise CharlmError(f"{name} has no effect on {preset} anywhere in this sweep.")
     title = f"{preset} on {corpus.name}: {' × '.join(axes)}"
-    notes = _side_effects(settings, axes)
-    spans = {s.span(corpus.kind == "items") for s in settings}
-    if len(spans) > 1 and not {"block_size", "local_attention"} & axes.keys():
-        notes.append(f"With local_attention, heads see from {min(spans)} to {max(spans)} tokens in this sweep.")
-    return Design("sweep", preset, title, corpus, seeds, points, axes, notes)
+    return Design("sweep", preset, title, corpus, seeds, points, axes, _side_effects(settings, axes, corpus))
 
 
 def parse_values(text: str) -> list[str]:
@@ -113,11 +109,14 @@ def _axis(name: str, values: Sequence[object]) -> list[str]:
     return list(dict.fromkeys([*map(written, ordered), *bad]))
 
 
-def _side_effects(settings: Sequence[Settings], axes: Mapping[str, object]) -> list[str]:
+def _side_effects(settings: Sequence[Settings], axes: Mapping[str, object], corpus: Corpus) -> list[str]:
     """Another optimizer brings its own rate, for one, and the reader has to know."""
     moved = [
         name
         for name in Settings.model_fields
         if name not in axes and len({getattr(s, name) for s in settings if s.applies(name)}) > 1
     ]
-    return [f"The points also differ in {', '.join(moved)}, chosen to suit each."] if moved else []
+    notes = [f"The points also differ in {', '.join(moved)}, chosen to suit each."] if moved else []
+    each = [s.family.departures(corpus.kind == "items") for s in settings]
+    some = [what for what in dict.fromkeys(itertools.chain(*each)) if not all(what in found for found in each)]
+    return [*notes, f"Only some points have: {'; '.join(some)}."] if some else notes

@@ -13,7 +13,6 @@ from torch import Tensor
 from charlm.data.batches import Rows
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
-from charlm.models import build
 from charlm.runs import commands, metrics, outcome, progress
 from charlm.runs.locks import locked
 from charlm.runs.record import RESUMABLE, Status, update_record
@@ -68,7 +67,9 @@ class Loop:
         self.seed = record.seed
         fresh = record.parent is None
         model = (
-            build(self.s, tokenizer.vocab_size, tokenizer.boundary, tokenizer.pad, self.seed) if fresh else run.model(0)
+            self.s.family.build(tokenizer.vocab_size, tokenizer.boundary, tokenizer.pad, self.seed)
+            if fresh
+            else run.model(0)
         )
         self.trainer = Trainer(model, self.s, dataset, self.seed, record.device)
         self.val = Rows(dataset, "val", self.s, record.device)
@@ -83,8 +84,9 @@ class Loop:
         self.alarm = outcome.Alarm(self.s.steps, tokenizer.vocab_size)
         self.alarm.hear(run.history().loss.tolist())
         if self.trainer.step and not self.saved_before:
-            note = f"Its resume state was lost, so it went on from step {self.trainer.step:,} with a fresh optimizer."
-            self.update(notes=(*record.notes, note))
+            self.note(
+                f"Its resume state was lost, so it went on from step {self.trainer.step:,} with a fresh optimizer."
+            )
         if record.result_step is not None or len(record.rate_changes) != len(self.progress.rate_changes):
             # Only now: a run that cannot go on keeps its result.
             self.update(result_step=None, train_loss=None, val_loss=None)
@@ -126,6 +128,7 @@ class Loop:
     def report(self, updates: dict[str, float]) -> Status | None:
         """Write the latest losses and whatever is due at this step. Returns why the run ends, if it does."""
         self.run.check_there()  # deleted by hand, its name may be another run's by now
+        self.note(self.trainer.note)
         step = self.trainer.step
         losses = metrics.rounded(torch.stack(self.losses).tolist()) if self.losses else []
         finite = len(losses) == len(self.losses)
@@ -170,7 +173,7 @@ class Loop:
     def samples(self, text_tokens: int) -> dict[str, list[str]]:
         """Always from the same random numbers, so that what changes between steps is the model."""
         tokenizer, model = self.run.tokenizer, self.trainer.model
-        n, length = (3, text_tokens) if tokenizer.boundary is None else (10, 24)
+        n, length = (3, text_tokens) if tokenizer.boundary is None else (10, min(tokenizer.sample_length, 64))
         if self.cell:
             return {}
         with suppress(CharlmError), evaluating(model):  # a model that is just diverging writes nothing
@@ -192,6 +195,10 @@ class Loop:
     def update(self, **facts: object) -> None:
         update_record(self.run.folder, rate_changes=tuple(map(tuple, self.progress.rate_changes)), **facts)
 
+    def note(self, sentence: str | None) -> None:
+        if sentence and sentence not in (notes := self.run.record.notes):
+            self.update(notes=(*notes, sentence))
+
     def save(self) -> None:
         began = self.tick()
         progress.save(self.run, self.trainer, self.progress)
@@ -210,7 +217,9 @@ class Loop:
         blew_up = self.alarm.ringing or (status == "finished" and outcome.blew_up(history, vocab_size))
         if blew_up or status == "diverged":
             status, facts["message"] = "diverged", outcome.why_diverged(history, blew_up, self.lr, self.s.optimizer)
-        facts |= {"status": status} | ({"result_step": step} if status == "paused" else self.result(status))
+        facts |= {"status": status, "judged": True} | (
+            {"result_step": step} if status == "paused" else self.result(status)
+        )
         if status == "finished" and "val_loss" in facts:
             facts["message"] = outcome.why_nothing_learned(history, facts["val_loss"], vocab_size)
         kept = {step, *self.snapshots, *self.progress.rescued} if status in RESUMABLE or not self.cell else set()

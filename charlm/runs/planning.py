@@ -24,10 +24,8 @@ from charlm.runs.corpora import find_corpus
 from charlm.runs.record import ACTIVE, Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
 from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, snapshot_file
-from charlm.sizes import nominal_seconds, size
+from charlm.sizes import nominal_seconds
 from charlm.training import devices
-
-MAX_BIGRAM_VOCABULARY = 2000
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Plan:
 
     @property
     def parameters(self) -> int:
-        return size(self.settings, self.dataset.tokenizer.vocab_size).parameters
+        return self.settings.family.size(self.dataset.tokenizer.vocab_size).parameters
 
     @property
     def tokens_per_step(self) -> float:
@@ -76,11 +74,9 @@ def plan(preset: str, corpus: Corpus, changes: Mapping[str, Any] | None = None, 
         raise CharlmError(
             f"block_size {s.block_size:,} is longer than {corpus.name}, which has {targets:,} tokens to train on."
         )
-    if s.model == "bigram" and (vocab_size := dataset.tokenizer.vocab_size) > MAX_BIGRAM_VOCABULARY:
-        limit = f"takes at most {MAX_BIGRAM_VOCABULARY:,} tokens"
-        raise CharlmError(
-            f"A bigram table {limit}, but tokenizer={s.tokenizer} gives {vocab_size:,}: use another model."
-        )
+    if (most := s.family.most_tokens) and (vocab_size := dataset.tokenizer.vocab_size) > most:
+        gives = f"tokenizer={s.tokenizer} gives {vocab_size:,}"
+        raise CharlmError(f"A {s.model} model takes at most {most:,} tokens, but {gives}: use another model.")
     s, note = presets.size_to_data(recipe, s, changes, count_rows(dataset, s), targets)
     return _checked(Plan(preset, s, dataset, devices.resolve(device), (note,) if note else ()))
 

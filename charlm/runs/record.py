@@ -88,6 +88,7 @@ class Record(_Stored):
     status: Status = "queued"
     owner: int | None = Field(default=None, gt=0, lt=2**31)  # the process whose queue holds it
     message: str | None = None  # why it diverged or failed, or that it finished and learned nothing
+    judged: bool = False  # whether status and message allow for a blow-up, as they do from format 3 on
     step: Count = 0
     rate_changes: tuple[tuple[Count, Annotated[float, Field(gt=0, le=1e12)]], ...] = ()  # (step, lr)
     result_step: Count | None = None
@@ -147,7 +148,7 @@ def _judged(record: Record, folder: Path) -> Record:
     ends_well = (
         loss is not None and loss < outcome.GUESSING * math.log(vocab_size) and record.result_step == record.step
     )
-    if record.status != "finished" or record.message or ends_well:
+    if record.status != "finished" or record.judged or ends_well:
         return record
     from charlm.runs.metrics import read_history
 

@@ -56,7 +56,7 @@ def sweep_form() -> bool:
         names = [name for name in Settings.model_fields if s.applies(name) and name != "model"]
         typed = _axis(s, "Vary", "", names, "lr")
         others = [NOTHING, *(name for name in names if name not in typed)]
-        typed |= _axis(s, "And", "2", others, "n_hidden" if s.windowed else NOTHING)
+        typed |= _axis(s, "And", "2", others, "n_hidden" if s.family.windowed else NOTHING)
         seeds = controls.number("Seeds", "seeds", 1, MOST_SEEDS, 2, width=56)
         button = st.container(width="content")
         with controls.more():

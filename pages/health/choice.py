@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from charlm.analysis import findings, health
+from charlm.analysis import findings
 from charlm.runs.outcome import loss_text
 from charlm.runs.run import Run
 from viz.ui import controls, page, runs, url
@@ -24,14 +24,14 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
         url.update(story=None, step=step or None)
 
     with controls.row():
-        accepts = (lambda run: health.has_hidden_units(run.settings)) if hidden_units else None
+        accepts = (lambda run: bool(run.roles.activations)) if hidden_units else None
         run = runs.pick_run(accepts, "a model with a nonlinear hidden layer", "deep-tanh", opens_on_example=True)
         told = run.id if run.id in STORY else None
         options = controls.listing(STORY) | {"default": told, "required": True}
         controls.bind(
             st.segmented_control, "Examples: a deep tanh MLP, trained with plain SGD", "story", told, tell, **options
         )
-        count = len(health.hidden_layers(run.shared_model())) if hidden_units else 0
+        count = len(run.roles.activations) if hidden_units else 0
         groups = {n: f"{n} to {min(n + LAYERS_AT_ONCE - 1, count)}" for n in range(1, count + 1, LAYERS_AT_ONCE)}
         first = controls.select("Layers", "layers", groups, width=130) if len(groups) > 1 else 1
         s = run.settings

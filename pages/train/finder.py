@@ -5,6 +5,7 @@ import streamlit as st
 from charlm.experiments import finder, queueing, store
 from charlm.experiments.record import Experiment
 from charlm.runs.planning import Plan
+from charlm.talks.store import slides_using
 from viz.rate_trials import rate_trials
 from viz.ui import page, url
 from viz.ui.chart import live_chart
@@ -13,7 +14,7 @@ from viz.ui.frames import News
 
 def start(plan: Plan, seed: int) -> dict[str, str]:
     search = queueing.start(finder.design(plan, seed))
-    finder.forget_trials(but=search)
+    finder.forget_trials(but=search, shown=slides_using)
     return {"finder": search.id}
 
 

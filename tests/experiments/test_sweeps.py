@@ -10,6 +10,7 @@ from charlm.data.reading import read_corpus
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.experiments import design, store, sweeps
+from charlm.experiments.record import Experiment
 from charlm.runs import store as runs
 from charlm.runs.foreground import resume
 
@@ -110,11 +111,11 @@ def test_the_command_marks_diverged_and_invalid_cells_and_goes_on():
 
 def test_a_sweep_says_when_the_heads_span_moves_with_it():
     def notes(data):
-        return sweeps.sweep("gpt", load_corpus(data), {"n_layer": [1, 2, 4]}, device="cpu").notes
+        return sweeps.sweep("gpt-quick", load_corpus(data), {"n_layer": [2, 4]}, device="cpu").notes
 
     assert (notes("names"), notes("python-docs")) == (
         [],
-        ["With local_attention, heads see from 16 to 61 tokens in this sweep."],
+        ["Only some points have: heads that see 31 tokens; heads that see 16 tokens."],
     )
 
 
@@ -175,3 +176,11 @@ def test_deleting_runs_changes_no_figure_and_they_can_be_trained_again(workspace
     again = store.measured(before)
     assert not again.missing and [p.losses for p in again.points] == [p.losses for p in before.points]
     assert design.replace_deleted(after) == []
+
+
+def test_an_older_sweep_of_gpt_names_the_recipe_that_it_trained():
+    older = {"id": "a", "kind": "sweep", "recipe": "gpt", "title": "gpt on names: lr", "data": "names", "points": []}
+    assert Experiment(**older).title == "gpt-quick on names: lr"
+    assert Experiment(**older | {"kind": "ladder"}).recipe == "gpt"
+    new, _ = sweep({"lr": [0.1]}, preset="gpt", changes={}).create()
+    assert store.find(new.id).title == "gpt on names: lr"

@@ -87,7 +87,7 @@ def test_an_older_run_is_judged_when_it_is_read_and_left_unchanged(few, monkeypa
         older.setattr(outcome, "HOPELESS", 1e30)
         older.setattr(outcome, "BLOWN_UP", 1e30)
         file = charlm.resume(new(few, lr=lr, keep=keep)).folder / "run.json"
-    stored = json.dumps(json.loads(file.read_text()) | {"format": 2, "message": None})
+    stored = json.dumps(json.loads(file.read_text()) | {"format": 2, "message": None, "judged": False})
     file.write_text(stored)
     run = charlm.open_run("latest")
     assert '"finished"' in stored and file.read_text() == stored

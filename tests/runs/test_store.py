@@ -83,11 +83,9 @@ def test_stored_runs_of_every_format_open_whole(workspace, version):
 
 
 def test_the_examples_are_small_whole_and_keep_the_lectures_architecture():
-    from charlm.presets import departures
-
     assert sum(map(store.disk_bytes, store.examples())) <= 20e6
     for run in store.examples():
-        assert (run.id, len(run.snapshots), departures(run.settings, run.data.listed)) == (run.name, 10, [])
+        assert (run.id, len(run.snapshots), run.settings.family.departures(run.data.listed)) == (run.name, 10, [])
         assert sorted(file.name for file in run.folder.iterdir()) == ["metrics.jsonl", "run.json", "snapshots"]
         assert run.sample(max_tokens=3)
         with pytest.raises(CharlmError, match="ships with charlm"):
