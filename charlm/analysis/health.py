@@ -75,7 +75,7 @@ def measure(name: str, x: np.ndarray, kind: Kind) -> Activations:
         case "relu":
             flat = x <= 0
             counts, edges = np.histogram(x[~flat], 27, (0, float(x.max()) or 1))
-        case "swiglu":
+        case _:
             flat = np.abs(x) <= NEAR_ZERO * std
             counts, edges = np.histogram(x, 27, (-3 * std, 3 * std))
     dead = flat.all(axis=0)
@@ -92,7 +92,7 @@ def gradients(model: nn.Module, ids: Tensor, targets: Tensor) -> list[tuple[Grad
     with torch.enable_grad():
         loss = cross_entropy(twin(ids), targets)
     outputs = [output for name in layers for output in calls[name]]
-    weights = [twin.get_parameter(f"{layer.linear}.weight") for layer in layers.values()]
+    weights = [twin.get_parameter(f"{layer.linear}.{layer.weight}") for layer in layers.values()]
     found = iter(torch.autograd.grad(loss, outputs + weights))  # unlike `backward`, it leaves the shared `.grad` alone
     at_outputs = [_examples(joined([next(found) for _ in calls[name]]), targets) for name in layers]
     return [(_gradient(g), _gradient(finite(w).numpy())) for g, w in zip(at_outputs, found, strict=True)]

@@ -4,25 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Kind = Literal["tanh", "relu", "swiglu"]
+Kind = Literal["tanh", "relu", "swiglu", "gelu", "silu"]
 
 
 class Activation(NamedTuple):
     kind: Kind
     linear: str  # the layer that feeds it
+    weight: str = "weight"  # that layer's matrix
 
 
 @dataclass(frozen=True)
 class Roles:
     """Layers go by their names in `named_modules`, which are also the keys of a trace."""
 
-    embedding: str = "embedding"  # the table of tokens
+    embedding: str = "embedding"  # the table of tokens; empty if a stranger's module has none
     positions: str | None = None  # the table of positions
     output: str | None = "output"  # the Linear that gives the logits
     final_norm: str | None = None
     stream: Sequence[str] = ()  # the layers whose sum enters the first block
     blocks: Sequence[str] = ()  # the parts that repeat, all alike
     attention: Sequence[str] = ()  # each has q, k, v, scores, mask, wei and out
+    heads: Sequence[int] = ()  # in each of those
+    scales: Sequence[float] = ()  # in each of those, the factor on q @ k^T
+    norms: Sequence[str] = ()  # of a stranger's module; charlm's own are known by their classes
     activations: Mapping[str, Activation] = field(default_factory=dict)
     projections: Sequence[str] = ()  # the Linears that add to a residual stream
     # The names of a layer's axes after B, by a pattern of its name. A layer that is not listed keeps those before it.
