@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 
 from charlm.analysis import attention, averaging, what_if
-from charlm.models.attention import SelfAttention
+from charlm.models.transformer import SelfAttention
 from pages.attention import reading as ui
 from viz import averaging as averaging_figures
 from viz.attention import all_heads, heads_shown
@@ -44,7 +44,7 @@ def all_heads_tab() -> None:
     runs.step_chart(reading.run, draw, "heads", on_click=clicked)
     if not reading.short:
         ui.text_view(reading, layer, head, query)
-    page.explain(FORMULA + "The words under each head are measured on this text.", attention.Habit, attention.habit)
+    page.explain(FORMULA + "The words under each head are measured on this text.", attention.habit, model=s)
 
 
 def one_head_tab() -> None:
@@ -77,7 +77,11 @@ def one_head_tab() -> None:
         example = {"lecture": True, "stage": "softmax", "query": None, "key": None, "mask": None}
         page.hint("Click a cell, then walk the stages. Or see the lecture's own head.", **example)
         runs.step_chart(reading.run, draw, "stages", on_click=ui.choose_cell)
-    page.explain(FORMULA + "Blue is positive and orange is negative.", SelfAttention.forward)
+    words = FORMULA + "Blue is positive and orange is negative."
+    if lecture:
+        page.explain(words, SelfAttention)
+    else:
+        page.explain(words, model=reading.run.settings)
 
 
 def what_if_tab() -> None:
@@ -96,7 +100,7 @@ def what_if_tab() -> None:
 
     runs.step_chart(run, draw, "what-if", on_click=ui.choose_cell)
     words = "The weights stay as trained: a model trained without the mask, the scaling or a head would adapt."
-    page.explain(words, what_if.Changes.edits, what_if.logit_lens)
+    page.explain(words, what_if.Changes.edits, what_if.logit_lens, model=run.settings)
 
 
 def averaging_tab() -> None:
@@ -110,7 +114,7 @@ def averaging_tab() -> None:
         gap = max(float((version.out - versions[0].out).abs().max()) for version in versions[1:3])
         page.stats({"1, 2 and 3 differ by at most": f"{gap:.1g}"})
     chart(averaging_figures.four_versions(versions), "averaging")
-    steps = averaging.by_loop, averaging.triangle, averaging.softmax_of_past, averaging.self_attention
+    steps = averaging.by_loop, averaging.triangle, averaging.softmax_of_past, averaging.self_attention, SelfAttention
     page.explain("From averaging to attention: all four are `wei @ something`, and only the last looks at x.", *steps)
 
 

@@ -10,9 +10,7 @@ from charlm.analysis.attention import Trace
 from charlm.analysis.what_if import Changes
 from charlm.data.batches import Rows
 from charlm.errors import CharlmError
-from charlm.presets import departures
 from charlm.runs.run import Run
-from charlm.sampling import context
 from viz.attention import tokens_of
 from viz.ui import controls, page, runs, texts, url
 from viz.ui.chart import Click
@@ -81,7 +79,7 @@ def opening(run: Run) -> str:
 
 def pick_reading(width: int = 250) -> Reading:
     """The controls for the run and the text."""
-    run = runs.pick_run(lambda run: run.settings.model == "transformer", example="reverse-transformer")
+    run = runs.pick_run(lambda run: bool(run.roles.attention), example="reverse-transformer")
     lines = 2 if run.data.kind == "text" else 1  # an item has no newline
     text = texts.box([run.tokenizer], opening(run), lines=lines, width=width, on_change=forget_cell)
     reading = Reading(run, text)
@@ -95,9 +93,9 @@ def _check(reading: Reading) -> None:
     if seen > MOST_TOKENS:
         raise CharlmError(f"This page draws at most {MOST_TOKENS} tokens, and the text has {seen:,}.")
     notes = []
-    if (length := len(context(run.tokenizer, reading.text))) > seen:
+    if (length := len(run.context(reading.text))) > seen:
         notes.append(f"The model sees only the last {seen} of these {length:,} tokens.")
-    if found := departures(run.settings, run.data.listed):
+    if found := run.settings.family.departures(run.data.listed):
         rotated = " q and k are shown after their rotation." * (run.settings.positions == "rotary")
         notes.append(f"Unlike in the lecture: {', '.join(found)}.{rotated}")
     if notes:

@@ -52,4 +52,5 @@ def bigram_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     else:
         page.hint("Train a bigram on this data, and its table appears beside the counted one.")
         chart(draw(None), "bigram")
-    page.explain(r"$$P(b \mid a) = \frac{\mathrm{count}(a, b) + k_a P(b)}{\mathrm{count}(a) + k_a}$$", CountedBigram)
+    formula = r"$$P(b \mid a) = \frac{\mathrm{count}(a, b) + k_a P(b)}{\mathrm{count}(a) + k_a}$$"
+    page.explain(formula, CountedBigram, model=run.settings if run else None)

@@ -6,7 +6,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from charlm.analysis import corpus as analysis
 from charlm.data import bpe
-from charlm.data.batches import Rows
 from charlm.data.corpus import Corpus
 from charlm.data.dataset import prepare
 from pages.data import upload
@@ -59,7 +58,6 @@ def examples_tab(corpus: Corpus, row: DeltaGenerator) -> None:
         **batch** of rows, with a target at every position. A row holds as many whole items as fit, none of which sees
         another, and the loss ignores the targets marked -1. Training draws the same rows, in a shuffled order.
         """,
-        Rows.batch,
     )
 
 

@@ -5,6 +5,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from charlm.analysis import normalization
 from charlm.analysis.normalization import Normed
+from charlm.models.layers import BatchNorm, LayerNorm
 from charlm.runs.run import Run
 from viz import normalization as figures
 from viz.ui import controls, page, probes, runs, url
@@ -26,7 +27,6 @@ def show() -> None:
     with row:
         source = controls.segmented("Input", "source", {"random": "Random", "run": "A real layer"})
     (_random if source == "random" else _real)(row)
-    page.explain(FORMULA, normalization.normalise)
 
 
 def _random(row: DeltaGenerator) -> None:
@@ -51,6 +51,7 @@ def _random(row: DeltaGenerator) -> None:
         return _figure(normalization.both(x, gamma, beta), stage, about, cell, real=False)
 
     scrub(draw, SHIFTS, "matrix", "shift", 0, param="shift", on_click=_choose)
+    page.explain(FORMULA, normalization.normalise, BatchNorm, LayerNorm)
 
 
 def _real(row: DeltaGenerator) -> None:
@@ -75,6 +76,7 @@ def _real(row: DeltaGenerator) -> None:
         return _figure(normed, stage, about, cell, real=True)
 
     runs.step_chart(run, probes.or_overflow(draw), "matrix", on_click=_choose)
+    page.explain(FORMULA, model=run.settings)
 
 
 def _has_a_norm(run: Run) -> bool:

@@ -61,6 +61,7 @@ def trained_tab() -> None:
         as well without one.
         """,
         health.measure,
+        model=s,
     )
 
 

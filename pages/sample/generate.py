@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import streamlit as st
@@ -27,40 +27,34 @@ class Job:
     n: int
     length: int | None
     how: sampling.Sampling
+    judged: bool = False  # the corpus is here, to say what is new
 
-    def frames(self) -> Iterator[list[list[int]]]:
+    def frames(self) -> Iterator[list[sampling.Sample]]:
         how = self.how
         return self.run.stream(
             self.n, self.prompt, self.length, how.temperature, how.top_k, how.top_p, how.seed, self.step
         )
 
-    def so_far(self, drawn: list[list[int]]) -> list[Sample]:
-        prompt = self.run.decode(self.run.encode(self.prompt))
-        return [Sample(prompt, self.run.decode(ids)) for ids in drawn]
+    def so_far(self, drawn: list[sampling.Sample]) -> list[Sample]:
+        return [Sample(self.prompt, each.text[len(self.prompt) :]) for each in drawn]
 
-    def finished(self, drawn: list[list[int]]) -> list[Sample]:
+    def finished(self, drawn: list[sampling.Sample]) -> list[Sample]:
         samples = self.so_far(drawn)
         if self.run.data.kind == "items":
             marks = self.run.seen_in(sample.text for sample in samples)
-            limit = self.length or sampling.ITEM_TOKENS
-            return [
-                Sample(sample.prompt, sample.written, mark or views.NEW, cut=len(ids) == limit)
-                for sample, mark, ids in zip(samples, marks, drawn, strict=True)
-            ]
-        if self.run.corpus() is None:
+            return [views.judge(*each) for each in zip(samples, marks, (sample.cut for sample in drawn), strict=True)]
+        if not self.judged:
             return samples
         copies = longest_copies([each.written for each in samples], self.run.dataset().train_text)
-        return [Sample(each.prompt, each.written, copied=copy) for each, copy in zip(samples, copies, strict=True)]
+        return [replace(each, copied=copy) for each, copy in zip(samples, copies, strict=True)]
 
 
 def show(jobs: Sequence[Job]) -> None:
     """Stream the jobs' samples side by side, then mark them and offer them for download."""
     done: dict[Job, list[Sample]] = st.session_state.setdefault("samples", {})
-    for job in jobs:
-        if job in done and not views.novelty(done[job]) and job.run.corpus():  # the corpus has arrived since
-            del done[job]
+    jobs = [replace(job, judged=job.run.corpus() is not None) for job in jobs]
     todo = [job for job in dict.fromkeys(jobs) if job not in done]
-    drawn: dict[Job, list[list[int]]] = {}
+    drawn: dict[Job, list[sampling.Sample]] = {}
     slot = None  # made by the first frame, so that the old samples stay until there are new ones
 
     def paint() -> None:
@@ -82,7 +76,7 @@ def show(jobs: Sequence[Job]) -> None:
     while len(done) > REMEMBERED:
         del done[next(iter(done))]
 
-    for run in dict.fromkeys(job.run for job in jobs if not views.novelty(done[job])):
+    for run in dict.fromkeys(job.run for job in jobs if not job.judged):
         page.note(f"The corpus {run.data.name} is not on this computer, so what is new and what is copied is unknown.")
     if not url.presenting():
         _downloads(jobs, [(job.run.name, job.step, done[job]) for job in jobs])

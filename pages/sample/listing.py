@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from viz.export import to_csv
 
@@ -13,9 +13,10 @@ NEW, UNKNOWN = "new", "unknown"
 class Sample:
     prompt: str
     written: str  # what the model added
-    seen_in: str | None = None  # of an item, once it is complete: new, train, val, test or unknown
+    seen_in: str | None = None  # of an item, if it is complete and not empty: new, train, val, test or unknown
     copied: tuple[int, int] | None = None  # of running text: the longest passage of `written` from the training text
     cut: bool = False  # an item that reached the greatest length without ending
+    empty: bool = False  # an item that ended at once
 
     @property
     def text(self) -> str:
@@ -26,13 +27,20 @@ class Sample:
         return None if self.copied is None else self.written[slice(*self.copied)]
 
 
+def judge(item: Sample, split: str | None, cut: bool) -> Sample:
+    """A finished item, which `split` holds. One that is cut off or empty is neither new nor seen."""
+    if cut or not item.text:
+        return replace(item, cut=cut, empty=not cut)
+    return replace(item, seen_in=split or NEW)
+
+
 def items_html(samples: Sequence[Sample], width: int) -> str:
     """A grid whose cells have room for `width` characters."""
 
     def cell(sample: Sample) -> str:
         mark = "" if sample.seen_in in (None, UNKNOWN) else sample.seen_in
         kind = "" if not mark else NEW if mark == NEW else "seen"
-        aside = "<i>…</i>" if sample.cut else "<i>(empty)</i>" if sample.seen_in and not sample.text else ""
+        aside = "<i>…</i>" if sample.cut else "<i>(empty)</i>" if sample.empty else ""
         return f'<li class="{kind}"><span>{_words(sample)}{aside}</span><small>{mark}</small></li>'
 
     return f'<ol class="items{" long" * (width > 14)}" style="--width: {width}ch">{"".join(map(cell, samples))}</ol>'
@@ -44,11 +52,11 @@ def passages_html(samples: Sequence[Sample]) -> str:
 
 def novelty(samples: Sequence[Sample]) -> dict[str, str]:
     """The headline figures of finished samples; none without the corpus."""
-    marks = [sample.seen_in for sample in samples]
+    marks = [sample.seen_in for sample in samples if sample.seen_in]
     if samples[0].passage is not None:
         longest = max(len(sample.passage or "") for sample in samples)
         return {"longest copied, marked": f"{longest:,} character{'s' * (longest != 1)}"}
-    if marks[0] in (None, UNKNOWN):
+    if not marks or marks[0] == UNKNOWN:
         return {}
     seen = " · ".join(f"{marks.count(split):,}" for split in ("train", "val", "test"))
     return {

@@ -3,7 +3,6 @@
 import streamlit as st
 
 from charlm import sampling
-from charlm.analysis import scoring
 from charlm.runs.run import Run
 from charlm.sampling import Sampling
 from pages.sample import generate, score, step_by_step
@@ -29,8 +28,9 @@ def order(*models: Run) -> tuple[str, int, int | None, Sampling]:
     with controls.more():
         most, usual = (MOST_ITEMS, 40) if items else (MOST_PASSAGES, 2)
         n = controls.number("Samples", "n", 1, most, usual // len(models))
-        usual_length = sampling.ITEM_TOKENS if items else sampling.TEXT_TOKENS
-        length = controls.number("Length, in tokens", "max_tokens", 1, LONGEST // (5 if items else 1), usual_length)
+        usual_length = max(run.tokenizer.sample_length for run in models)
+        longest = max(usual_length, LONGEST // (5 if items else 1))
+        length = controls.number("Length, in tokens", "max_tokens", 1, longest, usual_length)
         top_k, top_p = ask.cut_offs(max(run.data.vocab_size for run in models))
         return prompt, n, length, Sampling(temperature, top_k, top_p, ask.seed())
 
@@ -42,7 +42,7 @@ def generate_tab() -> None:
         step = runs.step_slider(run)
         wanted = order(run)
     generate.show([Job(run, step, *wanted)])
-    page.explain(DRAWING, sampling.probabilities, sampling.generate)
+    page.explain(DRAWING, sampling.probabilities, sampling.draw, model=run.settings)
 
 
 def steps_tab() -> None:
@@ -55,7 +55,7 @@ def steps_tab() -> None:
             step, seed = runs.step_slider(run), ask.seed()
     temperature, _ = controls.choice("temperature", ask.temperatures(), 1.0)
     step_by_step.show(run, step, prompt, Sampling(temperature, top_k, top_p, seed))
-    page.explain(DRAWING, sampling.probabilities, sampling.draw)
+    page.explain(DRAWING, sampling.probabilities, sampling.draw, model=run.settings)
 
 
 def score_tab() -> None:
@@ -75,7 +75,7 @@ def score_tab() -> None:
         The loss is a mean over tokens, so it compares only between runs with one tokenizer. Bits per character compare
         between all. The end of an item is a target too, and counts as one character.
         """,
-        scoring.score,
+        model=run.settings,
     )
 
 
@@ -93,7 +93,7 @@ def pair_tab() -> None:
     with shared:
         wanted = order(run, other)
     generate.show([Job(run, step, *wanted), Job(other, other_step, *wanted)])
-    page.explain(DRAWING, sampling.probabilities, sampling.draw)
+    page.explain(DRAWING, sampling.probabilities, sampling.draw, model=run.settings)
 
 
 st.html(f"<style>{asset('style.css', beside=__file__)}</style>")

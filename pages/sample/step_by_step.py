@@ -25,17 +25,21 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
     """The tokens drawn so far are the URL's `drawn`: their labels, which hold no spaces, with spaces between."""
     tokenizer, labels = run.tokenizer, run.tokenizer.labels
     drawn: list[int] = url.get("drawn", [], lambda given: _parse(given, run))
-    ids = sampling.context(tokenizer, prompt) + drawn
+    lead, first = _opening(run, step, prompt, drawn)
+    ids = tokenizer.context(lead) + drawn
     ended = bool(drawn) and drawn[-1] == tokenizer.boundary
     closed = ended or len(drawn) == MOST_DRAWN
     logits = next_logits(run.shared_model(step), run.settings, ids[:-1] if ended else ids)
+    if first:
+        page.note("The prompt may end inside a token, so the first token has to spell the rest of it.")
+        logits = logits.masked_fill(~torch.isin(torch.arange(len(logits)), torch.tensor(first)), -torch.inf)
     own = sampling.probabilities(logits, sampling.Sampling())
 
     def keep(kept: list[int]) -> None:
         url.update(drawn=" ".join(labels[id] for id in kept) or None)
 
     def add(token: int | None) -> None:
-        if token is not None and not closed:
+        if token is not None and not closed and (not first or token in first):
             keep([*drawn, token])
 
     def draw() -> None:
@@ -55,7 +59,7 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
         else:
             st.button("Draw", type="primary", on_click=draw, disabled=closed, key="draw", width=90)
         st.button("Undo", on_click=keep, args=(drawn[:-1],), disabled=not drawn, key="undo")
-        likeliest = own.argsort(descending=True, stable=True)[:CHOICES].tolist()
+        likeliest = own.argsort(descending=True, stable=True)[: min(CHOICES, len(first) or CHOICES)].tolist()
         box: dict[str, Any] = {
             "placeholder": "Choose",
             "label_visibility": "collapsed",
@@ -63,7 +67,7 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
             "width": 130,
         }
         st.selectbox("Choose the next token", likeliest, None, labels.__getitem__, "choice", on_change=choose, **box)
-        _so_far([labels[id] for id in ids], run.settings.reach(run.data.listed))
+        _so_far([labels[id] for id in ids], run.settings.family.reach(run.data.listed))
         if ended:
             page.text(_verdict(run, run.decode(ids[1:-1])), muted=True)
 
@@ -76,6 +80,16 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
     scrub(picture, options.temperatures(), "temperature", "temperature", 1.0, on_click=clicked)
 
 
+def _opening(run: Run, step: int, prompt: str, drawn: list[int]) -> tuple[list[int], list[int]]:
+    """The likeliest spelling of the prompt: its tokens, and those that can finish it, if one still has to."""
+    ways = sampling.openings(run.shared_model(step), run.settings.family, run.tokenizer, prompt)
+    ways = [way for way in ways if not drawn or drawn[0] in way.tokens]
+    if not ways:
+        return run.encode(prompt), []
+    way = max(ways, key=lambda way: float(way.log_p.logsumexp(0)))
+    return way.lead, [] if drawn else way.tokens
+
+
 def _so_far(pieces: list[str], seen: int) -> None:
     """The end of the text on one line, tinted as far back as the model sees."""
     count = max([1, *(n for n in range(1, CHARACTERS_SHOWN) if sum(map(len, pieces[-n:])) <= CHARACTERS_SHOWN)])
@@ -86,6 +100,8 @@ def _so_far(pieces: list[str], seen: int) -> None:
 
 
 def _verdict(run: Run, item: str) -> str:
+    if not item:
+        return "Complete, and empty."
     [split] = run.seen_in([item])
     return "Complete." if split == "unknown" else f"Complete, and seen in {split}." if split else "Complete, and new."
 

@@ -54,10 +54,4 @@ def resized(s: Settings, names: Iterable[str], **widget: Any) -> Settings:
 
 
 def _stops(s: ModelSettings, name: str) -> list[int]:
-    stops = sorted({*choices(name), getattr(s, name)})
-    if name == "block_size" and s.model == "wavenet":
-        return [s.group_size**depth for depth in range(1, 13) if s.group_size**depth <= max(*stops, s.group_size)]
-    if name == "n_head":
-        pair = 2 if s.positions == "rotary" else 1
-        return [heads for heads in stops if s.n_embd % (heads * pair) == 0]
-    return stops
+    return s.family.fitting(name, sorted({*choices(name), getattr(s, name)}))

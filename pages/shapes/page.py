@@ -3,8 +3,8 @@
 import plotly.graph_objects as go
 
 from charlm.analysis import shapes, tree
-from charlm.models.layers import FlattenConsecutive
-from charlm.presets import PRESETS, departures
+from charlm.models.window import FlattenConsecutive
+from charlm.presets import PRESETS
 from pages.shapes import architecture, wavenet
 from viz import flatten, parts
 from viz import shapes as figures
@@ -27,13 +27,13 @@ def layers_tab() -> None:
         with controls.more():
             s = architecture.resized(s, architecture.SIZES[5:])
             layers = shapes.untrained_shapes(s, base.vocab_size, batch, base.boundary)
-            repeats = len({shapes.repeat_of(layer) for layer in layers} - {None})
+            repeats = len({layer.block for layer in layers} - {None})
             fold = repeats > 1 and not controls.toggle("Show every block", "unfold")
             rows = [row for row in (shapes.folded(layers) if fold else layers) if not row.name.endswith(".mask")]
             products = {layer.name: layer for layer in rows if layer.product}
             enlarged = controls.select("Enlarge a product", "layer", ["none", *products])
     state = ", resized and untrained" if s != base.settings else "" if base.trained else ", untrained"
-    if found := departures(s, base.boundary is not None):
+    if found := s.family.departures(base.boundary is not None):
         page.note(f"Unlike in the lecture: {', '.join(found)}.")
     title = f"<b>{parts.escape(base.name)}</b>{state}"
     if enlarged in products:
@@ -46,7 +46,7 @@ def layers_tab() -> None:
     page.explain(
         "`B` is the batch and `T` is `block_size`. A `Linear` multiplies the last axis alone, so all axes before it "
         "are batch axes to it. Where one block stands for several, the parameters are those of them all.",
-        shapes.shapes,
+        model=s,
     )
 
 

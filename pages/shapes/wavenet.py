@@ -6,10 +6,7 @@ import plotly.graph_objects as go
 
 from charlm.analysis import convolution, tree
 from charlm.config import choices
-from charlm.models.gated import GatedLayer
-from charlm.models.window import WindowModel
 from charlm.runs.run import Run
-from charlm.sampling import context
 from viz import convolution as lattices
 from viz import tree as trees
 from viz.parts import visible
@@ -22,7 +19,7 @@ MOST_WINDOWS = 48
 def tree_view() -> None:
     page.hint("Click a node. Then press play, and see the guess at the top form.")
     with controls.row():
-        run = runs.pick_run(lambda run: run.settings.windowed, "a WaveNet or an MLP", "names-wavenet")
+        run = runs.pick_run(lambda run: run.settings.family.windowed, "a WaveNet or an MLP", "names-wavenet")
         example = texts.example(run)
         text = _text(run, example[:-1] or example, run.settings.block_size)  # the tree guesses the last letter
         tokens = [run.tokenizer.labels[i] for i in run.window(text)]
@@ -44,7 +41,7 @@ def tree_view() -> None:
     page.explain(
         "Each node reads its children side by side, and all nodes of a level share one `Linear`. Blue is positive "
         "and orange negative; the colours end at ±1 for tanh, and otherwise at ±2.",
-        WindowModel,
+        model=run.settings,
     )
 
 
@@ -57,7 +54,7 @@ def slid_view() -> None:
         text = _text(run, texts.example(run, long=True), MOST_WINDOWS)
         step = runs.step_slider(run)
     first = run.settings.block_size - 1
-    ids = ([run.tokenizer.pad] * first + context(run.tokenizer, text))[-first - MOST_WINDOWS :]
+    ids = ([run.tokenizer.pad] * first + run.context(text))[-first - MOST_WINDOWS :]
     slid, labels = _both_ways(run, step, tuple(ids)), run.tokenizer.labels
     tokens, windows = [labels[i] for i in ids], len(ids) - first
     scrub(
@@ -72,6 +69,7 @@ def slid_view() -> None:
         "A `Linear` over `n` joined positions is a convolution with a kernel of `n`. Each level's inputs lie `n` times "
         "further apart than the last one's. The two ways agree in eval mode, where BatchNorm uses fixed statistics.",
         convolution.slide,
+        model=run.settings,
     )
 
 
@@ -79,7 +77,7 @@ def field_view() -> None:
     page.hint("Each layer doubles the reach: four make the figure in the WaveNet paper.", layers=4, stacks=1, kernel=2)
     with controls.row():
         choose_view()
-        run = runs.pick_run(lambda run: run.settings.model == "gated-wavenet", "a gated WaveNet", "names-gated")
+        run = runs.pick_run(_convolves, "a gated WaveNet", "names-gated")
         s = run.settings
         sizes = {
             name: controls.select_slider(key, key, sorted({*choices(name), getattr(s, name)}), getattr(s, name))
@@ -87,7 +85,7 @@ def field_view() -> None:
         }
         trained = (drawn := s.model_copy(update=sizes)) == s
         text = _text(run, texts.example(run, long=True), s.block_size, width=170, disabled=not trained)
-    lags = convolution.lags(drawn)
+    lags = drawn.family.lags()
     if trained:
         ids = run.window(text)
         tokens = [run.tokenizer.labels[i] for i in ids]
@@ -108,7 +106,7 @@ def field_view() -> None:
         The orange nodes follow from the dilations alone. The bars are measured: the gradient of the last position's
         largest logit by each token's embedding. A model never sees more than `block_size` tokens, whatever its reach.
         """,
-        GatedLayer,
+        model=run.settings,
     )
 
 
@@ -121,6 +119,11 @@ def convolution_view() -> None:
 
 def choose_view() -> None:
     controls.segmented("View", "view", VIEWS)
+
+
+def _convolves(run: Run) -> bool:
+    family = run.settings.family
+    return bool(family.lags()) and not family.windowed
 
 
 def _text(run: Run, default: str, most: int, width: int = 240, disabled: bool = False) -> str:

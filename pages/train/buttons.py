@@ -30,7 +30,7 @@ def buttons(run: Run, status: Status, device: str) -> None:
         button("Stop", "stop", worker().stop, run)
     if status in (*ACTIVE, *RESUMABLE):
         _rate(run)
-    if status == "finished" and not (run.example and url.presenting()):
+    if (status == "finished" or (status == "failed" and run.snapshots)) and not (run.example and url.presenting()):
         controls.start_button(
             "Train more",
             "do-fast_forward",

@@ -1,29 +1,47 @@
 """A run while it trains: its figures, its loss and what it writes, redrawn several times a second."""
 
 import html
+import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import streamlit as st
 
-from charlm import presets
+from charlm.data.bigram import counted_bigram_loss
 from charlm.errors import CharlmError
 from charlm.runs import store
 from charlm.runs.metrics import History
+from charlm.runs.outcome import loss_text
+from charlm.runs.planning import Plan
 from charlm.runs.record import ACTIVE, Status
 from charlm.runs.run import Run
 from charlm.runs.worker import worker
 from viz import theme
 from viz.curves import Axis
-from viz.loss import Trained, loss_chart
-from viz.ui import page
+from viz.loss import Trained, empty_chart, loss_chart
+from viz.ui import controls, page, runs, url
 from viz.ui.chart import live_chart, place
 from viz.ui.frames import News
 
 EARLIER_STEPS = 6
 LONG_ITEM = 10  # characters on average, past which two columns would cut items short
+NOTHING_WRITTEN = "<h2>What it writes will appear here</h2>"
 NEWER_OPTIMIZERS = {"kfac": "K-FAC", "muon": "Muon"}
+
+
+def pick(plan: Plan | None) -> Run | None:
+    """The run to show. A slide that names none opens untrained, unless its run is training now."""
+    if plan and url.presenting() and url.get("run", runs.LATEST) == runs.LATEST:
+        own, wanted = store.list_runs(), (plan.settings, plan.dataset.corpus.hash)
+        going = [run for run in own if run.status in ACTIVE and (run.settings, run.data.hash) == wanted]
+        if not going:
+            labels = {runs.LATEST: "untrained"} | {run.id: runs.run_label(run) for run in (*own, *store.examples())}
+            controls.select("Run", "run", labels, label_visibility="collapsed", width=270)
+            return None
+        url.pin(run=going[0].id)
+    return runs.pick_run(example="names-wavenet", unstarted=True, label_visibility="collapsed")
 
 
 def show(run: Run, status: Status, axis: Axis) -> None:
@@ -37,7 +55,22 @@ def show(run: Run, status: Status, axis: Axis) -> None:
         figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
         return News(figure, {"figures": figures, "written": written}, last)
 
-    news = replace(fetch(), last=status not in ACTIVE)  # as the buttons above have it
+    _lay_out(replace(fetch(), last=status not in ACTIVE), fetch)  # as the buttons above have it
+
+
+def show_untrained(plan: Plan) -> None:
+    """The same places as a run has, so that nothing moves when it starts."""
+    levels = {
+        "uniform guess": math.log(plan.dataset.tokenizer.vocab_size),
+        "counted bigram": counted_bigram_loss(plan.dataset),
+    }
+    figures = {"step (untrained)": f"0 / {plan.settings.steps:,}", "train loss": "–", "val loss": "–"}
+    parts = {"figures": page.stats_html(figures), "written": f'<div class="written">{NOTHING_WRITTEN}</div>'}
+    news = News(empty_chart(levels, plan.settings.steps), parts, last=True)
+    _lay_out(news, lambda: news)
+
+
+def _lay_out(news: News, fetch: Callable[[], News]) -> None:
     left, right = st.columns([2, 1], gap="medium")
     with left:
         place(news, "figures")
@@ -52,15 +85,15 @@ def _trained(run: Run) -> Trained:
 
 def _relatives(run: Run) -> tuple[list[Trained], Trained | None]:
     """The runs that it continues, and else the one before it whose losses compare with its own."""
-    runs = store.list_runs()
-    by_id = {other.id: other for other in (*runs, *store.examples())}
+    own = store.list_runs()
+    by_id = {other.id: other for other in (*own, *store.examples())}
     ancestors: list[Trained] = []
     record = run.record
     with suppress(CharlmError):  # a damaged relative is left out
         while record.parent and (parent := by_id.pop(record.parent.id, None)):
             ancestors.append(_trained(parent))
             record = parent.record
-        for other in () if run.record.parent or run.example else runs:
+        for other in () if run.record.parent or run.example else own:
             if other.record.status == "diverged":
                 continue
             alike = (other.data.hash, other.data.splits) == (run.data.hash, run.data.splits)
@@ -76,12 +109,14 @@ def _figures(run: Run, history: History) -> dict[str, str]:
     pace = (step - first) / max(history.seconds[-1] - history.seconds[first], 1e-9)  # steps a second
     figures = {f"step ({status})": f"{step:,} / {record.settings.steps:,}"}
     if record.val_loss is not None and record.train_loss is not None and status not in ACTIVE:
-        figures |= {"train loss, subset": f"{record.train_loss:.3f}", "val loss, whole split": f"{record.val_loss:.3f}"}
+        kept = f"step {record.result_step:,}" if status == "diverged" else None  # its best snapshot, not its last
+        figures[f"train loss, {kept or 'subset'}"] = loss_text(record.train_loss)
+        figures[f"val loss, {kept or 'whole split'}"] = loss_text(record.val_loss)
         if record.settings.tokenizer != "char":
-            figures["bits / char"] = f"{run.bits_per_character(record.val_loss):.2f}"
+            figures["bits / char"] = loss_text(run.bits_per_character(record.val_loss), 2)
     else:
-        figures["train loss, latest"] = f"{history.loss[-20:].mean():.3f}" if step else "–"
-        figures["val loss, subset"] = f"{history.val_loss[max(history.val_loss)]:.3f}" if history.val_loss else "–"
+        figures["train loss, latest"] = loss_text(history.loss[-20:].mean()) if step else "–"
+        figures["val loss, subset"] = loss_text(history.val_loss[max(history.val_loss)]) if history.val_loss else "–"
     figures["tokens / s"] = f"{float(f'{pace * record.tokens_per_step:.3g}'):,.0f}" if step else "–"
     if status in ACTIVE:
         figures["time left"] = page.duration((record.settings.steps - step) / pace) if step else "–"
@@ -92,7 +127,7 @@ def _figures(run: Run, history: History) -> dict[str, str]:
 
 def _departures(run: Run) -> str:
     s = run.settings
-    found = presets.departures(s, run.data.listed)
+    found = s.family.departures(run.data.listed)
     if s.applies("norm_bias") and s.norm_bias:
         found.append(f"beta starts at {s.norm_bias:g}")
     if s.optimizer in NEWER_OPTIMIZERS:
@@ -104,7 +139,7 @@ def _latest(run: Run, history: History) -> str:
     if run.status == "queued" and (ahead := worker().queue()[:1]) and ahead != [run] and not ahead[0].tags:
         return f"<h2>This run waits for {html.escape(ahead[0].name)} to end</h2>"
     if not history.samples:
-        return "<h2>What it writes will appear here</h2>"
+        return NOTHING_WRITTEN
     step = max(history.samples)
     lines = "".join(f"<li>{html.escape(text) or '&nbsp;'}</li>" for text in history.samples[step])
     return f"<h2>What it writes at step {step:,}</h2><ul>{lines}</ul>"

@@ -4,12 +4,14 @@ import streamlit as st
 
 from charlm import presets
 from charlm.errors import CharlmError
+from charlm.presets import PRESETS
 from charlm.runs import planning
 from charlm.runs.worker import worker
 from pages.train import buttons, finder, live
 from viz.curves import AXES
-from viz.ui import controls, page, runs, settings, url
+from viz.ui import controls, page, settings, url
 from viz.ui.corpus import pick_corpus
+from viz.ui.settings import DEFAULT_PRESET
 
 IN_SIGHT = ("steps", "lr", "block_size")
 MOST_SEED = 2**53 - 1  # what a browser can count to
@@ -19,9 +21,8 @@ devices = worker().devices  # None until the worker is warm; asking torch here w
 
 with controls.row():
     corpus = pick_corpus(width=180)
-    preset = presets.PRESETS[
-        controls.select("Preset", "preset", list(presets.PRESETS), "wavenet", width=210, on_change=settings.reset)
-    ]
+    name = controls.select("Preset", "preset", list(PRESETS), DEFAULT_PRESET, width=210, on_change=settings.reset)
+    preset = PRESETS[name]
     changes = settings.changes(preset.settings)
     offered = ["auto", *(devices or ["cpu", "cuda", "mps"])]
     device, seed = controls.choice("device", offered)[0], url.get("seed", 0, int)
@@ -73,14 +74,17 @@ if plan and (searching := finder.searching(plan, seed)):
     finder.show(searching, plan)
 else:
     with page.slots().actions:
-        run = runs.pick_run(example="names-wavenet", unstarted=True, label_visibility="collapsed")
+        run = live.pick(plan)
         axis = controls.segmented("x axis", "axis", AXES, label_visibility="collapsed")
-    status, record = run.status, run.record
-    with shown:
-        buttons.buttons(run, status, device)
-    for sentence in dict.fromkeys([*(plan.notes if plan else ()), *record.notes, *filter(None, [record.message])]):
-        page.note(sentence)
-    live.show(run, status, axis)
+    if run:
+        status, record = run.status, run.record
+        with shown:
+            buttons.buttons(run, status, device)
+        for sentence in dict.fromkeys([*(plan.notes if plan else ()), *record.notes, *filter(None, [record.message])]):
+            page.note(sentence)
+        live.show(run, status, axis)
+    elif plan:
+        live.show_untrained(plan)
 
 page.hint("Press Train and watch noise turn into words. Then make `block_size` 2, and train again.")
 page.explain(
@@ -89,5 +93,6 @@ page.explain(
     The counted bigram predicts from the last token alone: a model below its line has learned to use more context.
     The live validation curve uses a fixed subset, which is smaller in a short run. The final figure takes every
     target of the split, so compare runs by that.
-    """
+    """,
+    model=current,
 )

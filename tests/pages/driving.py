@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import uuid
 
 from streamlit.testing.v1 import AppTest
 
@@ -18,6 +19,12 @@ def opened(app, name, params):
     app.session_state["trail"] = url.opened(name, {key: str(value) for key, value in params.items()})
     assert not app.run().exception, [(error.message, error.stack_trace) for error in app.exception]
     return app
+
+
+def arrive(app, address, resume=False):
+    """Go to an address as Back or the clicker does or, with `resume`, by a page's link."""
+    app.session_state["navigation-begun"] = {"visit": {"id": uuid.uuid4().hex, "address": address, "resume": resume}}
+    return app.run()
 
 
 def view(app):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.pages.driving import component, figure, open_page, texts
+from tests.pages.driving import component, control, figure, open_page, texts
 from viz.export import array
 from viz.ui.runs import example_run
 
@@ -91,3 +91,9 @@ def test_every_tab_draws_any_transformer_on_the_users_own_text(tiny, tmp_path, p
         assert not texts(app, "message")
         assert array(figure(app, key)["data"][0]["z"]).ndim == 2
         assert ("after their rotation" in "".join(texts(app, "note"))) == (preset == "gpt")
+
+
+def test_the_lecture_heads_mask_is_not_that_of_what_if():
+    app = open_page("attention", tab="one", lecture="true", mask="false")
+    assert control(control(app, "tab").set_value("what-if").run(), "mask").value is True
+    assert control(control(app, "tab").set_value("one").run(), "mask").value is False

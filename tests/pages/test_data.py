@@ -4,7 +4,8 @@ import pytest
 import charlm
 from charlm.data import bpe
 from charlm.errors import CharlmError
-from tests.pages.driving import component, control, figure, open_page, texts
+from charlm.runs import worker
+from tests.pages.driving import arrive, component, control, figure, open_page, texts, view
 from viz.export import array
 from viz.ui import corpus
 
@@ -94,3 +95,16 @@ def test_without_a_network_two_tokenizers_still_show():
     assert "".join(learned) == "emma!"
     assert len(learned) < 5
     assert "GPT-2" in texts(app, "message")[0]
+
+
+@pytest.mark.parametrize(("tab", "preset"), [("examples", None), ("bigram", "bigram")])
+def test_training_takes_the_chosen_tokenizer_along(tab, preset):
+    with worker.serving():
+        app = open_page("data", tab=tab, tokenizer="bpe").button(key="train").click().run()
+    assert (view(app).page, view(app).params.get("preset"), view(app).params["tokenizer"]) == ("train", preset, "bpe")
+
+
+def test_a_refused_file_is_gone_when_the_user_comes_back():
+    app = paste("")
+    assert texts(app, "message")
+    assert not texts(arrive(app, "/data"), "message") and figure(app, "contents")

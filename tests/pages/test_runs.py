@@ -31,8 +31,7 @@ def opened(**params):
 
 def go(app, page, family=None):
     app.session_state["family"] = family
-    app.session_state["navigation-begun"] = {"visit": {"id": page, "address": f"/{page}", "resume": True}}
-    return app.run().session_state["shown"][0]
+    return driving.arrive(app, f"/{page}", resume=True).session_state["shown"][0]
 
 
 def test_latest_is_the_newest_run_that_the_page_can_show(trained):
@@ -66,3 +65,14 @@ def test_a_link_survives_renaming_and_falls_back_after_deleting(trained):
     assert app.run().session_state["shown"][0] == mlp.name
     assert "no longer here" in texts(app, "note")[0]
     assert not texts(app.run(), "note")
+
+
+def test_a_page_comes_back_as_it_was_left_until_another_run_is_chosen(trained):
+    gpt, mlp = trained
+    app = opened(run=gpt.id, step="0")
+    go(app, "second"), go(app, "first")
+    assert app.session_state["shown"] == (gpt.name, 0)
+    go(app, "second")
+    driving.control(app, "run").set_value(mlp.id).run()
+    go(app, "first")
+    assert app.session_state["shown"] == (mlp.name, mlp.result_step)

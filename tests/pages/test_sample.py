@@ -13,7 +13,7 @@ import charlm
 from charlm import cli
 from pages.sample import listing
 from pages.sample.listing import Sample
-from tests.pages.driving import component, figure, open_page, texts
+from tests.pages.driving import component, control, figure, open_page, texts
 from viz.export import array
 
 TABS = ("generate", "steps", "score", "pair")
@@ -182,3 +182,26 @@ def test_downloads_hold_the_samples_and_no_formula():
         ["'=run", "5", "3", "'-x\ny", "", "'-x"],
     ]
     assert listing.as_text([("a", 0, group[2][:2])], items=True) == '=SUM(A1)\na,"b"\n'
+
+
+def test_another_run_beside_it_opens_on_its_own_result():
+    app = open_page("sample", tab="pair", run="names-bigram", other="names-bigram", other_step=0, n=1)
+    control(app, "other").set_value("names-wavenet").run()
+    assert control(app, "other_step").value == charlm.open_run("names-wavenet").result_step
+
+
+def test_a_cut_or_empty_item_is_neither_new_nor_seen():
+    [side] = sides(open_page("sample", run="names-bigram", n=30, max_tokens=4, step=0))
+    *_, drawn = charlm.open_run("names-bigram").stream(30, max_tokens=4, seed=0, step=0)
+    complete = [sample.text for sample in drawn if sample.text and not sample.cut]
+    assert 0 < len(complete) < 30 and [text for text, mark in items(side) if mark] == complete
+    assert any(label.endswith(f" of {len(complete)}") for label in stats(side))
+
+
+def test_by_hand_the_first_token_spells_the_rest_of_a_prompt_that_ends_inside_one(tiny):
+    run = tiny("mlp", tokenizer="bpe")
+    app = open_page("sample", tab="steps", run=run.id, prompt="ma")
+    assert "inside a token" in texts(app, "note")[0]
+    offered = app.selectbox(key="choice").options
+    assert len(offered) > 1 and {token[0] for token in offered} in ({"m"}, {"a"})
+    assert "".join(component(app.button(key="draw").click().run(), "tokens-so-far")["pieces"]).startswith(".ma")

@@ -3,10 +3,13 @@ import math
 import pytest
 
 import charlm
-from charlm.runs import store, worker
-from tests.pages.driving import figure, open_page, texts
+from charlm.data.sources import load_corpus
+from charlm.runs import commands, planning, store, worker
+from charlm.runs.record import write_record
+from tests.pages.driving import control, figure, open_page, texts, view
 from tests.waiting import until
 from viz.export import array
+from viz.ui import controls
 
 
 @pytest.fixture(autouse=True)
@@ -66,3 +69,20 @@ def test_an_impossible_link_falls_back_and_a_huge_batch_is_refused():
     assert "n_head 5 does not divide" in texts(open_page("train", preset="gpt", n_head=5), "note")[0]
     app = open_page("train", preset="gpt", batch_size=1_000_000, block_size=1024)
     assert "batch_size 1,000,000" in texts(app, "note")[0] and app.button(key="train").disabled
+
+
+def test_a_second_click_starts_nothing_but_other_settings_do(monkeypatch):
+    monkeypatch.setattr(controls, "REPEAT_SECONDS", 600)
+    app = open_page("train", preset="mlp", steps=5)
+    app.button(key="train").click().run().button(key="train").click().run()
+    assert [run.id for run in store.list_runs()] == [view(app).params["run"]]
+    control(app, "preset").set_value("bigram").run().button(key="train").click().run()
+    assert len(store.list_runs()) == 2
+
+
+def test_a_stopped_run_can_change_its_rate():
+    run = planning.create(planning.plan("mlp", load_corpus("names"), device="cpu"))
+    write_record(run.folder, run.record.model_copy(update={"status": "stopped"}))
+    slider = open_page("train", run=run.id).select_slider(key=f"rate-{run.id}")
+    slider.set_value(0.001).run()
+    assert commands.rate_asked(run.folder) == 0.001

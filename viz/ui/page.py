@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from charlm.config import ModelSettings
 from charlm.errors import CharlmError
 from viz.ui import controls, url
 
@@ -129,16 +130,23 @@ def literal(content: str) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", "\\\\\\1\u2060", content)  # the joiner breaks up links and :directives:
 
 
-def explain(markdown: str, *sources: Any) -> None:
-    """The closed expander: formulas (Markdown with $TeX$) and the real source of functions and classes."""
+def explain(markdown: str, *sources: Any, model: ModelSettings | None = None) -> None:
+    """The closed expander: formulas (Markdown with $TeX$), the model's own code, and that of functions and classes."""
     if url.presenting():
         return
     expander = st.expander("Formulas and source", key="explain", on_change="rerun", type="compact")
-    if expander.open:
-        # Markdown takes a formula of several lines only if each $$ has a line of its own.
-        expander.markdown(re.sub(r"\s*\$\$\s*", "\n$$\n", textwrap.dedent(markdown)))
-        for source in sources:
-            expander.code(textwrap.dedent(inspect.getsource(source)), language="python")
+    if not expander.open:
+        return
+    from charlm.analysis.source import class_code, model_code  # it loads torch
+
+    # Markdown takes a formula of several lines only if each $$ has a line of its own.
+    expander.markdown(re.sub(r"\s*\$\$\s*", "\n$$\n", textwrap.dedent(markdown)))
+    if model:
+        expander.caption("The model's code")
+        expander.code(model_code(model), language="python")
+    for source in sources:
+        is_layer = inspect.isclass(source) and hasattr(source, "forward")
+        expander.code(class_code(source) if is_layer else textwrap.dedent(inspect.getsource(source)), language="python")
 
 
 def slots() -> Slots:

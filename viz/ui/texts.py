@@ -24,12 +24,11 @@ EXAMPLES = {  # a short one and a long one
 
 @lru_cache(maxsize=32)
 def example(run: Run, long: bool = False) -> str:
-    """A text that the run can read: one that suits its corpus, or else a line of that."""
+    """A text that the run can read: one that suits its corpus, or else its tokenizer's own."""
     tokenizer = run.tokenizer
     if run.data.source in EXAMPLES and (fitted := fit(tokenizer, EXAMPLES[run.data.source][long]).text):
         return fitted
-    ids = run.dataset().splits["val"].ids[1:100].tolist() if run.corpus() else tokenizer.commonest(16)
-    return max(run.decode(ids).replace("\ufffd", "").split("\n"), key=len)[: 40 if long else 16]
+    return tokenizer.example
 
 
 def box(
@@ -66,7 +65,8 @@ def box(
 
 def _read(tokenizers: Sequence[Tokenizer], text: str, items: bool) -> tuple[str, list[str], set[str]]:
     """What is read, the sentences about it, and the characters that are left out."""
-    notes, lost = [], set()
+    notes: list[str] = []
+    lost: set[str] = set()
     for tokenizer in tokenizers:
         fitted = fit(tokenizer, text.replace("\n", "") if items else text)
         text = "\n".join(fit(tokenizer, line).text for line in text.split("\n")) if items else fitted.text
