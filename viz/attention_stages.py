@@ -99,8 +99,10 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
         values, reach = {"dot": s.dot, "scale": s.scores, "mask": s.masked}[stage], _largest(s.dot)
         hover = "<b>%{y}</b> with <b>%{x}</b>: <b>%{z:.4f}</b><extra></extra>"
         options: Spec = {"name": STAGES[stage], "meta": "cell", "hovertemplate": hover}
-        digits = max(0, (2 if T <= 10 else 1) - int(np.log10(max(_largest(values), 1))))
+        digits = max(0, min(2 if T <= 10 else 1, 2 - int(np.log10(max(_largest(values), 1)))))
         cells = parts.heatmap(values.numpy(), "signed", limit=reach, digits=digits, **options)
+        if T > 12 and "text" in cells[0]:  # the chosen row's numbers alone can be taken in
+            cells[0]["text"][np.arange(T) != query] = ""
     keys = _channels(s.k.T, "kᵀ", 2, limit, "column")
     keys[0] |= {"xgap": cells[0]["xgap"], "ygap": 0, "hovertemplate": "<b>%{x}</b>, channel %{y}: <b>%{z:.4f}</b>"}
     queries = _channels(s.q, "q", 1, limit, "query")

@@ -117,7 +117,9 @@ def updates(ratios: Mapping[int, Mapping[str, float]], step: int, rate: float, f
     dots = {"x": now, "y": np.arange(len(names)), "name": f"step {step}", "mode": "markers+text", "cliponaxis": False}
     dots |= {"marker": {"color": colours, "size": 16 if roomy else 9}, "textposition": "middle right"}
     dots |= {"text": [findings.percent(ratio) if ratio > 0 and roomy else "\xa0" for ratio in now]}
-    traces.append({"type": "scatter", "hovertemplate": "%{x:.2p}<extra></extra>"} | dots | parts.on_panel(1))
+    traces.append(
+        {"type": "scatter", "hovertemplate": "%{y}: <b>%{x:.2p}</b><extra></extra>"} | dots | parts.on_panel(1)
+    )
 
     sizes = np.log10([*table[np.isfinite(table)], *findings.UPDATE_RATIOS])
     scale = {"type": "log", "range": [sizes.min() - 0.3, sizes.max() + 0.3], "showgrid": True, "tickformat": ".1p"}

@@ -18,11 +18,14 @@ function fitToCells(plot, heatmap) {
   const [width, height] = [xaxis, yaxis].map(axis => Math.abs(axis.c2p(1) - axis.c2p(0)));
   const pen = (fitToCells.pen ??= new OffscreenCanvas(1, 1).getContext("2d"));
   pen.font = `100px ${trace.textfont.family}`;
-  const ems = Math.max(...labels.map(label => pen.measureText(label.textContent).width)) / 100;
+  const shapes = new Set(labels.map(label => label.textContent.replace(/\d/g, "0"))); // all digits are equally wide
+  const ems = Math.max(...[...shapes].map(text => pen.measureText(text).width)) / 100;
   const fitting = Math.min((width - trace.xgap - 1) / ems, height - 1);
   const size = Math.floor(Math.max(SMALLEST_TYPE, Math.min(trace.textfont.size, 0.85 * fitting)));
-  for (const { style } of labels) {
-    Object.assign(style, { fontSize: `${size}px`, display: size <= fitting ? "" : "none" });
+  for (const label of labels) {
+    const { style } = label;
+    if (size > fitting) label.remove(); // plotly writes them anew for each picture
+    else if (size !== trace.textfont.size) style.fontSize = `${size}px`;
     if (style.fill === "rgb(68, 68, 68)") style.fill = "#0b1220"; // plotly's grey is too weak on blue
   }
 }

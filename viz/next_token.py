@@ -27,7 +27,7 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
     names, rest = [labels[i] for i in ids], order[len(ids) :]
     shared = {"customdata": ids.tolist(), "showlegend": True, "hovertemplate": "%{y:.4f}", "width": 0.42}
     model = parts.bars(p[ids], theme.FAINT, name="the model's own", offset=-0.42, text=None, **shared)
-    drawn = parts.bars(q[ids], name=how, offset=0, textfont={"size": 14 if len(ids) > 14 else 19}, **shared)
+    drawn = parts.bars(q[ids], name=how, offset=0, textfont={"size": 14 if len(ids) > 14 else 16}, **shared)
     x = parts.token_axis(names, size=22 if max(map(len, names)) <= 2 else 17, fixedrange=True)
     y = parts.probability_axis([p[ids], q[ids]], title="probability")
     top, cut = y["range"][1], np.flatnonzero(q[ids] == 0)

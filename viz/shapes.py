@@ -31,7 +31,7 @@ def layer_blocks(layers: Sequence[Layer], title: str, repeats: int = 1) -> go.Fi
     sketch = Sketch(needed_height(len(layers)) or HEIGHT)
     solids = np.array([_solid(layer) for layer in layers])  # depth, heads, rows, columns
     across, down = _extent(*solids.T)
-    room = BLOCKS - (90 if repeats > 1 else 20)
+    room = BLOCKS - (130 if _several_blocks(layers) else 90 if repeats > 1 else 20)
     wide, high = _cell(across.max(), down, room, sketch.height - TOP)
     rows = np.maximum(ROW, high * down + 5)
     rows += (sketch.height - TOP - rows.sum()) / len(layers)
@@ -150,6 +150,10 @@ def _block(sketch: Sketch, corner: tuple[float, float], solid: Shape, cell: tupl
                 sketch.line(rules.reshape(-1, 2), theme.PAPER, 0.3 if min(cell) < 7 else 1)
 
 
+def _several_blocks(layers: Sequence[Layer]) -> bool:
+    return any(layer.block for layer in layers)
+
+
 def _bands(sketch: Sketch, layers: Sequence[Layer], tops: np.ndarray, rows: np.ndarray, repeats: int) -> None:
     """Shade every other stage: a hidden layer with its norm and activation, or a block."""
 
@@ -161,14 +165,17 @@ def _bands(sketch: Sketch, layers: Sequence[Layer], tops: np.ndarray, rows: np.n
         first, *_, last = [*members] * 2
         if count % 2:
             sketch.box((0, tops[first], WIDTH, tops[last] + rows[last] - tops[first]), theme.PANEL)
-        if name.startswith("block"):
+        if name.startswith("block") and (repeats > 1 or _several_blocks(layers)):
             label = f"<b>× {repeats}</b>" if repeats > 1 else name
             sketch.text(8, tops[first] + 13, label, 19 if repeats > 1 else 15, theme.MUTED, "left")
 
 
 def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str, size: int) -> None:
-    role = {"mix.linear": "mix", "position": "pos"}.get(layer.name, layer.name.rpartition(".")[2])
-    telling = role in ("qkv", "proj", "filter", "gate", "pos", "mix")
+    role = {"mix.linear": "mix", "position": "pos"}.get(layer.name, layer.name.rpartition(".")[2].removesuffix("_gate"))
+    # A name that only repeats the type, such as "norm1" for a LayerNorm, says nothing new.
+    telling = (layer.block is not None or role in ("pos", "mix")) and role.rstrip(
+        "0123456789"
+    ) not in layer.type.lower()
     label = role if layer.type == "Tap" else f"{layer.type} ({role})" if telling else layer.type
     shape = written(layer.shape, " " if len(written(layer.shape)) < 14 else "")
     axes = ("," if len(layer.axes) > 3 else ", ").join(layer.axes)
