@@ -16,10 +16,11 @@ def press(page, key):
 
 def test_a_sweep_fills_in_and_a_cell_can_be_renamed_exported_imported_and_deleted(visit, server, tmp_path):
     page = visit("/compare?tab=sweeps&from=bigram&values=0.01,0.3&steps=10&seeds=1")
-    press(page, "start")
+    page.locator(".st-key-start button").dblclick()
     expect(page.get_by_text("2 of 2 runs done")).to_be_visible(timeout=60_000)
     settle(page)
     assert "Lowest: lr=0.3" in plotted(page, "sweep", "plot.layout.title.text")
+    assert len(list(server.home.glob("runs/sweep-lr-0.01-*"))) == 1
     sweep = page.url
     page.locator(".st-key-chart-sweep .point").first.click(force=True)
     expect(page.locator(".st-key-chart-runs .legend")).to_contain_text("sweep-lr-0.01")

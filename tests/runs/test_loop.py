@@ -127,6 +127,17 @@ def test_a_child_starts_from_its_parents_result_and_outlives_it(tiny, few):
     assert (child.status, child.record.parent.steps, child.record.step) == ("finished", step, 4)
 
 
+def test_what_the_trainer_notes_reaches_the_record_once(few, monkeypatch):
+    def advance(self, lr):
+        self.note = "Steps are not replayed."
+        return plain(self, lr)
+
+    plain, run = Trainer.advance, new("mlp", few)
+    monkeypatch.setattr(Trainer, "advance", advance)
+    execute(run, steps=5)
+    assert charlm.resume(run).record.notes == ("Steps are not replayed.",)
+
+
 def test_running_out_of_memory_is_a_sentence(few, monkeypatch):
     def exhausted(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
