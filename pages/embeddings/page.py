@@ -56,6 +56,7 @@ def map_tab() -> None:
         embeddings.maps,
         embeddings.principal_plane,
         embeddings.align,
+        model=run.settings,
     )
 
 
@@ -71,7 +72,9 @@ def similarity_tab() -> None:
         return figures.similarity(embeddings.cosine(rows, rows), labels, "token")
 
     runs.step_chart(run, draw, "similarity")
-    page.explain(r"$$\cos(a, b) = \frac{a \cdot b}{\lVert a \rVert \, \lVert b \rVert}$$", embeddings.cosine)
+    page.explain(
+        r"$$\cos(a, b) = \frac{a \cdot b}{\lVert a \rVert \, \lVert b \rVert}$$", embeddings.cosine, model=run.settings
+    )
 
 
 def learns_positions(run: Run) -> bool:
@@ -96,6 +99,7 @@ def positions_tab() -> None:
         the start of the item, so those past the longest item are never trained and keep their random directions.
         """,
         embeddings.cosine,
+        model=run.settings,
     )
 
 

@@ -97,7 +97,9 @@ def model_tab() -> None:
         return figures.with_and_without(weis, tokens, curves, step, "step")
 
     scrub(draw, {step: f"{step:,}" for step in curves}, "step", "step", default=0)
-    page.explain(SCALING + "The figures cover 64 rows of the validation split.", softmax.measure, softmax.gradient_size)
+    page.explain(
+        SCALING + "The figures cover 64 rows of the validation split.", softmax.measure, softmax.gradient_size, model=s
+    )
 
 
 page.header("Softmax", "Large inputs make softmax pick one winner, which is why attention scales its scores down.")

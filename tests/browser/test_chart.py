@@ -86,21 +86,21 @@ def test_a_chart_can_be_taken_away(visit, browser, tmp_path):
 
 def test_saved_pictures_look_like_the_screen_without_the_apps_fonts_at_hand(visit, browser, tmp_path):
     page = visit("/sample?tab=steps&top_k=3")  # with a legend, and both fonts
-    screen = page.locator(".plot").screenshot()
+    screen = Image.open(io.BytesIO(page.locator(".plot").screenshot()))
     for entry in ("PNG", "SVG"):
         page.get_by_label("Save this chart").click()
         with page.expect_download() as download:
             page.get_by_role("button", name=entry).click()
         download.value.save_as(tmp_path / f"chart.{entry.lower()}")
-    size = Image.open(io.BytesIO(screen)).size
     with browser.new_context(offline=True) as offline:
         viewer = offline.new_page()
         viewer.goto((tmp_path / "chart.svg").as_uri())
         viewer.evaluate("document.fonts.ready")
-        svg = viewer.screenshot(clip={"x": 0, "y": 0, "width": size[0], "height": size[1]})
+        svg = Image.open(io.BytesIO(viewer.screenshot()))
 
-    def coarse(png):
-        return np.asarray(Image.open(io.BytesIO(png)).convert("L").resize((size[0] // 4, size[1] // 4), Image.BOX), int)
+    def coarse(picture, margin):
+        inside = picture.convert("L").crop((margin, margin, margin + screen.width, margin + screen.height))
+        return np.asarray(inside.reduce(4), int)
 
-    for saved in ((tmp_path / "chart.png").read_bytes(), svg):
-        assert (abs(coarse(saved) - coarse(screen)) > 64).sum() < 20
+    for saved in (Image.open(tmp_path / "chart.png").reduce(2), svg):
+        assert (abs(coarse(saved, 12) - coarse(screen, 0)) > 64).sum() < 20

@@ -1,5 +1,7 @@
 // A chart's menu. Pictures are copies of what is on screen, and carry the app's fonts inside them.
 
+const MARGIN = 12; // pixels around a picture
+
 async function saveChart(format, { plot, figure, name, film }) {
   const makers = {
     png: async () => rasterised(await picture(plot)),
@@ -43,15 +45,20 @@ async function embeddedFonts() {
 async function picture(plot) {
   const [svg, words] = [...plot.querySelectorAll(".main-svg")].map(layer => layer.cloneNode(true));
   const [style, paper] = ["style", "rect"].map(tag => document.createElementNS(svg.namespaceURI, tag));
-  const box = { width: svg.getAttribute("width"), height: svg.getAttribute("height"), fill: svg.style.backgroundColor };
-  for (const [key, value] of Object.entries(box)) paper.setAttribute(key, value);
-  svg.setAttribute("viewBox", `0 0 ${box.width} ${box.height}`);
+  const [width, height] = ["width", "height"].map(side => Number(svg.getAttribute(side)) + 2 * MARGIN);
+  setAttributes(paper, { x: -MARGIN, y: -MARGIN, width, height, fill: svg.style.backgroundColor });
+  setAttributes(svg, { width, height, viewBox: [-MARGIN, -MARGIN, width, height] });
   svg.prepend(style, paper);
   svg.append(...words.children);
   for (const unseen of svg.querySelectorAll(".draglayer, .zoomlayer")) unseen.remove();
+  for (const line of svg.querySelectorAll("path")) line.style.vectorEffect = ""; // it would keep lines thin when enlarged
   style.textContent = await embeddedFonts();
   const text = new XMLSerializer().serializeToString(svg).replace(/[\0-\x08\v\f\x0e-\x1f]/g, "\ufffd"); // XML forbids these
   return new Blob([text], { type: "image/svg+xml" });
+}
+
+function setAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
 }
 
 async function rasterised(svg) {
