@@ -24,7 +24,7 @@ class Recurrent(Family):
     replayable = True
     presets = (
         Recipe("gru", "A recurrent network, which reads one token at a time and remembers in its state",
-               {**TUNED, "block_size": 32, "steps": 600, "batch_size": 32, "precision": "fp32"}),
+               {**TUNED, "block_size": 32, "n_hidden": 192, "lr": 0.09, "steps": 450, "batch_size": 32, "precision": "fp32"}),
     )  # fmt: skip
 
     cell: Literal["rnn", "gru", "lstm"] = setting("gru", "The recurrent cell: a plain tanh, or one with gates")

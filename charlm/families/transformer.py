@@ -18,8 +18,7 @@ SHORTEST_SPAN = 16  # local attention is left off where it would give a head les
 
 _LECTURE = {**LECTURE, "n_embd": 32, "steps": 5000, "weight_decay": 0.01, "init": "uniform", "output_scale": 1}
 _BARE = {**_LECTURE, "norm": "none", "residual": False}
-_PLAIN = {**TUNED, "norm": "layer", "init": "zero-out"}
-_MODERN = {**_PLAIN, "positions": "rotary", "swiglu": True}
+_MODERN = {**TUNED, "norm": "layer", "init": "zero-out", "positions": "rotary", "swiglu": True}
 _GPU = {**_MODERN, "token_mix": 3, "optimizer": "muon", "lr": 0.02, "momentum": 0.9, "block_size": 256, "batch_size": 64, "n_embd": 256}  # fmt: skip
 
 
@@ -29,7 +28,8 @@ class Transformer(Family):
     replayable = True
     presets = (
         Recipe("gpt", "The lecture's transformer, trained in seconds",
-               {**_PLAIN, "n_layer": 2, "n_embd": 48, "n_head": 4, "block_size": 32, "embedding_scale": 0.3, "steps": 600, "batch_size": 32}),
+               {**TUNED, "norm": "layer", "n_layer": 2, "n_embd": 64, "block_size": 32, "init_scale": 0.7, "embedding_scale": 0.3, "output_scale": 1,
+                "lr": 0.055, "adamw_ratio": 0.8, "momentum": 0.85, "warmup": 30, "steps": 420, "batch_size": 32}),
         Recipe("gpt-quick", "A transformer with every shortcut: RoPE, SwiGLU, a token mix and local attention",
                {**_MODERN, "token_mix": 3, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "local_attention": True, "lr": 0.08, "steps": 200, "batch_size": 16}),
         Recipe("gpt-medium", "A larger transformer, for a minute or two on a CPU",
