@@ -12,7 +12,7 @@ def twin(module: M) -> M:
     """A copy whose layers, hooks and mode are its own, and whose parameters and buffers are the original's."""
     new = copy.copy(module)
     vars(new).update({name: value.copy() for name, value in vars(module).items() if isinstance(value, dict | set)})
-    new._modules.update({name: twin(child) for name, child in module.named_children()})
+    new._modules.update({name: twin(child) for name, child in module._modules.items() if child is not None})
     return new
 
 

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from charlm.analysis.trace import private_copy
 from charlm.config import ModelSettings
 from charlm.errors import CharlmError
-from charlm.families.roles import roles_of
 from charlm.models.layers import BatchNorm
 from charlm.models.window import FlattenConsecutive
+from charlm.roles import roles_of
 
 Lags = Sequence[Sequence[int]]  # for each layer, how far back each of a node's inputs lies
 

@@ -10,7 +10,7 @@ from charlm.analysis.probes import finite, probe
 from charlm.analysis.trace import joined, record
 from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE
-from charlm.families.roles import Kind, roles_of
+from charlm.roles import Kind, roles_of
 from charlm.training.evaluation import cross_entropy
 
 SATURATED = 0.97  # beyond it, tanh passes on less than 6% of a gradient

@@ -9,8 +9,8 @@ from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE, Rows
 from charlm.data.codec import Codec
 from charlm.errors import CharlmError
-from charlm.families.roles import roles_of
 from charlm.models.layers import BatchNorm
+from charlm.roles import roles_of
 from charlm.sampling import Sampling, stream
 
 Batch = tuple[Tensor, Tensor]  # ids and targets

@@ -11,8 +11,8 @@ from torch import nn
 
 from charlm.analysis.trace import trace
 from charlm.config import ModelSettings
-from charlm.families.roles import Roles, roles_of
 from charlm.modules import count_parameters
+from charlm.roles import Roles, roles_of
 
 Shape = tuple[int, ...]
 

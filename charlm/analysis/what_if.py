@@ -11,8 +11,8 @@ from charlm.analysis.trace import Edits, private_copy
 from charlm.config import ModelSettings
 from charlm.data.batches import Rows
 from charlm.errors import CharlmError
-from charlm.families.roles import roles_of
 from charlm.modules import count_parameters
+from charlm.roles import roles_of
 from charlm.training.evaluation import evaluate
 
 MOST_TARGETS = 2048

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from charlm.families.family import Family
 from charlm.families.recipes import LECTURE, Recipe
-from charlm.families.roles import Roles
 from charlm.families.size import Size
+from charlm.roles import Roles
 
 if TYPE_CHECKING:
     from torch import nn

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from charlm.families.family import NEURAL, Family
 from charlm.families.recipes import LECTURE, TUNED, Recipe
-from charlm.families.roles import Activation, Roles
 from charlm.families.setting import setting
 from charlm.families.size import Size
+from charlm.roles import Activation, Roles
 
 if TYPE_CHECKING:
     from torch import nn
@@ -159,6 +159,8 @@ class Transformer(Family):
             stream=["mix" if self.token_mix else "embedding", *([positions] if positions else [])],
             blocks=blocks,
             attention=[f"{block}.attn" for block in blocks],
+            heads=[self.n_head] * self.n_layer,
+            scales=[(self.n_embd // self.n_head) ** -0.5 if self.scale_scores else 1.0] * self.n_layer,
             activations=activations if self.feed_forward else {},
             projections=[f"{block}.{part}.proj" for block in blocks for part in ("attn", "ffwd")],
             axes={

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
-from charlm.families.roles import roles_of
+from charlm.roles import roles_of
 
 
 class Undrawn(TorchFunctionMode):

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from charlm.families.family import NEURAL, Family
 from charlm.families.recipes import LECTURE, TUNED, Recipe
-from charlm.families.roles import Activation, Roles
 from charlm.families.setting import setting
 from charlm.families.size import Size
+from charlm.roles import Activation, Roles
 
 if TYPE_CHECKING:
     from torch import nn

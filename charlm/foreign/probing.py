@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from charlm.families.roles import Activation, Kind, Roles
 from charlm.foreign.taps import NONLINEAR, Naming, Site
 from charlm.foreign.watching import Through, tensors
 from charlm.modules import twin
+from charlm.roles import Activation, Kind, Roles
 
 ROWS = 3
 TAP_AXES = {

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from charlm.families.roles import Kind
 from charlm.foreign.watching import Through, Watch
 from charlm.models.layers import Tap
+from charlm.roles import Kind
 
 NONLINEAR: dict[str, Kind] = {"tanh": "tanh", "relu": "relu", "relu_": "relu", "gelu": "gelu", "silu": "silu"}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from charlm.config import ModelSettings
-from charlm.families.roles import Roles
+from charlm.roles import Roles
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

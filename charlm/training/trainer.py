@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from charlm.config import Settings
 from charlm.data.batches import Batches, Rows
 from charlm.data.dataset import Dataset
-from charlm.families.roles import roles_of
 from charlm.fast.replay import Rate, Update, distrusted, replayed
+from charlm.roles import roles_of
 from charlm.training.devices import uses_bf16
 from charlm.training.evaluation import cross_entropy
 from charlm.training.kfac import KFAC, WIDEST, measures_at
