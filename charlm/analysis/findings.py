@@ -55,7 +55,7 @@ def of_gradients(layers: Sequence[Gradient], zeroed: bool = False) -> Finding:
     if len(layers) == 1:
         return Finding(f"The gradient reaches the one hidden layer with a std of {first:.1e}.", True)
     ratio = max(first / last, last / first)
-    times = f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.1f}"
+    times = f"{ratio:.1e}" if ratio >= 1e6 else f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.1f}"
     sentence = (
         f"From layer {len(layers)} back to layer 1 the gradient {'grows' if first > last else 'shrinks'} {times} times"
     )

@@ -35,7 +35,7 @@ def activations_tab() -> None:
         return figures.activations({n: layers[n - 1] for n in shown}, judged(run, findings.of_activations(layers)))
 
     runs.step_chart(run, probes.or_overflow(draw), "activations")
-    page.explain(ACTIVATIONS + BATCH, health.measure)
+    page.explain(ACTIVATIONS + BATCH, health.measure, model=run.settings)
 
 
 def gradients_tab() -> None:
@@ -51,7 +51,9 @@ def gradients_tab() -> None:
 
     runs.step_chart(run, probes.or_overflow(draw), "gradients")
     page.explain(
-        "Each ridge is a histogram of |gradient| without its zeros, scaled to its peak." + BATCH, health.gradients
+        "Each ridge is a histogram of |gradient| without its zeros, scaled to its peak." + BATCH,
+        health.gradients,
+        model=run.settings,
     )
 
 
