@@ -133,7 +133,8 @@ def _frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, lis
 def _tall_frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
     """As `_frame`, on a log axis that holds the whole of a blow-up, and with the uniform guess alone."""
     uniform, low, high = levels["uniform guess"], math.log10(max(shown.min(), 0.1)), math.log10(shown.max())
-    ticks = [10.0**power for power in range(0, math.ceil(high) + 1, 1 + int(high) // 6)]
+    powers = range(0, math.ceil(high) + 1, 1 + int(high) // 6)
+    ticks = [digit * 10.0**power for power in powers for digit in ((1, 2, 5) if high < 2 else (1,))]
     axis = {"title": {"text": "loss, log scale"}, "type": "log", "range": [low - 0.1 * high, 1.08 * high]}
     label = {"text": f"uniform guess {uniform:.3f}", "x": 1, "xref": "paper", "xanchor": "right", "yanchor": "bottom"}
     return (

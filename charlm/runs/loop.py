@@ -216,7 +216,8 @@ class Loop:
         history, vocab_size = run.history(), run.data.vocab_size
         blew_up = self.alarm.ringing or (status == "finished" and outcome.blew_up(history, vocab_size))
         if blew_up or status == "diverged":
-            status, facts["message"] = "diverged", outcome.why_diverged(history, blew_up, self.lr, self.s.optimizer)
+            status = "diverged"
+            facts["message"] = outcome.why_diverged(history, blew_up, run.record.highest_lr, self.s.optimizer)
         facts |= {"status": status, "judged": True} | (
             {"result_step": step} if status == "paused" else self.result(status)
         )

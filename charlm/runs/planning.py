@@ -49,7 +49,9 @@ class Plan:
 
     def seconds(self) -> float:
         """A rough duration: the nominal one, corrected by the last runs on this device, best of this family."""
-        records = [run.record for run in store.list_runs(cells=True) if "finder" not in run.tags][:30]  # too short
+        records = [run.record for run in store.list_runs(cells=True) if "finder" not in run.tags][:30]
+        # A very short run is mostly overhead, and says little about a longer one.
+        records = [r for r in records if nominal_seconds(r.settings, r.data.vocab_size, r.device) > 0.2]
         records = [r for r in records if r.status == "finished" and r.device == self.device and r.train_seconds > 0.5]
         records = [r for r in records if r.settings.model == self.settings.model] or records
         ratios = [r.train_seconds / nominal_seconds(r.settings, r.data.vocab_size, r.device) for r in records[:5]]

@@ -98,9 +98,8 @@ class Record(_Stored):
     tokenizer: dict[str, Any] = Field(repr=False)
 
     @property
-    def lr(self) -> float:
-        """The rate that was last set."""
-        return self.rate_changes[-1][1] if self.rate_changes else self.settings.lr
+    def highest_lr(self) -> float:
+        return max([self.settings.lr, *(lr for _, lr in self.rate_changes)])
 
     @property
     def learned_nothing(self) -> bool:
@@ -157,7 +156,7 @@ def _judged(record: Record, folder: Path) -> Record:
     except CharlmError:
         return record
     if loss is None or outcome.blew_up(history, vocab_size):
-        why = outcome.why_diverged(history, loss is not None, record.lr, record.settings.optimizer)
+        why = outcome.why_diverged(history, loss is not None, record.highest_lr, record.settings.optimizer)
         return record.model_copy(update={"status": "diverged", "message": why})
     return record.model_copy(update={"message": outcome.why_nothing_learned(history, loss, vocab_size)})
 

@@ -41,6 +41,8 @@ def test_a_run_that_blows_up_late_has_diverged_and_keeps_what_it_had_learned(few
     run = new(few)
     execute(run, steps=94)
     commands.ask_for_rate(run.folder, 100)
+    execute(run, steps=4)
+    commands.ask_for_rate(run.folder, 0.001)
     execute(run)
     assert (run.status, run.record.step) == ("diverged", 100) and "lower lr than 100," in run.record.message
     assert run.val_loss < 3
