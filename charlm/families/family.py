@@ -6,9 +6,9 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from charlm.families.recipes import Recipe
-from charlm.families.roles import Roles
 from charlm.families.setting import setting
 from charlm.families.size import Size
+from charlm.roles import Roles
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
