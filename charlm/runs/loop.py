@@ -171,13 +171,13 @@ class Loop:
         return found
 
     def samples(self, text_tokens: int) -> dict[str, list[str]]:
-        """Always from the same random numbers, so that what changes between steps is the model."""
+        """Always from the same random numbers, so that what differs between steps and runs is the model."""
         tokenizer, model = self.run.tokenizer, self.trainer.model
         n, length = (3, text_tokens) if tokenizer.boundary is None else (10, min(tokenizer.sample_length, 64))
         if self.cell:
             return {}
         with suppress(CharlmError), evaluating(model):  # a model that is just diverging writes nothing
-            return {"samples": sample(model, self.s, tokenizer, "", n, length, Sampling(seed=self.seed))}
+            return {"samples": sample(model, self.s, tokenizer, "", n, length, Sampling(seed=metrics.SHOWN_SEED))}
         return {}
 
     @property

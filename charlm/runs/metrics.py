@@ -22,6 +22,7 @@ from charlm.files import patiently, writing
 from charlm.runs.bounds import Amount, Count, Loss
 
 METRICS = "metrics.jsonl"
+SHOWN_SEED = 2  # of every run's `samples`
 
 
 class _Line(BaseModel, allow_inf_nan=False, defer_build=True):
