@@ -7,11 +7,19 @@ from charlm.errors import CharlmError
 
 if TYPE_CHECKING:
     from charlm.runs.foreground import resume, train
+    from charlm.runs.pulled import open_run, pull
     from charlm.runs.run import Run
-    from charlm.runs.store import list_runs, open_run
+    from charlm.runs.store import list_runs
 
-__all__ = ["CharlmError", "Run", "list_runs", "open_run", "resume", "train"]
-_HOMES = {"Run": "run", "list_runs": "store", "open_run": "store", "resume": "foreground", "train": "foreground"}
+__all__ = ["CharlmError", "Run", "list_runs", "open_run", "pull", "resume", "train"]
+_HOMES = {
+    "Run": "run",
+    "list_runs": "store",
+    "open_run": "pulled",
+    "pull": "pulled",
+    "resume": "foreground",
+    "train": "foreground",
+}
 
 
 def __getattr__(name: str) -> Any:

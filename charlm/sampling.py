@@ -111,7 +111,12 @@ def openings(model: nn.Module, family: Family, codec: Codec, prompt: str) -> lis
     for lead, tokens in endings:
         own = lead[shared:]
         found.append(Opening(lead, tokens, after(own)[tokens] + sum(after(own[:i])[id] for i, id in enumerate(own))))
-    return found
+    typed = codec.encode(prompt)
+    whole = [
+        way.log_p[way.tokens.index(typed[-1])] for way in found if way.lead == typed[:-1] and typed[-1] in way.tokens
+    ]
+    total = torch.cat([way.log_p for way in found]).logsumexp(0)
+    return [] if whole and (whole[0] - total).exp() > codec.whole_share else found
 
 
 def begin(model: nn.Module, family: Family, codec: Codec, prompt: str, n: int, how: Sampling) -> list[Sample]:
@@ -131,14 +136,14 @@ def begin(model: nn.Module, family: Family, codec: Codec, prompt: str, n: int, h
 
 
 def generate(
-    decoder: Decoder, samples: list[int], first: list[int], positions: range, stop: int | None, how: Sampling
+    decoder: Decoder, samples: list[int], first: list[int], positions: range, stops: list[int], how: Sampling
 ) -> Iterator[tuple[list[int], list[int]]]:
     """For each position: the samples still going, and the tokens that they drew. `first` are any drawn before."""
     going = torch.tensor(samples)
-    rows = torch.arange(len(samples)) if stop is None else torch.zeros_like(going)  # the decoder's row of each sample
+    rows = torch.zeros_like(going) if stops else torch.arange(len(samples))  # the decoder's row of each sample
 
     def advance(tokens: Tensor) -> Tensor:
-        if stop is None:
+        if not stops:
             decoder.add(tokens)
             return rows
         base = int(tokens.max()) + 1
@@ -153,10 +158,10 @@ def generate(
             rows = advance(torch.tensor(first))
     for position in positions:
         with torch.inference_mode():
-            logits = decoder.logits(repeats=stop is None and positions.stop - position >= TAPED_TOKENS)
+            logits = decoder.logits(repeats=not stops and positions.stop - position >= TAPED_TOKENS)
             tokens = draw(_finite(probabilities(logits.cpu(), how))[rows], going, how.seed, position)
-            if stop is not None:
-                on = tokens != stop
+            if stops:
+                on = (tokens[:, None] != torch.tensor(stops)).all(1)
                 going, rows, tokens = going[on], rows[on], tokens[on]
                 if not len(going):
                     return
@@ -183,12 +188,13 @@ def stream(
     samples = begin(model, family, codec, prompt, n, how)
     widest = max(max(parameter.shape) for parameter in model.parameters())
     at_once = max(1, min(POSITIONS_AT_ONCE, NUMBERS_AT_ONCE // widest) // min(family.reach(items), s.block_size))
+    at_once = family.rows_at_once(len(samples[0].lead) + max_tokens) or at_once
     end = max_tokens + 1 if items else max_tokens  # one more draw tells whether an item of full length ends there
     yield samples
     for batch in _batches(samples, at_once):
         start, first = codec.context(samples[batch[0]].lead), [id for i in batch for id in samples[i].ids]
-        decoder = family.decoder(model, start, 1 if items else len(batch), items)
-        for going, tokens in generate(decoder, batch, first, range(1 if first else 0, end), codec.boundary, how):
+        decoder = family.decoder(model, start, 1 if codec.stops else len(batch), items)
+        for going, tokens in generate(decoder, batch, first, range(1 if first else 0, end), codec.stops, how):
             for i, token in zip(going, tokens, strict=True):
                 if len(samples[i].ids) < max_tokens:
                     samples[i].ids.append(token)

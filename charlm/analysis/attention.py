@@ -1,6 +1,7 @@
 """Attention heads, read out of a trace: their stages, and what each does by measurement."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -19,11 +20,12 @@ def tap(layer: int, name: str) -> str:
 
 
 def all_wei(trace: Trace) -> Tensor:
-    """(layers, heads, T, T), for the first row of the batch."""
-    layers = [values[0] for name, values in trace.items() if name.endswith(".wei")]
+    """(layers, heads, T, T), for the first row of the batch. The heads that a layer has fewer than others are NaN."""
+    layers = [values[0] for name, values in trace.items() if re.fullmatch(r"blocks\.\d+\.attn\.wei", name)]
     if not layers:
         raise CharlmError("This trace has no attention: only a transformer's has.")
-    return torch.stack(layers)
+    most = max(map(len, layers))
+    return torch.stack([F.pad(wei, (0, 0, 0, 0, 0, most - len(wei)), value=math.nan) for wei in layers])
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ def stages(trace: Trace, layer: int, head: int) -> Stages:
     if tap(layer, "wei") not in trace or not 0 <= head < trace[tap(layer, "wei")].shape[1]:
         raise CharlmError(f"This trace has no attention head {head} in layer {layer}.")
     own = {name: trace[tap(layer, name)][0, head] for name in ("q", "k", "v", "scores", "wei", "out")}
-    return Stages(mask=trace[tap(layer, "mask")][0, 0], **own)
+    masks = trace[tap(layer, "mask")][0]  # one for all heads, or one each
+    return Stages(mask=masks[head % len(masks)], **own)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """How surprised a model is by each token of a text, and what it expected instead."""
 
+import codecs
 import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,6 +33,8 @@ class Score:
     top: np.ndarray  # (N, ALTERNATIVES): the likeliest tokens
     top_logits: np.ndarray
     characters: int  # what the targets spell; the end of an item counts as one
+    pieces: list[str]  # the text of each token, the given one included
+    given: tuple[int, ...]  # the first token, where the model reads nothing before it and so cannot predict it
 
     @property
     def losses(self) -> np.ndarray:
@@ -39,6 +43,12 @@ class Score:
     @property
     def loss(self) -> float:
         return float(self.losses.mean())
+
+    @property
+    def tokens(self) -> list[dict[str, Any]]:
+        """Each token's `text` and `probability`. A given token has None."""
+        chances = [None] * len(self.given) + np.exp(-self.losses).tolist()
+        return [{"text": text, "probability": p} for text, p in zip(self.pieces, chances, strict=True)]
 
     @property
     def bits_per_character(self) -> float:
@@ -67,18 +77,23 @@ def score(model: nn.Module, s: ModelSettings, tokenizer: Codec, text: str) -> Sc
         documents = [[*tokenizer.encode(line), tokenizer.boundary] for line in re.split("\r?\n", text) if line]
     if not documents:
         raise CharlmError("The text is empty: type something to score.")
+    prefix, given = tokenizer.prefix, []
+    if not prefix:
+        prefix = given = [documents[0].pop(0)]
+        if not documents[0]:
+            raise CharlmError("The text is a single token, and this model predicts only from the second one on.")
     targets = torch.tensor([id for ids in documents for id in ids])
 
     # A window moves on by one token, as in sampling, unless a long text would keep a large model busy for long.
     family = s.family
     seen = family.reach(tokenizer.boundary is not None)
-    block = min(seen, max(map(len, documents))) if not family.windowed else seen
+    block = min(seen, len(prefix) - 1 + max(map(len, documents))) if not family.windowed else seen
     work = count_parameters(model) * block * len(targets)
     outputs, stride = (1, 1) if family.windowed else (block, max(1, min(math.ceil(work / BUDGET), block // 2)))
     windows = [
         (family.window(ids, tokenizer.pad), new)
         for document in documents
-        for ids, new in _windows([tokenizer.pad, *document[:-1]], block, outputs, stride)
+        for ids, new in _windows([*prefix, *document[:-1]], len(prefix) - 1, block, outputs, stride)
     ]
 
     columns, done = [], 0
@@ -90,14 +105,18 @@ def score(model: nn.Module, s: ModelSettings, tokenizer: Codec, text: str) -> Sc
     own_logits, normalisers, ranks, top_ids, top_logits = (torch.cat(c).numpy() for c in zip(*columns, strict=True))
     contexts = [ids[:end][-seen:] for ids, new in windows for end in range(len(ids) - new + 1, len(ids) + 1)]
     characters = len(tokenizer.decode(targets.tolist()))
-    return Score(targets.numpy(), contexts, own_logits, normalisers, ranks, top_ids, top_logits, characters)
+    spelt = codecs.getincrementaldecoder("utf-8")("replace")  # a character goes to the token that completes it
+    pieces = [spelt.decode(tokenizer.token_bytes(id)) for id in (*given, *targets.tolist())]
+    return Score(
+        targets.numpy(), contexts, own_logits, normalisers, ranks, top_ids, top_logits, characters, pieces, tuple(given)
+    )
 
 
-def _windows(ids: list[int], block: int, first: int, stride: int) -> Iterator[tuple[list[int], int]]:
+def _windows(ids: list[int], skipped: int, block: int, first: int, stride: int) -> Iterator[tuple[list[int], int]]:
     """Windows over `ids`, each with the number of its last positions that no earlier window has predicted from."""
-    done = 0
+    done = skipped
     while done < len(ids):
-        end = min(len(ids), done + (stride if done else first))
+        end = min(len(ids), done + stride if done > skipped else max(first, done + 1))
         yield ids[max(0, end - block) : end], end - done
         done = end
 

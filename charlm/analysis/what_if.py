@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -29,11 +30,12 @@ class Changes:
     def edits(self, s: ModelSettings) -> Edits:
         """For `run.trace(text, step, edits)`."""
         edits: dict[str, Callable[[Tensor], Tensor]] = {}
-        for layer, attention in enumerate(s.family.roles().attention):
+        roles = s.family.roles()
+        for layer, attention in enumerate(roles.attention):
             if not self.mask:
                 edits[f"{attention}.mask"] = torch.ones_like
-            if not self.scaling and s.scale_scores:
-                edits[f"{attention}.scores"] = lambda scores: scores * (s.n_embd // s.n_head) ** 0.5
+            if not self.scaling:
+                edits[f"{attention}.scores"] = partial(torch.div, other=roles.scales[layer])
             if heads := [head for at, head in self.silenced if at == layer]:
                 edits[f"{attention}.out"] = _silence(heads)
         return edits

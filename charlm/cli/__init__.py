@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from charlm.cli import app as app_command
-from charlm.cli import listing, looking, sample, sweep, training, transfer
+from charlm.cli import listing, looking, pretrained, sample, sweep, training, transfer
 from charlm.cli.common import tell
 from charlm.errors import CharlmError
 
@@ -22,8 +22,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": training.train,
     "resume": training.resume,
     "sweep": sweep.sweep,
+    "pull": pretrained.pull,
     "eval": looking.evaluate,
     "sample": sample.sample,
+    "score": looking.score,
     "shapes": looking.shapes,
     "data": looking.data,
     "runs": listing.runs,

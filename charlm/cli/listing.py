@@ -11,17 +11,19 @@ def runs(
     examples: Annotated[bool, Option("--examples", help="List the shipped examples instead.")] = False,
     json: Json = False,
 ) -> None:
-    """List your runs, newest first."""
+    """List your runs, newest first, and then your pretrained models."""
     from charlm.errors import CharlmError
-    from charlm.runs import store
+    from charlm.runs import pulled, store
 
     found, damaged = (store.examples(), []) if examples else store.scan()
+    models, unreadable = ([], []) if examples else pulled.scan()
     rows = []
     for run in found:
         try:
             rows.append(run.summary())
         except CharlmError as error:
             damaged.append(store.Damaged(run.folder, str(error)))
+    rows, damaged = rows + [model.summary() for model in models], damaged + unreadable
     rows += [{"run": broken.name, "status": "damaged", "message": broken.problem} for broken in damaged]
     if json:
         print_json(rows)

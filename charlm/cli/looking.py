@@ -43,6 +43,26 @@ def evaluate(
         print(f"{split} loss {loss_text(loss, 4)} over {tokens:,} tokens ({loss_text(bits)} bits per character)")
 
 
+def score(run: RunName, text: Annotated[str, Argument(metavar="TEXT")], step: Step = None, json: Json = False) -> None:
+    """The loss on a text, and the probability of each of its tokens."""
+    from charlm.data.tokenizers import label
+    from charlm.data.typed import fit_whole
+    from charlm.runs.pulled import open_model
+
+    opened = open_model(run)
+    lines = [text] if opened.tokenizer.boundary is None else text.splitlines()  # each is an item
+    fitted = [fit_whole(opened.tokenizer, line) for line in lines]
+    tell(*dict.fromkeys(each.note for each in fitted if each.note))
+    scored = opened.score("\n".join(each.text for each in fitted), step)
+    if json:
+        print_json({"loss": scored.loss, "tokens": scored.tokens})
+        return
+    chances = ("given" if each["probability"] is None else f"{each['probability']:.4g}" for each in scored.tokens)
+    print_table(("token", "probability"), zip((label(piece.encode()) for piece in scored.pieces), chances, strict=True))
+    bits = f"{scored.bits_per_character:.3f} bits per character"
+    say(f"loss {scored.loss:.4f} over {len(scored.targets):,} tokens ({bits})")
+
+
 def shapes(
     preset: PresetName,
     data: Data = None,

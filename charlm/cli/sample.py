@@ -9,7 +9,7 @@ from typer import Option
 from charlm.cli.common import Json, RunName, Step, print_json, tell, write
 
 if TYPE_CHECKING:
-    from charlm.runs.run import Run
+    from charlm.runs.inspectable import Inspectable
     from charlm.sampling import Sample
 
 
@@ -22,17 +22,18 @@ def sample(
     top_k: Annotated[int | None, Option(help="Draw from only so many tokens.")] = None,
     top_p: Annotated[float | None, Option(help="Draw from the fewest tokens that reach this probability.")] = None,
     seed: Annotated[int | None, Option(help="Default: a new one each time.")] = None,
+    chat: Annotated[bool, Option("--chat", help="Put the prompt into the model's chat template.")] = False,
     step: Step = None,
     json: Json = False,
 ) -> None:
     """Write text with a run's model."""
     from charlm.data.typed import fit_whole
-    from charlm.runs.store import open_run
+    from charlm.runs.pulled import open_model
 
-    opened = open_run(run)
-    fitted = fit_whole(opened.tokenizer, prompt)
+    opened = open_model(run)
+    fitted = fit_whole(opened.tokenizer, opened.tokenizer.chat(prompt) if chat else prompt)
     tell(*filter(None, [fitted.note]))
-    items = opened.data.kind == "items"
+    items = opened.tokenizer.boundary is not None
     n = (10 if items else 1) if n is None else n
     growing = opened.stream(n, fitted.text, max_tokens, temperature, top_k, top_p, seed, step)
     live = n == 1 and not items and not json
@@ -48,7 +49,7 @@ def sample(
         tell(*_about_texts(opened, [each.text[len(fitted.text) :] for each in samples]))
 
 
-def _written_as_it_grows(run: "Run", growing: Iterator[list["Sample"]]) -> Iterator[list["Sample"]]:
+def _written_as_it_grows(run: "Inspectable", growing: Iterator[list["Sample"]]) -> Iterator[list["Sample"]]:
     decoder, shown = codecs.getincrementaldecoder("utf-8")("replace"), 0  # a token can be part of a character
     for samples in growing:
         ids = samples[0].lead + samples[0].ids
@@ -58,13 +59,13 @@ def _written_as_it_grows(run: "Run", growing: Iterator[list["Sample"]]) -> Itera
     write(decoder.decode(b"", final=True))
 
 
-def _seen_in(run: "Run", samples: list["Sample"]) -> list[str | None]:
+def _seen_in(run: "Inspectable", samples: list["Sample"]) -> list[str | None]:
     """A cut item and an empty one are neither new nor seen."""
     seen = run.seen_in(each.text for each in samples)
     return ["unknown" if each.cut or not each.text else where for each, where in zip(samples, seen, strict=True)]
 
 
-def _about_items(run: "Run", samples: list["Sample"]) -> Iterator[str]:
+def _about_items(run: "Inspectable", samples: list["Sample"]) -> Iterator[str]:
     if judged := [where for where in _seen_in(run, samples) if where != "unknown"]:
         yield f"{judged.count(None):,} of {len(judged):,} are new."
     if cut := [each for each in samples if each.cut]:
@@ -73,7 +74,7 @@ def _about_items(run: "Run", samples: list["Sample"]) -> Iterator[str]:
         yield f"Empty: {empty:,}."
 
 
-def _about_texts(run: "Run", written: list[str]) -> Iterator[str]:
+def _about_texts(run: "Inspectable", written: list[str]) -> Iterator[str]:
     from charlm.analysis.novelty import longest_copies
 
     if run.corpus():

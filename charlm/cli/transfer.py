@@ -36,9 +36,20 @@ def import_(file: Zip, name: Name = None, json: Json = False) -> None:
 def delete(run: Annotated[str, Argument(metavar="RUN", help="A run's name or id.")]) -> None:
     """Delete a run for good, and its corpus if no other run or slide uses it."""
     from charlm.experiments.store import deletion_notes
-    from charlm.runs import store
+    from charlm.runs import pulled, store
     from charlm.talks.store import slides_using
 
+    name = next((each.name for each in pulled.listed() if each.id == run), run)
+    if any(file.stem == name for file in store.pretrained_files()):
+        used = [
+            f"It was used by {slide}"
+            for each in pulled.listed()
+            if each.name == name
+            for slide in slides_using(each.id)
+        ]
+        pulled.delete(name)
+        say(f"Deleted {name}. Its weights stay in their folder, or in the cache that `hf cache ls` lists.", *used)
+        return
     found = next((broken for broken in store.scan()[1] if broken.name == run), None) or store.open_run(run)
     notes = []
     if not isinstance(found, store.Damaged):

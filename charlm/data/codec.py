@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from charlm.errors import CharlmError
+
 
 class Ending(NamedTuple):
     """One way for a longer text to start with a given one: these tokens, and then any one of those."""
@@ -14,6 +16,7 @@ class Ending(NamedTuple):
 
 class Codec(ABC):
     boundary: int | None  # the token before and after each item of a list; None for running text
+    whole_share = 1.0  # a prompt's last token stands as typed if it is this likely among those that start with it
 
     @property
     @abstractmethod
@@ -50,6 +53,33 @@ class Codec(ABC):
 
     @abstractmethod
     def decode(self, ids: Iterable[int]) -> str: ...
+
+    @abstractmethod
+    def token_bytes(self, id: int) -> bytes:
+        """UTF-8, and possibly only part of a character."""
+
+    @abstractmethod
+    def knows(self, character: str) -> bool:
+        """Whether `encode` accepts it."""
+
+    @property
+    def stops(self) -> list[int]:
+        """The tokens that end a sample."""
+        return [] if self.boundary is None else [self.boundary]
+
+    @property
+    def prefix(self) -> list[int]:
+        """What is read before a text that is scored. With nothing there, the first token is given and not predicted."""
+        return [self.pad]
+
+    @property
+    def chats(self) -> bool:
+        """Whether it has a chat template."""
+        return False
+
+    def chat(self, message: str) -> str:
+        """The text that a model which was tuned to chat expects around a message, up to where its answer starts."""
+        raise CharlmError("This model has no chat template: it only goes on with a text.")
 
     def endings(self, text: str) -> list[Ending]:
         """The ways in which the end of a text can fall into a token. None are needed where it never lies inside one."""

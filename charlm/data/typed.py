@@ -4,8 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from charlm.data.codec import Codec
 from charlm.data.corpus import quoted
-from charlm.data.tokenizers import Tokenizer
 
 _LETTER = re.compile(".[\u0300-\u036f]*", re.DOTALL)  # with any accents that Unicode cannot compose onto it
 
@@ -27,7 +27,7 @@ class Fitted:
         return f"The model knows only the characters of its data, so it {', and '.join(changes)}." if changes else None
 
 
-def fit(tokenizer: Tokenizer, typed: str) -> Fitted:
+def fit(tokenizer: Codec, typed: str) -> Fitted:
     """An unknown character gives way to its other case, or to its letter without the accent, or else is left out."""
     letters = _LETTER.findall(unicodedata.normalize("NFC", typed.replace("\r\n", "\n")))
     read = {
@@ -41,7 +41,7 @@ def fit(tokenizer: Tokenizer, typed: str) -> Fitted:
     )
 
 
-def fit_whole(tokenizer: Tokenizer, typed: str) -> Fitted:
+def fit_whole(tokenizer: Codec, typed: str) -> Fitted:
     """As `fit`, but a text that would lose a character is refused, as `encode` refuses it."""
     fitted = fit(tokenizer, typed)
     tokenizer.encode("".join(fitted.left_out))

@@ -33,6 +33,7 @@ class Family(ABC):
     presets: ClassVar[Sequence[Recipe]] = ()
     windowed: ClassVar[bool] = False  # it predicts one token from a window, and not one at every position
     replayable: ClassVar[bool] = False  # its steps may be recorded, which freezes whatever they do in Python
+    branches: bool = False  # its blocks take more rows than the ids had, so that rows can branch off within a pass
     most_tokens: ClassVar[int | None] = None  # the largest vocabulary that it takes
 
     # fmt: off
@@ -119,6 +120,10 @@ class Family(ABC):
         from charlm.fast.decoding import WindowDecoder
 
         return WindowDecoder(model, start, n, self.reach(items), self.replayable)
+
+    def rows_at_once(self, positions: int) -> int | None:
+        """How many samples of this length its decoder takes together, if a whole pass is no measure of that."""
+        return None
 
     def config(self, kind: type[C], **given: object) -> C:
         """A model's dataclass of arguments, filled from `given` and from the settings of the same names."""

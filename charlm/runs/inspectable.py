@@ -5,22 +5,36 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from charlm.config import ModelSettings
+from charlm.config import Settings
+from charlm.errors import CharlmError
 from charlm.roles import Roles
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from charlm.analysis.scoring import Score
     from charlm.analysis.trace import Edits
     from charlm.data.codec import Codec
     from charlm.data.corpus import Corpus
+    from charlm.data.dataset import Dataset
 
 
 class Inspectable(ABC):
     """A page asks it what it has (`roles.attention`), and never what it is. `step=None` means the result step."""
 
     name: str
-    settings: ModelSettings
+    id: str  # lasts through renaming
+    settings: Settings
+
+    @property
+    def example(self) -> bool:
+        """Whether it ships with charlm, and so is read-only."""
+        return False
+
+    @property
+    def label(self) -> str:
+        """Its name in a list."""
+        return f"{self.name} (example)" if self.example else self.name
 
     @property
     @abstractmethod
@@ -47,6 +61,18 @@ class Inspectable(ABC):
         """The text that it was trained on, if that is on this computer. Nothing is downloaded."""
         return None
 
+    def dataset(self) -> "Dataset":
+        """That corpus, split and in tokens."""
+        raise CharlmError(f"{self.name!r} comes without the text that it was trained on.")
+
+    def seen_in(self, items: Iterable[str]) -> list[str | None]:
+        """For each item, the split that holds it; "unknown" without the corpus."""
+        return ["unknown" for _ in items]
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """Its row in `charlm runs`."""
+
     @property
     def roles(self) -> Roles:
         return self.settings.family.roles()
@@ -72,6 +98,12 @@ class Inspectable(ABC):
         from charlm.analysis.trace import trace
 
         return trace(self.shared_model(step), torch.tensor([self.window(text)]), edits)
+
+    def score(self, text: str, step: int | None = None) -> "Score":
+        """How surprised the model is by a text: its `loss`, and its `tokens` with their probabilities."""
+        from charlm.analysis.scoring import score
+
+        return score(self.shared_model(step), self.settings, self.tokenizer, text)
 
     def stream(
         self,

@@ -37,6 +37,15 @@ def runs_folder() -> Path:
     return paths.home() / "runs"
 
 
+def pretrained_folder() -> Path:
+    return paths.home() / "pretrained"
+
+
+def pretrained_files() -> list[Path]:
+    """Those of `charlm.runs.pulled`, whose names no run can have."""
+    return list(pretrained_folder().glob("[!.]*.json"))
+
+
 def _folders(parent: Path) -> list[Path]:
     """Without links to each other, which would be the same run twice."""
     folders = [folder for folder in parent.glob("[!.]*") if folder.is_dir()]
@@ -106,12 +115,15 @@ def open_run(name: str) -> Run:
     for run in runs[:1] if name == "latest" else runs + examples():
         if name in (run.id, run.name, "latest"):
             return run
+    if any(file.stem == wanted for file in pretrained_files()):
+        raise CharlmError(f"{name!r} is a pretrained model, and this needs a run that charlm has trained.")
     raise CharlmError(f"There is no run {name!r}: `charlm runs` lists them.")
 
 
 def free_name(name: str | None, stem: str = "run") -> str:
     """`name`, if it can be a new folder's on every system; without one, the stem and the first free number."""
-    taken = {unicodedata.normalize("NFC", entry.name).casefold() for entry in runs_folder().glob("*")}
+    names = [entry.name for entry in runs_folder().glob("*")] + [file.stem for file in pretrained_files()]
+    taken = {unicodedata.normalize("NFC", each).casefold() for each in names}
     if name is None:
         stem = re.sub(r"[^\w.-]+", "-", stem.replace("+", "")).strip(".-")[:40] or "run"  # 1e+06 is not 1e-06
         return next(free for n in itertools.count(1) if (free := f"{stem}-{n}").casefold() not in taken)

@@ -15,7 +15,9 @@ from charlm.data.reading import check_size
 from charlm.errors import CharlmError
 from charlm.experiments import store as experiments
 from charlm.experiments.record import Experiment
-from charlm.runs import archive, zips
+from charlm.pretrained.record import Record as PretrainedRecord
+from charlm.pretrained.record import in_bytes
+from charlm.runs import archive, pulled, zips
 from charlm.runs import store as runs
 from charlm.runs.bounds import Label
 from charlm.runs.locks import workspace
@@ -40,12 +42,18 @@ class _Corpus(BaseModel, from_attributes=True, defer_build=True):
     repeats: bool
 
 
+class _Pretrained(BaseModel, from_attributes=True, defer_build=True):
+    name: Label
+    record: PretrainedRecord
+
+
 @dataclass(frozen=True)
 class _Unpacked:
     talk: Talk
     runs: dict[str, bytes]  # archives, by id
     experiments: list[Experiment]
     corpora: list[Corpus]
+    pretrained: list[_Pretrained]
 
 
 def contents(talk: Talk, with_corpora: bool = False) -> list[str]:
@@ -63,6 +71,14 @@ def contents(talk: Talk, with_corpora: bool = False) -> list[str]:
     texts = [f"The corpus {corpus.label}" for corpus in own.corpora]
     held += [f"{text}, whole" for text in texts if with_corpora]
     left_out = [text for text in texts if not with_corpora]
+    for model in own.pretrained:
+        if model.source.local:
+            left_out.append(f"The pretrained model {model.name}, which is a folder on this computer")
+        else:
+            held.append(f"The id and revision of {model.source.origin}")
+            left_out.append(
+                f"The weights of {model.name} ({in_bytes(model.source.bytes)}): Prepare for offline gets them"
+            )
     lost = {f"The corpus {run.data.name}": None for run in own.runs if not (run.data.source or run.corpus())}
     left_out += [f"{what}, which is not on this computer" for what in (*missing(talk, own.names()), *lost)]
     lines = ["The file holds:", *map("• {}".format, held)]
@@ -84,6 +100,8 @@ def pack(talk: Talk, with_corpora: bool = False) -> bytes:
         for one in map(experiments.measured, own.experiments):
             private = None if with_corpora else {"points": {"__all__": {"samples"}}}
             bundle.writestr(f"experiments/{one.id}.json", one.model_dump_json(exclude=private))
+        for model in (each for each in own.pretrained if not each.source.local):
+            bundle.writestr(f"pretrained/{model.id}.json", _Pretrained.model_validate(model).model_dump_json())
         for corpus in own.corpora if with_corpora else ():
             bundle.writestr(f"corpora/{corpus.hash}.json", _Corpus.model_validate(corpus).model_dump_json())
     _check_size(max(file.tell(), zips.unpacked_size(bundle)))
@@ -96,12 +114,13 @@ def unpack(file: IO[bytes], name: str) -> str:
     here = {each.id for each in runs.list_runs(cells=True)} | {each.id for each in own_experiments()}
     cells = {cell.run for one in given.experiments for cell in one.cells}
     added: dict[str, Run] = {}
-    talk_id = None
+    earlier, talk_id = pulled.listed(), None
     try:
         for run_id, content in given.runs.items():
             if run_id not in here:
                 added[run_id] = archive.import_run(io.BytesIO(content), cell=run_id in cells)
         ids = {run_id: run.id for run_id, run in added.items()}
+        ids |= {model.record.id: pulled.adopt(model.name, model.record).id for model in given.pretrained}
         given.talk.slides = [slide.with_runs(ids) for slide in given.talk.slides]
         talk_id = store.create(given.talk)
         with workspace():  # only now, since a corpus stays only while a run or a slide names it
@@ -115,6 +134,8 @@ def unpack(file: IO[bytes], name: str) -> str:
         if talk_id:
             store.delete(talk_id)
         runs.delete(*added.values())
+        for model in set(pulled.listed()) - set(earlier):
+            pulled.delete(model.name)
         raise
     return talk_id
 
@@ -134,7 +155,10 @@ def _read(file: IO[bytes], name: str) -> _Unpacked:
             raise CharlmError(f"The runs in {name} unpack to more than the limit of {archive.MAX_BYTES / 1e9:.0f} GB.")
         texts = [_corpus(content, hash) for hash, content in folder("corpora").items()]
         texts += filter(None, (archive.corpus_in(io.BytesIO(each)) for each in archives.values()))  # as in format 1
-        return _Unpacked(talk, archives, list(map(_experiment, folder("experiments", MAX_TALK_BYTES).values())), texts)
+        sweeps = list(map(_experiment, folder("experiments", MAX_TALK_BYTES).values()))
+        models = list(map(_pretrained, folder("pretrained", MAX_TALK_BYTES).values()))
+        shown_ids = {value for slide in talk.slides for value in slide.values}
+        return _Unpacked(talk, archives, sweeps, texts, [each for each in models if each.record.id in shown_ids])
 
 
 def _corpus(content: bytes, hash: str) -> Corpus:
@@ -150,6 +174,13 @@ def _experiment(content: bytes) -> Experiment:
     if one.example or not one.cells or (one.axes and math.prod(map(len, one.axes.values())) != len(one.points)):
         raise ValueError("not an experiment that was trained")
     return one
+
+
+def _pretrained(content: bytes) -> _Pretrained:
+    model = _Pretrained.model_validate_json(content)
+    if model.record.source.local:
+        raise ValueError("a folder of another computer")
+    return model
 
 
 def _check_ready(own: Shown, with_corpora: bool) -> None:

@@ -7,6 +7,7 @@ from charlm.data import store as corpora
 from charlm.data.corpus import Corpus
 from charlm.experiments import store as experiments
 from charlm.experiments.record import Experiment, Kind
+from charlm.runs import pulled
 from charlm.runs import store as runs
 from charlm.runs.corpora import stored_corpus
 from charlm.runs.run import Run
@@ -20,11 +21,12 @@ class Shown:
     runs: list[Run]  # the experiments' too
     experiments: list[Experiment]
     corpora: list[Corpus]  # those of the runs too
+    pretrained: list[pulled.Pulled]
 
     def names(self) -> dict[str, str]:
         """By what stands for each in a URL."""
         return (
-            {run.id: run.name for run in self.runs}
+            {run.id: run.name for run in (*self.runs, *self.pretrained)}
             | {experiment.id: experiment.title for experiment in self.experiments}
             | {corpus.hash[: corpora.KEY_LENGTH]: corpus.label for corpus in self.corpora}
         )
@@ -37,7 +39,7 @@ def shown(*slides: Slide) -> Shown:
     needed = [run for run in runs.list_runs(cells=True) if run.id in values]
     keys = [slide.data for slide in slides] + [run.data.hash for run in needed if run.data.source is None]
     found = filter(None, map(stored_corpus, dict.fromkeys(key[: corpora.KEY_LENGTH] for key in keys if key)))
-    return Shown(needed, own, list(found))
+    return Shown(needed, own, list(found), [model for model in pulled.listed() if model.id in values])
 
 
 def own_experiments() -> list[Experiment]:

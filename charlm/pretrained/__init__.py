@@ -1,0 +1,1 @@
+"""Causal language models from Hugging Face. `transformers` is imported only when one is pulled or used."""
