@@ -32,15 +32,19 @@ WIDE_HEAD |= {"optimizer": "adamw", "lr": 0.003, "steps": 600, "batch_size": 32}
 PLAIN_SGD = {"batch_size": 64, "steps": 3000}
 TOO_LARGE = {**PLAIN_SGD, "lr": 1.0, "schedule": "linear", "init_scale": 10}  # from a sound start, no norm does as well
 DEEP_TANH = {**PLAIN_SGD, "lr": 0.4, "n_layer": 6, "n_hidden": 48, "norm": "none", "init_scale": 1.67}
+THREE_LETTERS = {"block_size": 3, "n_hidden": 100}  # with small first embeddings, what is learned outweighs them
 
 # name: preset, corpus, changes
 EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "names-bigram": ("bigram", "names", {}),
     "names-wavenet": ("wavenet", "names", {}),
+    "names-vowels": ("mlp", "names", {**THREE_LETTERS, "n_embd": 8, "embedding_scale": 0.1, "steps": 600, "batch_size": 256}),
+    "names-2d": ("lecture-mlp", "names", {**THREE_LETTERS, "n_embd": 2, "embedding_scale": 0.3, "steps": 10_000, "batch_size": 64}),
+    "names-gru": ("gru", "names", {"n_hidden": 96}),
     "names-gated": ("gated-wavenet", "names", {"n_embd": 32, "n_hidden": 32, "n_layer": 3, "n_stack": 1, "kernel_size": 2, "block_size": 16, "steps": 800, "batch_size": 128}),
     "names-transformer": ("gpt-quick", "names", {**TRANSFORMER, "n_embd": 48, "n_head": 4, "block_size": 16, "steps": 1200, "batch_size": 64, **READABLE, "lr": 0.05, "embedding_scale": 0.1}),
     "reverse-transformer": ("gpt-quick", "reverse", {**TRANSFORMER, "n_embd": 32, "n_head": 2, "block_size": 12, "steps": 600, "batch_size": 64, **READABLE, "lr": 0.04, "weight_decay": 0.1}),
-    "shakespeare-transformer": ("gpt-quick", "shakespeare", {**TRANSFORMER, "n_embd": 64, "n_head": 4, "block_size": 32, "steps": 1500, "batch_size": 64}),
+    "shakespeare-transformer": ("gpt", "shakespeare", {"block_size": 128, "lr": 0.04, "steps": 1500, "batch_size": 24}),
     "scaled": ("gpt-quick", "names", WIDE_HEAD),
     "unscaled": ("gpt-quick", "names", {**WIDE_HEAD, "scale_scores": False}),
     **{f"norm-{norm}": ("lecture-wavenet-small", "names", {**TOO_LARGE, "norm": norm}) for norm in ("batch", "layer", "none")},
@@ -48,8 +52,8 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "deep-tanh-broken": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 10}),
     "deep-tanh-repaired": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 10, "norm": "batch"}),
 }  # fmt: skip
-# With some seeds two heads learn to mirror, and then silencing one of them shows nothing.
-SEEDS = {"reverse-transformer": 2}
+# With some seeds two heads learn to mirror, and then silencing one of them shows nothing; or the vowels start close.
+SEEDS = {"reverse-transformer": 2, "names-vowels": 1, "names-2d": 1}
 
 
 def main(names: list[str]) -> None:
