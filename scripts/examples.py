@@ -44,7 +44,7 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "names-gated": ("gated-wavenet", "names", {"n_embd": 32, "n_hidden": 32, "n_layer": 3, "n_stack": 1, "kernel_size": 2, "block_size": 16, "steps": 800, "batch_size": 128}),
     "names-transformer": ("gpt-quick", "names", {**TRANSFORMER, "n_embd": 48, "n_head": 4, "block_size": 16, "steps": 1200, "batch_size": 64, **READABLE, "lr": 0.05, "embedding_scale": 0.1}),
     "reverse-transformer": ("gpt-quick", "reverse", {**TRANSFORMER, "n_embd": 32, "n_head": 2, "block_size": 12, "steps": 600, "batch_size": 64, **READABLE, "lr": 0.04, "weight_decay": 0.1}),
-    "shakespeare-transformer": ("gpt", "shakespeare", {"block_size": 128, "lr": 0.04, "steps": 1500, "batch_size": 24}),
+    "shakespeare-transformer": ("gpt", "shakespeare", {"block_size": 128, "lr": 0.04, "adamw_ratio": 0.8, "weight_decay": 0, "steps": 1500, "batch_size": 24}),
     "scaled": ("gpt-quick", "names", WIDE_HEAD),
     "unscaled": ("gpt-quick", "names", {**WIDE_HEAD, "scale_scores": False}),
     **{f"norm-{norm}": ("lecture-wavenet-small", "names", {**TOO_LARGE, "norm": norm}) for norm in ("batch", "layer", "none")},

@@ -29,7 +29,7 @@ class Transformer(Family):
     presets = (
         Recipe("gpt", "The lecture's transformer, trained in seconds",
                {**TUNED, "norm": "layer", "n_layer": 2, "n_embd": 64, "block_size": 32, "init_scale": 0.7, "embedding_scale": 0.3, "output_scale": 1,
-                "lr": 0.055, "adamw_ratio": 0.8, "momentum": 0.85, "warmup": 30, "steps": 420, "batch_size": 32}),
+                "lr": 0.06, "adamw_ratio": 0.7, "momentum": 0.85, "weight_decay": 0.02, "warmup": 30, "steps": 400, "batch_size": 32}),
         Recipe("gpt-quick", "A transformer with every shortcut: RoPE, SwiGLU, a token mix and local attention",
                {**_MODERN, "token_mix": 3, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "local_attention": True, "lr": 0.08, "steps": 200, "batch_size": 16}),
         Recipe("gpt-medium", "A larger transformer, for a minute or two on a CPU",
