@@ -19,6 +19,11 @@ from viz.what_if import Losses
 
 MOST_TOKENS = 512
 AS_TRAINED = Changes()
+FORMULA = r"""
+$$\mathrm{wei} = \mathrm{softmax}\!\left(\mathrm{mask}\!\left(\frac{q\,k^\top}{\sqrt{\mathrm{head\_size}}}\right)\right)
+\qquad \mathrm{out} = \mathrm{wei}\; v$$
+
+"""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,47 @@
+"""One head: from q and k to `wei @ v`, stage by stage."""
+
+import plotly.graph_objects as go
+
+from charlm.analysis import attention, averaging
+from charlm.models.transformer import SelfAttention
+from pages.attention import reading as ui
+from viz.attention_stages import STAGES, one_head
+from viz.ui import controls, page, runs, url
+from viz.ui.chart import chart
+
+
+def show() -> None:
+    lecture = url.get("lecture", False, {"true": True, "false": False}.__getitem__)
+    with controls.row("small"):
+        if lecture:
+            ui.pick_lecture()
+            pieces, layer, head = list("01234567"), 0, 0
+            final = averaging.lecture_head(controls.toggle("Mask", "mask", True))
+        else:
+            reading = ui.pick_reading(width=180)
+            layer, head = ui.pick_head(reading)
+            pieces, final = reading.tokens, reading.trace()
+        stage = controls.segmented("Stage", "stage", STAGES, "dot")
+        with controls.more():
+            query = ui.pick_token("Query: the cell's row", "query", pieces, len(pieces) - 1)
+            heaviest = int(attention.stages(final, layer, head).wei[query].argmax())
+            key = ui.pick_token("Key: the cell's column", "key", pieces, heaviest)
+            if not lecture:
+                ui.pick_lecture()
+
+    def draw(step: int) -> go.Figure:
+        return one_head(reading.trace(step), reading.labels, layer, head, stage, query, key)
+
+    if lecture:
+        page.hint("Switch the mask off, and the same head is an encoder.", mask=False)
+        page.note("Seed 1337, x = randn(4, 8, 32), head_size 16, untrained and not scaled.")
+        chart(one_head(final, pieces, 0, 0, stage, query, key), "stages", on_click=ui.choose_cell)
+    else:
+        example = {"lecture": True, "stage": "softmax", "query": None, "key": None, "mask": None}
+        page.hint("Click a cell, then walk the stages. Or see the lecture's own head.", **example)
+        runs.step_chart(reading.run, draw, "stages", on_click=ui.choose_cell)
+    words = ui.FORMULA + "Blue is positive and orange is negative."
+    if lecture:
+        page.explain(words, SelfAttention)
+    else:
+        page.explain(words, model=reading.run.settings)
