@@ -58,6 +58,8 @@ class Chart {
     this.play.onclick = () => (this.playing ? (this.playing = false) : this.run());
     this.menu.lastElementChild.onclick = event => event.target.value && this.save(event.target.value);
     this.menu.onmouseleave = () => (this.menu.open = false);
+    this.onKey = event => event.key === "Escape" && (this.menu.open = false);
+    window.addEventListener("keydown", this.onKey);
 
     this.refit = () => this.fit() && this.paint();
     this.observer = new ResizeObserver(() => requestAnimationFrame(this.refit));
@@ -244,6 +246,7 @@ class Chart {
   close() {
     this.observer.disconnect();
     window.removeEventListener("resize", this.refit);
+    window.removeEventListener("keydown", this.onKey);
     window.Plotly?.purge(this.plot);
     this.root.remove();
   }

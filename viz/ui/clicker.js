@@ -4,7 +4,7 @@
 const CLICKER = { PageDown: 1, PageUp: -1 };
 const ARROWS = { ArrowRight: 1, ArrowLeft: -1 }; // these belong to a control while it has the focus
 const TAKES_KEYS = "input, textarea, select, [role=slider], [role=radio], [role=dialog], [role=listbox], .tokens, canvas";
-const TAKES_ESCAPE = "[role=dialog], [role=listbox]";
+const TAKES_ESCAPE = "[role=dialog], [role=listbox], .menu[open]";
 const BUSY = '[data-arriving], .stApp:not([data-test-script-state="notRunning"]), .chart:not([data-drawn])';
 
 const MARKUP = `

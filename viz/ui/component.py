@@ -8,7 +8,8 @@ from typing import Any
 
 import streamlit as st
 
-HELPERS = {"chart": ("../legible.js", "save.js")}  # files of functions that a component calls
+# Files of functions that a component calls.
+HELPERS = {"chart": ("../legible.js", "save.js"), "navigation": ("input.js",)}
 
 
 @functools.cache

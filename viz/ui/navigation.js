@@ -23,19 +23,14 @@ function start() {
     report();
   }
 
-  // The page can change between the two clicks of a double click. The second is not for what has taken the place.
-  let first;
   function onClick(event) {
-    const pressed = event.target.closest?.(".stButton button");
-    if (event.detail <= 1) first = pressed;
-    else if (pressed && pressed !== first) event.stopPropagation();
-
     const link = event.target.closest?.("nav.pages a");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
     if (link.pathname !== location.pathname) state.go(link.pathname, true);
   }
 
+  watchInput();
   addEventListener("popstate", onHistory, true);
   addEventListener("click", onClick, true);
   // After a restart of the app, the page on screen is that of a session which is gone.
