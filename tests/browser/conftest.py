@@ -102,3 +102,10 @@ def visit(page):
         return page
 
     return open_view
+
+
+@pytest.fixture(scope="module")
+def fresh(context):
+    """A second tab. Each address that it opens gets a new session."""
+    with context.new_page() as tab:
+        yield tab

@@ -65,6 +65,9 @@ def test_play_runs_to_the_end(visit):
 
 def test_a_chart_can_be_taken_away(visit, browser, tmp_path):
     page = visit("/softmax?scale=8")
+    page.get_by_label("Save this chart").click()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="PNG")).to_be_hidden()
     for entry in ("PNG", "SVG", "Numbers as CSV", "Animation as HTML"):
         page.get_by_label("Save this chart").click()
         with page.expect_download() as download:
