@@ -7,16 +7,17 @@ Stored runs hold all of them, so a new setting's default must be what runs did b
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self, get_args
+from functools import lru_cache
+from typing import Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_serializer, model_validator
 
 from charlm.errors import CharlmError
 from charlm.families import FAMILIES
 from charlm.families.family import Family
-from charlm.families.setting import Setting, declared, setting
-
-Declared = dict[str, tuple[Any, Setting]]
+from charlm.families.own import Own, declared_by
+from charlm.families.setting import Declared, Setting, declared, setting
+from charlm.own.code import Code, Keyword
 
 
 def _decades(first: int, last: int, mantissas: Sequence[float]) -> list[float]:
@@ -73,7 +74,8 @@ def _with_fields(base: type[BaseModel], settings: Declared) -> Any:
 
 _family_names: Any = Literal[tuple(FAMILIES)]
 _MODEL = {"model": (_family_names, setting("wavenet", "The model family")), **declared(_Tokens), **_of_families()}
-_ALL = _MODEL | declared(_Training)
+TRAINING = declared(_Training)
+_ALL = _MODEL | TRAINING
 
 
 class _Frozen(BaseModel):
@@ -101,8 +103,22 @@ class ModelSettings(_with_fields(_Frozen, _MODEL)):  # type: ignore[misc]
         return (self.model == "transformer" and self.family.span(items)) or self.block_size  # type: ignore
 
 
-class Settings(_with_fields(ModelSettings, declared(_Training)), ModelSettings):  # type: ignore[misc]
+class Settings(_with_fields(ModelSettings, TRAINING), ModelSettings):  # type: ignore[misc]
     """What is trained, and how."""
+
+    declared: ClassVar[Declared] = _ALL
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_keywords(cls, values: Any, validate: Any) -> Any:
+        """Those of a user's own model have a class of their own, with a field for each keyword of its `build`."""
+        if cls is Settings and isinstance(values, dict) and "code" in values:
+            return _own_class(Code.model_validate(values["code"]).keywords).model_validate(values)
+        return validate(values)
+
+    @model_serializer
+    def _all_fields(self) -> dict[str, Any]:
+        return dict(vars(self))  # pydantic would write only those of the declared class
 
     @model_validator(mode="after")
     def _can_be_trained(self) -> Self:
@@ -114,55 +130,82 @@ class Settings(_with_fields(ModelSettings, declared(_Training)), ModelSettings):
 
     def applies(self, name: str) -> bool:
         """Whether a setting has any effect beside the others."""
-        return all(getattr(self, other) in values for other, values in use(name).when.items())
+        return all(getattr(self, other) in values for other, values in use(name, self).when.items())
 
     def relevant(self) -> dict[str, Any]:
         """The settings that have an effect."""
-        return {name: value for name, value in vars(self).items() if self.applies(name)}
+        return {name: getattr(self, name) for name in self.declared if self.applies(name)}
 
     def changed(self, changes: Mapping[str, object], strict: bool = True) -> "Settings":
         """A copy with changes, which may be strings. If `strict`, a change that would have no effect is refused too."""
         for name in changes:
-            use(name)
+            use(name, self)
         try:
-            result = Settings.model_validate({**vars(self), **changes})
+            result = self.model_validate({**vars(self), **changes})
         except ValidationError as error:
-            raise CharlmError(_sentence(error)) from None
+            raise CharlmError(_sentence(error, self)) from None
         for name in changes if strict else ():
-            for other, values in use(name).when.items():
-                harmless = (getattr(self, name), Settings.model_fields[name].default)
+            for other, values in use(name, self).when.items():
+                harmless = (getattr(self, name), use(name, self).default)
                 if getattr(result, other) not in values and getattr(result, name) not in harmless:
+                    if other == "model" and (code := self.family.code):
+                        raise CharlmError(f"{name} has no effect on {code.name}, whose build has no such keyword.")
                     raise CharlmError(f"{name} has no effect with {other}={getattr(result, other)}.")
         return result
 
 
-def use(name: str) -> Setting:
-    if name not in Settings.model_fields:
-        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+class _OwnSettings(Settings):
+    model: Literal["own"] = "own"
+    code: Code
+
+    @property
+    def family(self) -> Family:
+        return Own(vars(self))
+
+
+# A run's options, and what a link to the Train page holds besides settings.
+_OPTIONS = ("seed", "device", "data", "preset", "run", "step", "axis", "finder", "more", "talk", "slide")
+
+
+@lru_cache(maxsize=256)
+def _own_class(keywords: tuple[Keyword, ...]) -> type[Settings]:
+    taken = {*_OPTIONS, *declared(_Tokens), *TRAINING, *dir(Settings), "model", "code", "block_size"}
+    if clash := [keyword.name for keyword in keywords if keyword.name in taken or keyword.name.startswith("model_")]:
+        raise ValueError(f"charlm uses the name {clash[0]} itself, so give that keyword of build another one.")
+    own = declared_by(keywords, _ALL)
+    result = _with_fields(_OwnSettings, own)
+    result.declared = _ALL | own
+    return result
+
+
+def use(name: str, s: Settings | type[Settings] = Settings) -> Setting:
+    """This and the next three also know the keywords of a user's own model, if they are given its settings."""
+    if name not in s.declared:
+        close = difflib.get_close_matches(name, s.declared, n=1)
         hint = f"did you mean {close[0]}?" if close else "`charlm settings` lists them."
         raise CharlmError(f"There is no setting {name!r}: {hint}")
-    return _ALL[name][1]
+    return s.declared[name][1]
 
 
-def choices(name: str) -> list[Any]:
+def choices(name: str, s: Settings | type[Settings] = Settings) -> list[Any]:
     """The values that a control offers: all of them for a switch or a choice, the slider's stops for a number."""
-    kind = Settings.model_fields[name].annotation
+    kind, declaration = s.declared[name]
     if kind is int or kind is float:
-        return [kind(stop) for stop in use(name).stops]
-    return list(get_args(kind)) or [False, True]
+        return [kind(stop) for stop in declaration.stops]
+    return [False, True] if kind is bool else list(get_args(kind))  # none for free text
 
 
-def bounds(name: str) -> tuple[float, float] | None:
-    low, high = use(name).low, use(name).high
+def bounds(name: str, s: Settings | type[Settings] = Settings) -> tuple[float, float] | None:
+    low, high = use(name, s).low, use(name, s).high
     return None if low is None or high is None else (low, high)
 
 
-def allowed(name: str) -> str:
+def allowed(name: str, s: Settings | type[Settings] = Settings) -> str:
     """A setting's values, in words."""
-    if limits := bounds(name):
-        number = "a whole number" if Settings.model_fields[name].annotation is int else "a number"
-        return f"{number} from {limits[0]:,.10g} to {limits[1]:,.10g}"
-    *others, last = (str(choice).lower() for choice in choices(name))
+    if words := {int: "a whole number", float: "a number", str: "text"}.get(s.declared[name][0]):
+        limits = bounds(name, s)
+        return f"{words} from {limits[0]:,.10g} to {limits[1]:,.10g}" if limits else words
+    *others, last = (str(choice).lower() if isinstance(choice, bool) else choice for choice in choices(name, s))
     return f"{', '.join(others)} or {last}"
 
 
@@ -176,8 +219,8 @@ def reference() -> list[dict[str, str]]:
     return [{"name": n, "values": allowed(n), "applies": where(n), "help": str(f.description)} for n, f in fields]
 
 
-def _sentence(error: ValidationError) -> str:
+def _sentence(error: ValidationError, s: Settings) -> str:
     first = error.errors()[0]
     if not first["loc"]:
         return str(first["ctx"]["error"])
-    return f"{first['loc'][0]} must be {allowed(str(first['loc'][0]))}, not {first['input']!r}."
+    return f"{first['loc'][0]} must be {allowed(str(first['loc'][0]), s)}, not {first['input']!r}."

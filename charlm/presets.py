@@ -2,20 +2,26 @@
 
 import math
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.families import FAMILIES
 from charlm.families.recipes import Recipe
+from charlm.own import files
+from charlm.own.code import Code
 
 FEW_EPOCHS = 2.5
+OWN = {"block_size": 32, "lr": 0.003, "schedule": "linear", "warmup": 20, "precision": "fp32"}  # for a user's model
 
 
 class Preset(Recipe):
     @property
     def settings(self) -> Settings:
-        return Settings(**self.values)
+        return Settings.model_validate(self.values)
 
 
 _ALL = [
@@ -35,10 +41,23 @@ OPTIMIZER_DEFAULTS: dict[str, dict[str, float]] = {
 }
 
 
-def find_preset(name: str) -> Preset:
+def find_preset(name: str | Path) -> Preset:
+    """A built-in one, or that of a model's file, which is only parsed."""
+    if files.is_model(name := str(name)):
+        code, help, block_size = files.read(name)
+        return _of_code(code, help, block_size)
     if name not in PRESETS:
-        raise CharlmError(f"There is no preset {name!r}: choose from {', '.join(PRESETS)}.")
+        raise CharlmError(f"There is no preset {name!r}: choose from {', '.join(PRESETS)}, or name a .py file.")
     return PRESETS[name]
+
+
+def _of_code(code: Code, help: str, block_size: object) -> Preset:
+    preset = Preset(code.name, help, {**OWN, "code": code})
+    try:
+        given = {"block_size": block_size} if isinstance(block_size, int) else {}
+        return Preset(code.name, help, dict(vars(preset.settings.changed(given))))
+    except ValidationError as error:
+        raise CharlmError(f"{code.name}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
 
 
 def resolve(preset: Preset, changes: dict[str, Any]) -> Settings:
@@ -52,13 +71,16 @@ def resolve(preset: Preset, changes: dict[str, Any]) -> Settings:
 
 def as_changes(name: str, settings: Settings) -> tuple[str, dict[str, Any]]:
     """A preset of today, and the changes to it that give exactly these settings, on any corpus."""
-    preset = PRESETS.get(name, PRESETS["wavenet"])
+    code = settings.family.code  # its stored version stands for a file, which may have changed since
+    preset = _of_code(code, "", None) if code else PRESETS.get(name, PRESETS["wavenet"])
     base = resolve(preset, {"optimizer": settings.optimizer}).model_copy(
         update={"optimizer": preset.settings.optimizer}
     )
     changes = {key: value for key, value in settings.relevant().items() if value != getattr(base, key)}
     sized = ["steps", "weight_decay"] if _decay_is_sized(preset, settings) else ["steps"]
-    return preset.name, changes | {name: getattr(settings, name) for name in sized}  # once given, they stay as given
+    sized += ["block_size"] if code else []
+    kept = {name: getattr(settings, name) for name in sized}  # once given, they stay as given
+    return code.version if code else preset.name, changes | kept
 
 
 def _decay_is_sized(preset: Preset, settings: Settings) -> bool:

@@ -36,3 +36,8 @@ class Roles:
 def roles_of(model: object) -> Roles:
     """Those that `Family.build` gave a model. Its copies have them too."""
     return vars(model)["roles"]
+
+
+def all_axes(named: Sequence[str]) -> tuple[str, ...]:
+    """An entry of `Roles.axes` with its batch axis. One that starts with "" lists all: it has B elsewhere, or none."""
+    return tuple(named[1:]) if named and not named[0] else ("B", *named)

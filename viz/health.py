@@ -15,7 +15,7 @@ from viz import curves, parts, theme
 from viz.parts import BARE, Spec
 
 TANH_AXIS = BARE | {"range": [-1.07, 1.07], "tickvals": [-1, 0, 1], "showticklabels": True, "showline": True}
-FLAT = {"tanh": "saturated", "relu": "zero", "swiglu": "near zero"}
+FLAT = {"tanh": "saturated", "relu": "zero", "swiglu": "near zero", "gelu": "near zero", "silu": "near zero"}
 STATES = [[0, theme.PANEL], [0.5, theme.ORANGE], [1, theme.INK]]  # active, flat, dead
 
 

@@ -10,7 +10,7 @@ from charlm.analysis.probes import finite, probe
 from charlm.analysis.trace import joined, record
 from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE
-from charlm.roles import Kind, roles_of
+from charlm.roles import Kind, all_axes, roles_of
 from charlm.training.evaluation import cross_entropy
 
 SATURATED = 0.97  # beyond it, tanh passes on less than 6% of a gradient
@@ -29,7 +29,7 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Activations:
-    """One nonlinearity's outputs. A value is `flat` where tanh is saturated, ReLU is 0, or SwiGLU is nearly 0."""
+    """One nonlinearity's outputs. A value is `flat` where tanh is saturated, ReLU is 0, or any other is nearly 0."""
 
     name: str
     kind: Kind
@@ -61,7 +61,7 @@ def activations(model: nn.Module, ids: Tensor, targets: Tensor) -> list[Activati
     calls, layers = record(twin), roles_of(model).activations
     with torch.no_grad():
         twin(ids)
-    return [measure(name, _examples(joined(calls[name]), targets), layer.kind) for name, layer in layers.items()]
+    return [measure(name, _examples(model, name, calls[name], targets), layer.kind) for name, layer in layers.items()]
 
 
 def measure(name: str, x: np.ndarray, kind: Kind) -> Activations:
@@ -93,8 +93,10 @@ def gradients(model: nn.Module, ids: Tensor, targets: Tensor) -> list[tuple[Grad
         loss = cross_entropy(twin(ids), targets)
     outputs = [output for name in layers for output in calls[name]]
     weights = [twin.get_parameter(f"{layer.linear}.{layer.weight}") for layer in layers.values()]
-    found = iter(torch.autograd.grad(loss, outputs + weights))  # unlike `backward`, it leaves the shared `.grad` alone
-    at_outputs = [_examples(joined([next(found) for _ in calls[name]]), targets) for name in layers]
+    # Unlike `backward`, this leaves the shared `.grad` alone. What is frozen or unused has a gradient of 0.
+    wanted = [x if x.requires_grad else x.detach().requires_grad_() for x in outputs + weights]
+    found = iter(torch.autograd.grad(loss, wanted, materialize_grads=True))
+    at_outputs = [_examples(model, name, [next(found) for _ in calls[name]], targets) for name in layers]
     return [(_gradient(g), _gradient(finite(w).numpy())) for g, w in zip(at_outputs, found, strict=True)]
 
 
@@ -104,9 +106,17 @@ def _gradient(g: np.ndarray) -> Gradient:
     return Gradient(float(g.std(dtype=float)), Histogram(edges, counts / g.size))
 
 
-def _examples(x: Tensor, targets: Tensor) -> np.ndarray:
+def _examples(model: nn.Module, name: str, outputs: list[Tensor], targets: Tensor) -> np.ndarray:
     """(examples, units): every position of every window, or every token that has a target."""
-    return finite(x.flatten(0, -2) if targets.shape[1] == 1 else x[targets != IGNORE]).numpy()
+    x, axes = joined(outputs), all_axes(roles_of(model).axes.get(name, ()))
+    if targets.shape[1] > 1:  # a stranger's layer may have its axes in any order
+        if len(axes) == x.ndim and {"B", "T"} <= set(axes):
+            x = x.movedim((axes.index("B"), axes.index("T")), (0, 1))
+        elif axes[:1] == ("B·T",):
+            x = x.unflatten(0, targets.shape)
+        if x.shape[:2] == targets.shape:
+            x = x[targets != IGNORE]
+    return finite(x.reshape(-1, x.shape[-1])).numpy()
 
 
 def _evenly(count: int, most: int) -> np.ndarray:

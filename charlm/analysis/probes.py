@@ -9,6 +9,7 @@ from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE, Rows
 from charlm.data.codec import Codec
 from charlm.errors import CharlmError
+from charlm.foreign.wrapper import Foreign
 from charlm.models.layers import BatchNorm
 from charlm.roles import roles_of
 from charlm.sampling import Sampling, stream
@@ -30,9 +31,9 @@ def probe(model: nn.Module, training: bool = True, logits: bool = True) -> nn.Mo
     """A private copy whose BatchNorms take the batch's statistics. Dropout stays off, so that pictures repeat."""
     twin = private_copy(model).eval()
     for layer in twin.modules():
-        if isinstance(layer, BatchNorm):
+        if isinstance(layer, BatchNorm | nn.modules.batchnorm._BatchNorm):
             layer.train(training)
-    if not logits and (output := roles_of(model).output):
+    if not logits and not isinstance(model, Foreign) and (output := roles_of(model).output):
         twin.set_submodule(output, nn.Identity())  # with a large vocabulary it is most of the work
     return twin
 

@@ -1,5 +1,6 @@
 """Each layer's output shape and parameters, from a real forward pass."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -11,8 +12,7 @@ from torch import nn
 
 from charlm.analysis.trace import trace
 from charlm.config import ModelSettings
-from charlm.modules import count_parameters
-from charlm.roles import Roles, roles_of
+from charlm.roles import Roles, all_axes, roles_of
 
 Shape = tuple[int, ...]
 
@@ -31,22 +31,48 @@ class Layer:
 
 
 def shapes(model: nn.Module, batch: int, block_size: int) -> list[Layer]:
-    """The innermost layers in the order in which they run. Every axis 0 is the batch, so two rows stand in for all."""
+    """The innermost layers and any others with parameters, in the order in which they run, measured on two rows."""
     values = trace(model, torch.zeros(2, block_size, dtype=torch.long))
     modules, roles = dict(model.named_modules()), roles_of(model)
+    ran = [name for name in values if name in modules]
+    outer = {parent for name in ran for parent in _parents(name)}
+    owned: Counter[str] = Counter()
+    for name, parameter in model.named_parameters():  # each counts once, at the nearest layer that ran
+        owned[next((parent for parent in _parents(name) if parent in values), "")] += parameter.numel()
     layers: dict[str, Layer] = {}
     last = inputs(batch, block_size)
-    for name, value in values.items():
-        module = modules.get(name)
-        if module is None or list(module.children()):
+    for name in ran:
+        if name in outer and not owned[name]:
             continue
-        shape = (batch if len(value) == 2 else 1, *value.shape[1:])
         named = next((axes for pattern, axes in roles.axes.items() if fnmatchcase(name, pattern)), last.axes[1:])
-        axes = ("B" if len(value) == 2 else "1", *named)
-        product = _product(name, module, shape, layers, roles)
-        block = next((i for i, block in enumerate(roles.blocks) if name.startswith(f"{block}.")), None)
-        last = layers[name] = Layer(name, type(module).__name__, shape, count_parameters(module), axes, product, block)
+        shape, axes = _with_batch(values[name].shape, all_axes(named), batch)
+        product = _product(name, modules[name], shape, layers, roles)
+        kind = type(modules[name]).__name__
+        last = layers[name] = Layer(name, kind, shape, owned[name], axes, product, _block(name, roles))
     return list(layers.values())
+
+
+def _parents(name: str) -> list[str]:
+    """Nearest first."""
+    parts = name.split(".")
+    return [".".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
+
+
+def _with_batch(shape: Shape, axes: tuple[str, ...], batch: int) -> tuple[Shape, tuple[str, ...]]:
+    """From two rows to `batch` of them. What is the same for all rows, such as a mask, keeps its 1."""
+    if len(axes) == len(shape) - 1 and axes[:1] == ("B",):  # a stranger's layer that is called for each position
+        axes = ("B", "T", *axes[1:])
+    pairs = list(zip(shape, (*axes, *[""] * len(shape)), strict=False))
+    sizes = tuple(size // 2 * batch if axis in ("B", "B·T") and size != 1 else size for size, axis in pairs)
+    return sizes, tuple("1" if (size, axis) == (1, "B") else axis for size, axis in pairs)
+
+
+def _block(name: str, roles: Roles) -> int | None:
+    """A stranger's taps stand outside its blocks, and belong where the layer that they watch does."""
+    if name in roles.activations:
+        name = roles.activations[name].linear
+    groups = (roles.blocks, roles.attention if len(roles.attention) == len(roles.blocks) else ())
+    return next((i for group in groups for i, part in enumerate(group) if f"{name}.".startswith(f"{part}.")), None)
 
 
 def inputs(batch: int, block_size: int) -> Layer:
@@ -58,7 +84,7 @@ def inputs(batch: int, block_size: int) -> Layer:
 def untrained_shapes(s: ModelSettings, vocab_size: int, batch: int, boundary: int | None = None) -> tuple[Layer, ...]:
     """The layers of a model that is built for the purpose. Shapes do not depend on the weights, which are all 0."""
     cost = s.family.size(vocab_size)
-    large = cost.parameters + 2 * cost.activations > MOST_NUMBERS
+    large = cost.parameters + 2 * cost.activations > MOST_NUMBERS and not s.family.code  # which may read its numbers
     with torch.device("meta") if large else nullcontext():  # meta tensors take no memory, but a second to set up
         model = s.family.build(vocab_size, boundary, seed=None)
         for parameter in model.parameters():

@@ -9,6 +9,8 @@ from charlm.config import ModelSettings
 
 def model_code(s: ModelSettings) -> str:
     """The methods that compute, of each class that this model is made of, from the whole down to its parts."""
+    if stored := s.family.code:
+        return stored.source
     with torch.device("meta"):  # no weights are needed
         model = s.family.build(2, seed=None)
     classes = dict.fromkeys(type(layer) for layer in model.modules())

@@ -34,7 +34,8 @@ def record(model: nn.Module) -> dict[str, list[Tensor]]:
 
     def keep(name: str, _layer: nn.Module, _inputs: object, output: object) -> Tensor | None:
         if (first := next(tensors(output), None)) is not None:  # nn.GRU, for one, returns a tuple
-            calls.setdefault(name, []).append(first)
+            calls[name] = calls.pop(name, [])  # in the order of the last calls: a layer's taps after all of its heads
+            calls[name].append(first)
         return first.clone() if first is not None and first is output and name in overwritten else None
 
     for name, layer in model.named_modules():

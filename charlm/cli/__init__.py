@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from charlm.cli import app as app_command
-from charlm.cli import listing, looking, pretrained, sample, sweep, training, transfer
+from charlm.cli import listing, looking, own, pretrained, sample, sweep, training, transfer
 from charlm.cli.common import tell
 from charlm.errors import CharlmError
 
@@ -20,6 +20,8 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[..., None]] = {
     "app": app_command.app,
     "train": training.train,
+    "new": own.new,
+    "code": own.code,
     "resume": training.resume,
     "sweep": sweep.sweep,
     "pull": pretrained.pull,

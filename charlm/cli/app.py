@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import webbrowser
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -20,8 +21,15 @@ HOST, PORTS = "127.0.0.1", range(8501, 8601)
 def app(
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
     browser: Annotated[bool, Option(help="Open the app in a browser.")] = True,
+    model: Annotated[
+        list[Path] | None, Option(metavar="FILE.py", help="Put a model's file in the Preset list.")
+    ] = None,
 ) -> None:
     """Open the app. Ctrl-C closes it, and pauses any run that is training."""
+    if model:
+        from charlm.own import files
+
+        files.offer(model)
     chosen = next(filter(_free, PORTS if port is None else [port]), None)
     if chosen is None:
         raise CharlmError(f"Port {port or PORTS[0]} is in use, or not allowed: choose another with --port.")

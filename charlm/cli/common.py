@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from charlm.errors import CharlmError
 
-PresetName = Annotated[str, Argument(metavar="PRESET", help="One of `charlm presets`.")]
+PresetName = Annotated[str, Argument(metavar="PRESET", help="One of `charlm presets`, or a model's .py file.")]
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or id, or `latest`.")]
 Data = Annotated[str | None, Option(help="A built-in corpus or a file. Default: the preset's own.")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one of `charlm settings`.")]

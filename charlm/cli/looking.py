@@ -82,7 +82,7 @@ def shapes(
         raise CharlmError(f"--batch must be 1 or more, not {batch}.")
     recipe, given = find_preset(preset), pairs(changes)
     corpus = corpus_for(preset, data, kind, column, encoding)
-    p = plan(preset, corpus, {**given, "batch_size": 2}, "cpu")
+    p = plan(preset, corpus, {**given, "batch_size": 2}, "cpu", run_code=True)
     tokenizer, batch = p.dataset.tokenizer, batch or recipe.settings.changed(given).batch_size
     layers = untrained_shapes(p.settings, tokenizer.vocab_size, batch, tokenizer.boundary)
     if json:

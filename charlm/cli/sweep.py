@@ -52,7 +52,7 @@ def sweep(
         raise CharlmError("--grid names a setting twice: join its values with commas.")
     corpus = corpus_for(preset, data, kind, column, encoding)
     tell(*corpus.notes)
-    design = sweeps.sweep(preset, corpus, axes, seeds, pairs(changes), device)
+    design = sweeps.sweep(preset, corpus, axes, seeds, pairs(changes), device, run_code=True)
     tell(*design.notes, *(f"{p.label} is invalid: {p.problem}" for p, plan in design.points if not plan))
     tell(f"{len(design.plans) * seeds} runs, about {max(1, design.seconds()):,.0f} s.")
     experiment, runs = design.create()

@@ -44,7 +44,7 @@ def train(
 
     corpus = corpus_for(preset, data, kind, column, encoding)
     tell(*corpus.notes)
-    run = create(plan(preset, corpus, pairs(changes), device), seed, name)
+    run = create(plan(preset, corpus, pairs(changes), device, run_code=True), seed, name)
     tell(*run.record.notes)
     _train(run, json)
 

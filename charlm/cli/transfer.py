@@ -5,8 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from charlm.cli.common import Json, Name, RunName, print_json, say
+from charlm.cli.common import Changes, Column, Encoding, Json, Kind, Name, RunName, pairs, print_json, say, tell
+from charlm.errors import CharlmError
 
+CHECKPOINTS = (".pt", ".pth", ".ckpt", ".bin")
 Zip = Annotated[Path, Argument(metavar="FILE.zip")]
 
 
@@ -22,11 +24,40 @@ def export(
     say(f"{file} holds:", *(f"- {what}" for what in export_run(open_run(run), file, corpus)))
 
 
-def import_(file: Zip, name: Name = None, json: Json = False) -> None:
-    """Add an exported run to your runs."""
-    from charlm.runs.archive import import_run
+def import_(
+    file: Annotated[Path, Argument(metavar="FILE", help="An exported run (.zip), or a checkpoint (.pt).")],
+    name: Name = None,
+    trust: Annotated[bool, Option("--trust", help="Let the code that the run holds run on this computer.")] = False,
+    data: Annotated[str | None, Option(help="The corpus that a checkpoint was trained on.")] = None,
+    model: Annotated[str | None, Option(metavar="FILE.py", help="A checkpoint's model. Default: nanoGPT's.")] = None,
+    changes: Changes = None,
+    kind: Kind = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Add an exported run, or a PyTorch checkpoint, to your runs."""
+    if file.suffix.lower() in CHECKPOINTS:
+        if data is None:
+            raise CharlmError("A checkpoint holds no vocabulary: name the text that it was trained on with --data.")
+        from charlm.data.sources import SOURCES, load_corpus
+        from charlm.runs.checkpoints import import_checkpoint
 
-    run = import_run(file, name)
+        running_text = not (model or kind or data in SOURCES)  # as nanoGPT reads any file
+        corpus = load_corpus(data, "text" if running_text else kind, column, encoding)
+        run = import_checkpoint(file, corpus, model, pairs(changes), name)
+        tell(*run.record.notes)
+    elif data or model or changes or kind or column or encoding:
+        raise CharlmError(f"--data, --model and --set are for a checkpoint, which ends in {' or '.join(CHECKPOINTS)}.")
+    else:
+        from charlm.own.trust import Untrusted
+        from charlm.runs.archive import import_run
+
+        run = import_run(file, name, trusted=trust)
+        try:
+            run.check_code()
+        except Untrusted as waiting:
+            tell(str(waiting))
     if json:
         print_json(run.summary())
     else:

@@ -23,7 +23,9 @@ class Rows:
         self.ids = torch.from_numpy(dataset.splits[split].ids).to(device)
         self.index = torch.arange(s.block_size + 1, device=device)
         if not self.windowed:
-            self.edges = torch.from_numpy(edges(dataset, split, s.block_size)).to(device)
+            self.edges = torch.from_numpy(edges(dataset, split, s)).to(device)
+            if self.boundary is not None and not s.family.packs:  # no longer than the longest item needs
+                self.index = self.index[: int(self.edges.diff().max()) + 1]
 
     def batch(self, rows: Tensor, offset: Tensor | int = 0) -> tuple[Tensor, Tensor]:
         """The given rows. Training slides running text along by an `offset`, so that each epoch cuts it anew."""

@@ -1,5 +1,6 @@
 """Any runs side by side: which losses are alike, which settings differ, and which runs are worth their cost."""
 
+import difflib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -49,13 +50,21 @@ def groups(runs: Iterable[Run]) -> list[Group]:
 def differences(runs: Sequence[Run]) -> dict[str, list[Any]]:
     """Each setting that differs between runs to which it applies: a value for each run, None where it has no effect."""
     facts = [_relevant(run.settings) | {"seed": run.record.seed, "device": run.record.device} for run in runs]
-    columns = {name: [fact.get(name) for fact in facts] for name in (*Settings.model_fields, "seed", "device")}
+    names = dict.fromkeys(name for run in runs for name in run.settings.declared)
+    columns = {name: [fact.get(name) for fact in facts] for name in (*names, "seed", "device")}
+    columns["code"] = [code.version if (code := run.settings.family.code) else None for run in runs]
     by_hand = any(run.record.rate_changes for run in runs)
     if by_hand:
         columns["lr"] = [rates(run) for run in runs]
     return {
         name: values for name, values in columns.items() if len(set(values) - {None}) > 1 or (by_hand and name == "lr")
     }
+
+
+def code_difference(before: Run, after: Run) -> str:
+    """How the second run's own code differs from the first's, as a unified diff."""
+    old, new = (code.source.splitlines() if (code := run.settings.family.code) else [] for run in (before, after))
+    return "\n".join(difflib.unified_diff(old, new, before.name, after.name, lineterm=""))
 
 
 def rates(run: Run) -> str:

@@ -45,6 +45,7 @@ class Design:
     def hash(self) -> str:
         """The same for two designs that would train the same runs."""
         runs = [(point.label, plan and (plan.settings.relevant(), plan.device)) for point, plan in self.points]
+        runs += [(code.hash, None) for plan in self.plans if (code := plan.settings.family.code)]
         facts = self.title, self.corpus.hash, self.seed, self.seeds, runs
         return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 

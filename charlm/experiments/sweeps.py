@@ -27,17 +27,19 @@ def sweep(
     seeds: int = 1,
     changes: Mapping[str, Any] | None = None,
     device: str = "auto",
+    run_code: bool = False,
 ) -> Design:
     """Plan every point of the grid. One that cannot be trained is marked, unless that goes for all of them."""
     if not 1 <= len(grid) <= 2:
         raise CharlmError(f"A sweep varies one or two settings, not {len(grid)}.")
     check_size(math.prod(map(len, grid.values())), seeds)
-    axes = {name: _axis(name, values) for name, values in grid.items()}
-    base, shared = find_preset(preset).settings, dict(changes or {})
+    recipe, shared = find_preset(preset), dict(changes or {})
+    base = recipe.settings
+    axes = {name: _axis(base, name, values) for name, values in grid.items()}
     if both := axes.keys() & shared.keys():
         raise CharlmError(f"{both.pop()} is both set and swept: leave out one of the two.")
     with suppress(CharlmError):  # a preset sizes itself to the data once, or the points would differ in that too
-        sized = plan(preset, corpus, shared, device).settings
+        sized = plan(preset, corpus, shared, device, run_code).settings
         shared = {"steps": sized.steps, "batch_size": sized.batch_size} | shared
         if "optimizer" not in axes and base.weight_decay:
             shared["weight_decay"] = sized.weight_decay
@@ -48,7 +50,7 @@ def sweep(
         label = ", ".join(f"{name}={value}" for name, value in chosen.items())
         try:
             s = base.changed(shared | chosen, strict=False)  # a momentum that is set does not rule out AdamW
-            planned = plan(preset, corpus, {k: v for k, v in shared.items() if s.applies(k)} | chosen, device)
+            planned = plan(preset, corpus, {k: v for k, v in shared.items() if s.applies(k)} | chosen, device, run_code)
             points.append((Point(label=label, parameters=planned.parameters), planned))
         except CharlmError as error:
             points.append((Point(label=label, problem=str(error)), None))
@@ -57,9 +59,9 @@ def sweep(
         raise CharlmError(points[0][0].problem)
     for name in (*axes, *shared):
         if not any(s.applies(name) for s in settings):
-            raise CharlmError(f"{name} has no effect on {preset} anywhere in this sweep.")
-    title = f"{preset} on {corpus.name}: {' × '.join(axes)}"
-    return Design("sweep", preset, title, corpus, seeds, points, axes, _side_effects(settings, axes, corpus))
+            raise CharlmError(f"{name} has no effect on {recipe.name} anywhere in this sweep.")
+    title = f"{recipe.name} on {corpus.name}: {' × '.join(axes)}"
+    return Design("sweep", recipe.name, title, corpus, seeds, points, axes, _side_effects(settings, axes, corpus))
 
 
 def parse_values(text: str) -> list[str]:
@@ -77,7 +79,7 @@ def parse_values(text: str) -> list[str]:
 
 def suggest(s: Settings, name: str) -> list[str]:
     """Values worth trying: every choice, or three stops around the present number."""
-    stops, now = choices(name), getattr(s, name)
+    stops, now = choices(name, s) or [getattr(s, name)], getattr(s, name)
     if not isinstance(now, bool | str):
         factor = 4 if name == "lr" else 2
         near = {now, *(min(stops, key=lambda stop: abs(stop - aim)) for aim in (now / factor, now * factor))}
@@ -89,16 +91,15 @@ def written(value: object) -> str:
     """A setting's value as one would type it."""
     if isinstance(value, float):
         return f"{value:g}" if float(f"{value:g}") == value else repr(value)
-    return str(value).lower()
+    return value if isinstance(value, str) else str(value).lower()
 
 
-def _axis(name: str, values: Sequence[object]) -> list[str]:
+def _axis(s: Settings, name: str, values: Sequence[object]) -> list[str]:
     """The different values, numbers in rising order. One that does not parse stays, to be marked as invalid."""
-    use(name)
+    use(name, s)
     if not values:
         raise CharlmError(f"{name} has no values to sweep: give some, joined by commas.")
-    kind: Any = Settings.model_fields[name].annotation
-    adapter = TypeAdapter(kind)
+    adapter = TypeAdapter(s.declared[name][0])
     good, bad = [], []
     for value in values:
         try:
@@ -113,7 +114,7 @@ def _side_effects(settings: Sequence[Settings], axes: Mapping[str, object], corp
     """Another optimizer brings its own rate, for one, and the reader has to know."""
     moved = [
         name
-        for name in Settings.model_fields
+        for name in settings[0].declared
         if name not in axes and len({getattr(s, name) for s in settings if s.applies(name)}) > 1
     ]
     notes = [f"The points also differ in {', '.join(moved)}, chosen to suit each."] if moved else []

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from charlm.fast.decoding import Decoder
+    from charlm.own.code import Code
 
 C = TypeVar("C", bound="DataclassInstance")
 
@@ -34,7 +35,9 @@ class Family(ABC):
     windowed: ClassVar[bool] = False  # it predicts one token from a window, and not one at every position
     replayable: ClassVar[bool] = False  # its steps may be recorded, which freezes whatever they do in Python
     branches: bool = False  # its blocks take more rows than the ids had, so that rows can branch off within a pass
+    packs: ClassVar[bool] = True  # it keeps items apart, so that a row can hold several
     most_tokens: ClassVar[int | None] = None  # the largest vocabulary that it takes
+    code: "Code | None" = None  # the source, if the user wrote it
 
     # fmt: off
     block_size: int = setting(8, "Context: how many tokens the model sees", 1, 4096, (1, 2, 3, 4, 8, 9, 16, 27, 32, 64, 128, 256))

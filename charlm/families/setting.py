@@ -15,6 +15,9 @@ class Setting:
     when: Mapping[str, Sequence[object]]  # other settings, and the values that they must have
 
 
+Declared = dict[str, tuple[Any, Setting]]  # each setting's type and declaration
+
+
 def setting(
     default: object,
     help: str,
@@ -26,7 +29,7 @@ def setting(
     return Setting(default, help, low, high, stops, when)
 
 
-def declared(owner: type) -> dict[str, tuple[Any, Setting]]:
+def declared(owner: type) -> Declared:
     """The type and declaration of each setting of a class, its parents' first."""
     found = ((name, kind, vars(each).get(name)) for each in owner.__mro__[::-1] for name, kind in _annotations(each))
     return {name: (kind, value) for name, kind, value in found if isinstance(value, Setting)}

@@ -172,7 +172,7 @@ class Probe(Naming):
         names += [
             widths.get(size) or (left.get(size) == "T" and len(shape) > 2 and "T") or str(size) for size in shape[-1:]
         ]
-        return tuple(names[1:] if names[:1] == ["B"] else names)
+        return tuple(names[1:] if names[:1] == ["B"] else ["", *names])
 
 
 def is_norm(layer: nn.Module) -> bool:

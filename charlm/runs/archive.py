@@ -15,11 +15,12 @@ from charlm.data.corpus import Corpus
 from charlm.data.reading import check_size
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
+from charlm.own import trust
 from charlm.runs import store, zips
 from charlm.runs.metrics import METRICS, without_samples
 from charlm.runs.record import ACTIVE, RESUMABLE, Data, Record, new_id, parse_record, write_record
 from charlm.runs.run import Run
-from charlm.runs.snapshots import RESUME, snapshot_file
+from charlm.runs.snapshots import RESUME, load_weights, snapshot_file
 
 MAX_BYTES, MAX_FILES = 1_000_000_000, 1000  # unpacked
 ABOUT, RECORD, CORPUS = "about.json", "run.json", "corpus.json"
@@ -43,6 +44,7 @@ def contents(run: Run, corpus: bool = False, samples: bool = False) -> list[str]
     """What an export holds, in words."""
     held = [
         f"the settings, the name of the corpus ({run.data.name}) and the vocabulary with its counts",
+        f"the model's code, {code.name}" if (code := run.settings.family.code) else None,
         f"{len(run.snapshots)} snapshots of the weights",
         "the loss curves" + ("" if _private(run, corpus or samples) else ", and the samples written while training"),
         "the state to resume from" if _resumes(run) else None,
@@ -99,10 +101,10 @@ def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False, sam
     return held
 
 
-def import_run(file: Path | str | IO[bytes], name: str | None = None, cell: bool = False) -> Run:
+def import_run(file: Path | str | IO[bytes], name: str | None = None, cell: bool = False, trusted: bool = False) -> Run:
     """Add an archive's run. It keeps its name and its id unless they are taken; a `name` that is taken is refused.
 
-    A `cell` comes with its sweep or ladder, and goes on belonging to it.
+    A `cell` comes with its sweep or ladder, and goes on belonging to it. Code runs only once it is `trusted`.
     """
     label = Path(file).name if isinstance(file, Path | str) else "The file"
     with zips.opened(file, label, "run archive") as archive:
@@ -123,11 +125,13 @@ def import_run(file: Path | str | IO[bytes], name: str | None = None, cell: bool
             write_record(draft, record)
             for member in filter(_RUN_FILE.fullmatch, members):
                 (draft / member).write_bytes(read(member))
+            if trusted and (code := record.settings.family.code):
+                trust.trust(code)
             try:
                 _check_run(Run(draft))
             except CharlmError as error:
-                cause = str(error).replace(draft.name, folder.name).rpartition("is damaged: ")[2]
-                raise CharlmError(f"{label} is damaged: {cause}") from None
+                _, damaged, cause = str(error).replace(draft.name, folder.name).rpartition("is damaged: ")
+                raise CharlmError(f"{label} {damaged or 'is refused: '}{cause}") from None
             if CORPUS in members:
                 corpora.keep(_corpus(read(CORPUS), record.data, label))
     return Run(folder)
@@ -164,9 +168,16 @@ def _check_run(run: Run) -> None:
         raise CharlmError(f"{damaged}: its weights do not fit its settings.")
     if run.history().step > run.settings.steps or max(run.snapshots, default=0) > run.settings.steps:
         raise CharlmError(f"{damaged}: it holds more steps than its settings ask for.")
-    for step in {*run.snapshots, record.result_step} - {None}:
-        if not all(tensor.isfinite().all() for tensor in run.model(step).state_dict().values()):
+    if record.result_step not in (None, *run.snapshots):
+        raise CharlmError(f"{damaged}: it has no snapshot at step {record.result_step}.")
+    code = run.settings.family.code
+    runnable = not code or trust.is_trusted(code)  # else `check_code` makes up for it, before any model is used
+    for step in run.snapshots:
+        weights = run.load(step).state_dict() if runnable else load_weights(run.folder, step)
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise CharlmError(f"{damaged}: the weights of step {step} are not finite.")
+    if runnable:
+        run.check_outputs()
 
 
 def _corpus(content: bytes, data: Data, label: str) -> Corpus:

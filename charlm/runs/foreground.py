@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from charlm.presets import find_preset
 from charlm.runs import commands, store
 from charlm.runs.planning import corpus_for, create, plan
 from charlm.runs.record import ACTIVE
@@ -14,7 +15,7 @@ from charlm.runs.run import Run
 
 
 def train(
-    preset: str = "wavenet",
+    preset: str | Path = "wavenet",
     data: str | Path | None = None,
     *,
     seed: int = 0,
@@ -25,9 +26,13 @@ def train(
     encoding: str | None = None,
     **settings: Any,
 ) -> Run:
-    """Train a preset, with any settings changed, on a built-in corpus or a file. Ctrl-C saves and stops."""
-    corpus = corpus_for(preset, data, kind, column, encoding)
-    return resume(create(plan(preset, corpus, settings, device), seed, name))
+    """Train a preset or a model's .py file on a built-in corpus or a file. Ctrl-C saves and stops."""
+    options = {"name": name, "kind": kind, "column": column, "encoding": encoding}
+    for key in options.keys() & find_preset(preset).settings.declared:  # a keyword of the file's `build` comes first
+        settings |= {} if options[key] is None else {key: options[key]}
+        options[key] = None
+    corpus = corpus_for(str(preset), data, options["kind"], options["column"], options["encoding"])
+    return resume(create(plan(str(preset), corpus, settings, device, run_code=True), seed, options["name"]))
 
 
 def resume(run: Run | str, show: Callable[[int, float | None], None] | None = None) -> Run:

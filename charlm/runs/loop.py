@@ -13,7 +13,7 @@ from torch import Tensor
 from charlm.data.batches import Rows
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
-from charlm.runs import commands, metrics, outcome, progress
+from charlm.runs import commands, metrics, outcome, outputs, progress
 from charlm.runs.locks import locked
 from charlm.runs.record import RESUMABLE, Status, update_record
 from charlm.runs.result import Judge
@@ -89,7 +89,7 @@ class Loop:
             )
         if record.result_step is not None or len(record.rate_changes) != len(self.progress.rate_changes):
             # Only now: a run that cannot go on keeps its result.
-            self.update(result_step=None, train_loss=None, val_loss=None)
+            self.update(result_step=None, train_loss=None, val_loss=None, outputs=None)
         self.losses: list[Tensor] = []  # not yet reported
         self.reported_step = self.trainer.step
         self.clock = self.reported = self.saved = self.sampled = time.perf_counter()
@@ -223,6 +223,8 @@ class Loop:
         )
         if status == "finished" and "val_loss" in facts:
             facts["message"] = outcome.why_nothing_learned(history, facts["val_loss"], vocab_size)
+        if "result_step" in facts:
+            facts["outputs"] = outputs.measure(run, facts["result_step"])
         kept = {step, *self.snapshots, *self.progress.rescued} if status in RESUMABLE or not self.cell else set()
         progress.drop_snapshots(run, set(run.snapshots) - kept - {facts.get("result_step")})
         commands.forget_ending(run.folder)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from charlm import presets
-from charlm.config import ModelSettings, Settings
+from charlm.config import TRAINING, Settings
 from charlm.data import store as corpora
 from charlm.data.bigram import counted_bigram_loss
 from charlm.data.corpus import Corpus
@@ -19,8 +19,10 @@ from charlm.data.dataset import Dataset, prepare
 from charlm.data.rows import count_rows
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
+from charlm.own import trust
 from charlm.runs import store
 from charlm.runs.corpora import find_corpus
+from charlm.runs.examining import examined
 from charlm.runs.record import ACTIVE, Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
 from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, snapshot_file
@@ -67,7 +69,10 @@ def corpus_for(
     return load_corpus(presets.find_preset(preset).data if data is None else data, kind, column, encoding)
 
 
-def plan(preset: str, corpus: Corpus, changes: Mapping[str, Any] | None = None, device: str = "auto") -> Plan:
+def plan(
+    preset: str, corpus: Corpus, changes: Mapping[str, Any] | None = None, device: str = "auto", run_code: bool = False
+) -> Plan:
+    """`run_code` says that the user asked to train: only then is a model's file trusted and run."""
     recipe, changes = presets.find_preset(preset), dict(changes or {})
     s = presets.resolve(recipe, changes)
     dataset = prepare(corpus, s.tokenizer, s.bpe_size)
@@ -79,22 +84,25 @@ def plan(preset: str, corpus: Corpus, changes: Mapping[str, Any] | None = None, 
     if (most := s.family.most_tokens) and (vocab_size := dataset.tokenizer.vocab_size) > most:
         gives = f"tokenizer={s.tokenizer} gives {vocab_size:,}"
         raise CharlmError(f"A {s.model} model takes at most {most:,} tokens, but {gives}: use another model.")
+    s, remarks = examined(s, dataset, run_code)
     s, note = presets.size_to_data(recipe, s, changes, count_rows(dataset, s), targets)
-    return _checked(Plan(preset, s, dataset, devices.resolve(device), (note,) if note else ()))
+    return _checked(Plan(recipe.name, s, dataset, devices.resolve(device), (*remarks, note) if note else (*remarks,)))
 
 
 def plan_more(parent: Run, changes: Mapping[str, Any] | None = None, device: str = "auto") -> Plan:
     """A child that starts from the parent's result, with a fresh schedule. Only training settings can change."""
     if parent.status in ACTIVE:
         raise CharlmError(f"The run {parent.name!r} is still {parent.status}: let it end first.")
+    parent.check_code()
     s = parent.settings.changed(changes or {})
-    if fixed := [name for name in ModelSettings.model_fields if getattr(s, name) != getattr(parent.settings, name)]:
+    if fixed := [name for name, value in s if name not in TRAINING and value != getattr(parent.settings, name)]:
         raise CharlmError(f"{fixed[0]} cannot change when a model trains on.")
     return replace(_checked(Plan(parent.record.preset, s, parent.dataset(), devices.resolve(device))), parent=parent)
 
 
 def plan_again(preset: str, s: Settings, data: Data, device: str) -> Plan:
     """Exactly what a run had that is gone, whatever has become of its preset."""
+    trust.require(s.family.code)
     if (corpus := find_corpus(data)) is None:
         raise CharlmError(f"This needs the corpus {data.name}, which is no longer on this computer.")
     return _checked(Plan(preset, s, prepare(corpus, s.tokenizer, s.bpe_size), devices.resolve(device)))
@@ -133,7 +141,7 @@ def create(
         owner=os.getpid(),
         tokenizer=plan.dataset.tokenizer.spec(),
     )
-    with store.adding(name, f"{plan.preset}-{corpus.name.rsplit('.', 1)[0]}") as (draft, folder):
+    with store.adding(name, f"{plan.preset.removesuffix('.py')}-{corpus.name.rsplit('.', 1)[0]}") as (draft, folder):
         write_record(draft, record)
         if plan.parent:  # a copy, so that the child does not need its parent
             shutil.copyfile(snapshot_file(plan.parent.folder, plan.parent.result_step), snapshot_file(draft, 0))

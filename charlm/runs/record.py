@@ -16,6 +16,7 @@ from charlm.runs.bounds import Amount, Count, Label, Loss
 
 FORMAT = 3  # a new setting raises it, so that an older release asks for an upgrade and reports no damage
 Status = Literal["queued", "running", "paused", "finished", "stopped", "interrupted", "diverged", "failed"]
+LOGITS = 64
 ACTIVE = ("queued", "running")
 RESUMABLE = ("paused", "stopped", "interrupted", "failed")
 
@@ -66,6 +67,13 @@ class Parent(_Stored):
     tokens: Amount
 
 
+class Outputs(_Stored):
+    """Some logits of one snapshot, as the charlm that trained it computed them."""
+
+    step: Count
+    logits: Annotated[tuple[float, ...], Field(min_length=LOGITS, max_length=LOGITS)]
+
+
 class _Version(_Stored):
     format: int = Field(ge=1)
 
@@ -94,6 +102,7 @@ class Record(_Stored):
     result_step: Count | None = None
     train_loss: Loss | None = None
     val_loss: Loss | None = None
+    outputs: Outputs | None = Field(default=None, repr=False)  # runs before format 3 have none
     train_seconds: Amount = 0.0
     tokenizer: dict[str, Any] = Field(repr=False)
 

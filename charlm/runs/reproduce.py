@@ -21,7 +21,7 @@ def command(run: Run) -> str:
     preset, data, options, changes = _arguments(run)
     words = ["charlm", "train", preset, "--data", data, *(f"--{key}={value}" for key, value in options.items())]
     for key, value in changes.items():
-        words += ["--set", f"{key}={str(value).lower()}"]
+        words += ["--set", f"{key}={value if isinstance(value, str) else str(value).lower()}"]
     return " ".join(map(_quoted_for_windows if sys.platform == "win32" else shlex.quote, words))
 
 
@@ -46,6 +46,7 @@ def caveats(run: Run) -> list[str]:
     found = {
         "This run went on from another run's weights; these lines start afresh.": record.parent,
         "Its rate was changed by hand while it trained; these lines keep the first rate.": record.rate_changes,
+        f"They use this run's own version of {record.preset}, which only this workspace has.": run.settings.family.code,
         f"Run them in the folder that holds {run.data.name}.": not run.data.source,
     }
     return [sentence for sentence, holds in found.items() if holds]

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from charlm import paths
 from charlm.config import Settings
 from charlm.errors import CharlmError
+from charlm.own import trust
 from charlm.runs.inspectable import Inspectable
 from charlm.runs.locks import Busy, alive, probing
-from charlm.runs.record import Record, Status, read_record
+from charlm.runs.record import Outputs, Record, Status, read_record
 from charlm.runs.snapshots import load_tensors, snapshot_file, stored_steps
 
 if TYPE_CHECKING:
@@ -96,6 +97,17 @@ class Run(Inspectable):
     def check_resumable(self) -> None:
         if (status := self.record.status) in ("finished", "diverged"):
             raise CharlmError(f"The run {self.name!r} has {status}, so there is nothing to resume.")
+        self.check_code()
+
+    def check_code(self) -> None:
+        """Raises if it holds code that is not trusted, or that no longer makes the model that was trained."""
+        if code := self.settings.family.code:
+            trust.require(code, self.name)
+            self.check_outputs()
+
+    def check_outputs(self) -> None:
+        if stored := self.record.outputs:
+            _check_outputs(self, stored)
 
     def summary(self) -> dict[str, Any]:
         record, status = self.record, self.status
@@ -143,8 +155,12 @@ class Run(Inspectable):
         return frame
 
     def model(self, step: int | None = None) -> "nn.Module":
+        self.check_code()
+        return self.load(self.result_step if step is None else step)
+
+    def load(self, step: int) -> "nn.Module":
+        """A snapshot's model, whatever its outputs are."""
         self.check_there()
-        step = self.result_step if step is None else step
         if step not in (steps := self.snapshots):
             raise CharlmError(f"The run {self.name!r} has no snapshot at step {step}, only at {steps}.")
         what = f"Step {step} of the run {self.name!r}"
@@ -158,6 +174,7 @@ class Run(Inspectable):
         return model.eval()
 
     def shared_model(self, step: int | None = None) -> "nn.Module":
+        trust.require(self.settings.family.code, self.name)
         step = self.result_step if step is None else step
         return (_small_models if self.record.parameters < 1e6 else _large_models)(self, step)
 
@@ -190,6 +207,13 @@ def _tokenizer(run: Run) -> "Tokenizer":
     from charlm.data.tokenizers import Tokenizer
 
     return Tokenizer.from_spec(run.record.tokenizer)
+
+
+@lru_cache(maxsize=256)
+def _check_outputs(run: Run, stored: Outputs) -> None:
+    from charlm.runs.outputs import check
+
+    check(run, stored)
 
 
 _small_models = lru_cache(maxsize=48)(Run.model)

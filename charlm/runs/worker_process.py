@@ -49,6 +49,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the app, which then closes the input
     jobs: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
     requests, closed = take_input(), threading.Event()
+    answers = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)  # what a user's model writes must not pass for an answer
 
     def read() -> None:
         for line in requests:
@@ -58,7 +60,7 @@ def main() -> None:
 
     def answer(message: object) -> None:
         try:
-            print(json.dumps(message), flush=True)
+            print(json.dumps(message), file=answers, flush=True)
         except OSError:  # the app is gone
             os._exit(0)
 

@@ -28,7 +28,8 @@ class Optimizer:
         return zeros
 
     def gradients(self) -> list[Tensor]:
-        return [parameter.grad for parameter in self.parameters if parameter.grad is not None]
+        """Zeros for a parameter that took no part in this step, as one of a user's own model may."""
+        return [torch.zeros_like(each) if each.grad is None else each.grad for each in self.parameters]
 
     def step(self, lr: Rate) -> None:
         raise NotImplementedError

@@ -22,19 +22,19 @@ def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer
     """One optimizer for each group of parameters. Only matrices decay."""
     linears = {name: layer for name, layer in model.named_modules() if isinstance(layer, nn.Linear)}
     output = linears.pop(roles_of(model).output or "", None)
-    hidden = list(linears.values())
+    hidden = list({layer.weight: layer for layer in linears.values() if layer.weight.requires_grad}.values())  # untied
     optimizers: list[Optimizer] = []
     if s.optimizer == "muon":
         for shape in dict.fromkeys(layer.weight.shape for layer in hidden):
             alike = [layer.weight for layer in hidden if layer.weight.shape == shape]
             optimizers.append(Muon(alike, s.momentum, s.weight_decay, torch.bfloat16 if bf16 else torch.float32))
     elif s.optimizer == "kfac" and hidden:
-        narrow = [output] if output and output.out_features <= WIDEST else []  # else AdamW's
+        narrow = [output] if output and output.weight.requires_grad and output.out_features <= WIDEST else []
         optimizers.append(KFAC(hidden + narrow, s.momentum, s.weight_decay, decaying=len(hidden)))
     taken = {parameter for optimizer in optimizers for parameter in optimizer.parameters}
     groups: dict[float, list[Tensor]] = {}
     for parameter in model.parameters():
-        if parameter not in taken:
+        if parameter.requires_grad and parameter not in taken:
             groups.setdefault(s.weight_decay if parameter.ndim > 1 and not optimizers else 0.0, []).append(parameter)
     for decay, group in groups.items():
         if s.optimizer == "sgd":
@@ -44,6 +44,11 @@ def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer
         else:
             optimizers.append(AdamW(group, decay, (0.8, 0.99), s.adamw_ratio))
     return optimizers
+
+
+def copied(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """On the CPU, and fit to be saved: each in one piece, and none tied to another."""
+    return {name: each.to("cpu", copy=True, memory_format=torch.contiguous_format) for name, each in tensors.items()}
 
 
 class Trainer:
@@ -102,27 +107,24 @@ class Trainer:
 
     def advance_watched(self, lr: float) -> tuple[Tensor, dict[str, float]]:
         """One step, and for each matrix the spread of its update divided by the spread of its weights."""
-        matrices = {name.removesuffix(".weight"): p.detach() for name, p in self.model.named_parameters() if p.ndim > 1}
+        named = self.model.named_parameters()
+        matrices = {name.removesuffix(".weight"): p.detach() for name, p in named if p.ndim > 1 and p.requires_grad}
         before = [matrix.clone() for matrix in matrices.values()]
         loss = self.advance(lr)
         ratios = [
             (new - old).std(correction=0) / new.std(correction=0)
             for old, new in zip(before, matrices.values(), strict=True)
         ]
-        return loss, dict(zip(matrices, torch.stack(ratios).nan_to_num(0, 0).tolist(), strict=True))
+        return loss, dict(zip(matrices, torch.stack(ratios).nan_to_num(0, 0).tolist() if ratios else (), strict=True))
 
     def weights(self) -> dict[str, Tensor]:
         """A copy of the parameters and buffers, on the CPU."""
-        return {name: tensor.to("cpu", copy=True) for name, tensor in self.model.state_dict().items()}
+        return copied(self.model.state_dict())
 
     def state(self) -> dict[str, Tensor]:
         """All that the next steps depend on. The batches follow from the step."""
         random = torch.get_rng_state() if self.device == "cpu" else torch.get_device_module(self.device).get_rng_state()
-        return {
-            **{name: t.cpu() for name, t in self._tensors().items()},
-            "random": random,
-            "step": torch.tensor(self.step),
-        }
+        return {**copied(self._tensors()), "random": random, "step": torch.tensor(self.step)}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         for name, tensor in self._tensors().items():

@@ -12,6 +12,7 @@ from charlm.experiments import comparison
 from charlm.runs import store
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
+from pages.compare import code
 from pages.compare.refresh import refreshed
 from pages.compare.table import ROW, run_table
 from viz import compare, curves
@@ -30,6 +31,7 @@ def show() -> None:
     with controls.row():
         runs, others = _pick_runs()
         view = controls.segmented("Loss by", "by", VIEWS)
+        code.show(runs)
         with controls.more():
             loss = controls.segmented("Curves", "loss", LOSSES, disabled=view in COSTS)
             log_x = controls.toggle("Logarithmic x axis", "log", disabled=view in COSTS)

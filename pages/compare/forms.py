@@ -5,14 +5,15 @@ from collections.abc import Callable
 import streamlit as st
 
 from charlm import presets
-from charlm.config import Settings
+from charlm.config import Settings, use
 from charlm.data.sources import SOURCES, load_corpus
 from charlm.errors import CharlmError
 from charlm.experiments import ladders, sweeps
+from charlm.experiments.design import Design
 from charlm.runs import store
 from charlm.runs.worker import worker
 from pages.compare.progress import play, start_button
-from viz.ui import controls, page, url
+from viz.ui import controls, page, settings, url
 from viz.ui.corpus import DEFAULT, pick_corpus
 
 MOST_SEEDS = 10
@@ -48,12 +49,13 @@ def sweep_form() -> bool:
     """Returns whether two settings are to be drawn as lines."""
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         runs = {run.id: run for run in store.list_runs()[:MOST_STARTING_RUNS]}
-        bases = {name: name for name in presets.PRESETS} | {id: f"run {run.name}" for id, run in runs.items()}
+        sources = settings.preset_sources()
+        bases = {name: name for name in sources} | {id: f"run {run.name}" for id, run in runs.items()}
         base = controls.select("Start from", "from", bases, "mlp", width=135, on_change=_forget("values", "values2"))
         run = runs.get(base)
-        preset, changes = presets.as_changes(run.record.preset, run.settings) if run else (base, {})
-        s = run.settings if run else presets.PRESETS[preset].settings
-        names = [name for name in Settings.model_fields if s.applies(name) and name != "model"]
+        preset, changes = presets.as_changes(run.record.preset, run.settings) if run else (sources[base], {})
+        s = run.settings if run else presets.find_preset(preset).settings
+        names = [name for name in s.declared if s.applies(name) and name != "model"]
         typed = _axis(s, "Vary", "", names, "lr")
         others = [NOTHING, *(name for name in names if name not in typed)]
         typed |= _axis(s, "And", "2", others, "n_hidden" if s.family.windowed else NOTHING)
@@ -67,9 +69,17 @@ def sweep_form() -> bool:
     shared = {
         name: value for name, value in (changes | ({"steps": steps} if steps else {})).items() if name not in typed
     }
-    try:
+
+    def planned(run_code: bool = False) -> Design:
         grid = {name: sweeps.parse_values(values) for name, values in typed.items()}
-        design = sweeps.sweep(preset, corpus or runs[base].dataset().corpus, grid, seeds, shared, device)
+        return sweeps.sweep(preset, corpus or runs[base].dataset().corpus, grid, seeds, shared, device, run_code)
+
+    if s.family.code:  # what it costs is not known before its code has run
+        with button:
+            play("Start the sweep", lambda: planned(run_code=True), "sweep")
+        return lines
+    try:
+        design = planned()
         if corpus and corpus.source != DEFAULT:
             page.note(f"The next sweep trains on {corpus.name}. More has the other data.")
         if invalid := [point for point, plan in design.points if not plan]:
@@ -86,7 +96,7 @@ def _axis(s: Settings, label: str, suffix: str, names: list[str], default: str) 
     name = controls.select(label, f"vary{suffix}", names, default, width=125, on_change=_forget(f"values{suffix}"))
     if name == NOTHING:
         return {}
-    about = Settings.model_fields[name].description
+    about = use(name, s).help
     values = controls.text(
         "Values",
         f"values{suffix}",

@@ -15,7 +15,7 @@ from viz.ui.chart import chart
 ACTIVATIONS = rf"""
 $$\tanh'(x) = 1 - \tanh^2(x)$$
 
-Orange marks a tanh beyond ±{health.SATURATED} (saturated), a ReLU at 0, or a SwiGLU within {health.NEAR_ZERO} std of 0.
+Orange marks a tanh beyond ±{health.SATURATED} (saturated), a ReLU at 0, or others within {health.NEAR_ZERO} std of 0.
 A unit that is so on every example is dead, and is drawn as a solid stripe. ReLU's histograms leave out the zeros.
 The lower pictures are an even sample of the examples and units, while the figures cover all.
 """

@@ -45,7 +45,7 @@ def pick_architecture(default: str) -> Architecture:
 
 def resized(s: Settings, names: Iterable[str], **widget: Any) -> Settings:
     """A slider for each of these sizes that applies, in the order of `SIZES`. Each offers what fits those before it."""
-    for name in filter(s.applies, names):
+    for name in () if s.family.code else filter(s.applies, names):  # only a user's code knows which sizes fit
         now = getattr(s, name)
         stops = _stops(s, name)
         nearest = min(stops, key=lambda stop: abs(math.log(stop / now)))

@@ -4,14 +4,15 @@ import streamlit as st
 
 from charlm import presets
 from charlm.errors import CharlmError
-from charlm.presets import PRESETS
+from charlm.own.trust import require
 from charlm.runs import planning
+from charlm.runs.examining import NotRun
 from charlm.runs.worker import worker
 from pages.train import buttons, finder, live
+from pages.train.choice import pick_preset
 from viz.curves import AXES
 from viz.ui import controls, page, settings, url
 from viz.ui.corpus import pick_corpus
-from viz.ui.settings import DEFAULT_PRESET
 
 IN_SIGHT = ("steps", "lr", "block_size")
 MOST_SEED = 2**53 - 1  # what a browser can count to
@@ -21,14 +22,16 @@ devices = worker().devices  # None until the worker is warm; asking torch here w
 
 with controls.row():
     corpus = pick_corpus(width=180)
-    name = controls.select("Preset", "preset", list(PRESETS), DEFAULT_PRESET, width=210, on_change=settings.reset)
-    preset = PRESETS[name]
+    source, preset = pick_preset()
     changes = settings.changes(preset.settings)
     offered = ["auto", *(devices or ["cpu", "cuda", "mps"])]
     device, seed = controls.choice("device", offered)[0], url.get("seed", 0, int)
-    plan, refusal = None, ""
+    plan, refusal, cost = None, "", ""
     try:
-        plan = planning.plan(preset.name, corpus, changes, "cpu" if devices in (None, ["cpu"]) else device)
+        plan = planning.plan(source, corpus, changes, "cpu" if devices in (None, ["cpu"]) else device)
+        cost = f"{plan.parameters:,} parameters · about {page.duration(plan.seconds())} on {plan.device}"
+    except NotRun as waiting:
+        cost = str(waiting).rstrip(".")
     except CharlmError as error:
         refusal = str(error)
     current = plan.settings if plan else presets.resolve(preset, changes)
@@ -36,7 +39,7 @@ with controls.row():
         settings.control(current, name)
 
     if url.presenting():
-        for name in settings.NAMES:
+        for name in current.declared:
             if name not in IN_SIGHT:
                 settings.control(current, name)  # drawn only if the slide names it
     elif (more := st.popover("More", icon=":material/tune:", key="more", on_change="rerun")).open:
@@ -44,24 +47,23 @@ with controls.row():
             with controls.row():
                 controls.segmented("Device", "device", offered)
                 controls.number("Seed", "seed", 0, MOST_SEED, 0, width=140)
-                st.button("Back to the preset", on_click=settings.reset, disabled=not changes)
+                st.button("Back to the preset", on_click=settings.reset, args=[*changes], disabled=not changes)
             settings.panel(current, but=IN_SIGHT)
 
 
 def train() -> dict[str, object]:
-    return buttons.start(planning.plan(preset.name, corpus, changes, device), seed)
+    return buttons.start(planning.plan(source, corpus, changes, device, run_code=True), seed)
 
 
 def find_rate() -> dict[str, str]:
-    return finder.start(planning.plan(preset.name, corpus, changes, device), seed)
+    return finder.start(planning.plan(source, corpus, changes, device, run_code=True), seed)
 
 
 with st.container(horizontal=True, vertical_alignment="center", key="transport"):
-    controls.start_button("Train", "train", train, type="primary", icon=":material/play_arrow:", disabled=not plan)
+    controls.start_button("Train", "train", train, type="primary", icon=":material/play_arrow:", disabled=not cost)
     if not url.presenting():
-        controls.start_button("Find lr", "find", find_rate, disabled=not plan, help="Try nine rates in short trials")
-    if plan:
-        cost = f"{plan.parameters:,} parameters · about {page.duration(plan.seconds())} on {plan.device}"
+        controls.start_button("Find lr", "find", find_rate, disabled=not cost, help="Try nine rates in short trials")
+    if cost:
         page.text(cost if url.presenting() else f"{cost} · {preset.help}", muted=True)
     shown = st.container(
         horizontal=True, horizontal_alignment="right", vertical_alignment="center", width="content", key="steering"
@@ -77,6 +79,7 @@ else:
         run = live.pick(plan)
         axis = controls.segmented("x axis", "axis", AXES, label_visibility="collapsed")
     if run:
+        require(run.settings.family.code, run.name)
         status, record = run.status, run.record
         with shown:
             buttons.buttons(run, status, device)

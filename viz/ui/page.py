@@ -14,7 +14,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from charlm.config import ModelSettings
 from charlm.errors import CharlmError
-from viz.ui import controls, url
+from charlm.own.trust import Untrusted
+from viz.ui import controls, trusting, url
 
 
 class Remark(NamedTuple):
@@ -100,6 +101,9 @@ def contained() -> Iterator[None]:
     """A CharlmError in this block becomes a message in its place, and the rest of the page goes on."""
     try:
         yield
+    except Untrusted as error:
+        message(trusting.WARNING)
+        trusting.offer(error.code)
     except CharlmError as error:
         message(str(error))
 

@@ -6,8 +6,9 @@ from typing import Any
 import streamlit as st
 
 from charlm import config, presets
-from charlm.config import ModelSettings, Settings
+from charlm.config import TRAINING, Settings
 from charlm.errors import CharlmError
+from charlm.own import files
 from charlm.runs.run import Run
 from viz.ui import controls, page, url
 
@@ -17,23 +18,30 @@ DEFAULT_PRESET = "wavenet"
 
 def changes(base: Settings) -> dict[str, Any]:
     """The settings that the URL gives, less those that have no effect. A link that makes no model gives none."""
-    given = {name: value for name in NAMES if (value := url.get(name, "")) != ""}
+    given = {name: value for name in base.declared if (value := url.get(name, "")) != ""}
     try:
         settings = base.changed(given, strict=False)
     except CharlmError as error:
         page.note(f"The link's settings do not fit, so the preset's are shown: {error}")
-        url.pin(**dict.fromkeys(NAMES))
+        url.pin(**dict.fromkeys(base.declared))
         return {}
     return {name: getattr(settings, name) for name in given if settings.applies(name)}
 
 
-def reset() -> None:
-    url.update(**dict.fromkeys(NAMES))
+def reset(*keywords: str) -> None:
+    url.update(**dict.fromkeys((*NAMES, *keywords)))
+
+
+def preset_sources() -> dict[str, str]:
+    """The names in a list of presets, the user's files first, and what `plan` knows each by. No link adds a file."""
+    return {name: str(file) for name, file in files.listed().items()} | {name: name for name in presets.PRESETS}
 
 
 def valid_values(settings: Settings, name: str) -> list[Any]:
     """The values of one setting that make a model together with the others, its present one among them."""
-    values = [value for value in config.choices(name) if _fits(settings, _with_context(settings, name, value))]
+    values = [
+        value for value in config.choices(name, settings) if _fits(settings, _with_context(settings, name, value))
+    ]
     present = getattr(settings, name)
     return values if present in values else sorted([*values, present])
 
@@ -43,12 +51,14 @@ def control(settings: Settings, name: str, **widget: Any) -> None:
     if not settings.applies(name):
         return
     present = getattr(settings, name)
-    widget["help"] = Settings.model_fields[name].description
-    if name == "group_size":
+    widget["help"], choices = config.use(name, settings).help, config.choices(name, settings)
+    if name == "group_size" and not settings.family.code:
         widget["on_change"] = lambda: url.update(**_with_context(settings, name, url.get(name, present, int)))
     if isinstance(present, bool):
         controls.toggle(name, name, present, **widget)
-    elif isinstance(present, str) and len("".join(config.choices(name))) > 15:
+    elif not choices:
+        controls.text(name, name, present, limit=200, **widget)
+    elif isinstance(present, str) and (len("".join(choices)) > 15 or settings.family.code):
         controls.select(name, name, valid_values(settings, name), present, **widget)
     elif isinstance(present, str):
         controls.segmented(name, name, valid_values(settings, name), present, **widget)
@@ -59,10 +69,10 @@ def control(settings: Settings, name: str, **widget: Any) -> None:
 
 def panel(settings: Settings, but: Collection[str]) -> None:
     """All the other controls that apply: the model's in the left columns, and training's in the right ones."""
-    names = [name for name in NAMES if name not in (*but, "model") and settings.applies(name)]
+    names = [name for name in settings.declared if name not in (*but, "model") and settings.applies(name)]
     columns = st.columns(5, gap="medium")
     for part, of_model in ((columns[:3], True), (columns[3:], False)):
-        for i, name in enumerate(name for name in names if (name in ModelSettings.model_fields) == of_model):
+        for i, name in enumerate(name for name in names if (name not in TRAINING) == of_model):
             with part[i % len(part)]:
                 control(settings, name)
 
@@ -76,7 +86,7 @@ def form_of(run: Run) -> dict[str, object]:
 
 def _with_context(settings: Settings, name: str, value: Any) -> dict[str, Any]:
     """A tree's context is a power of its group size, so a new group size takes the nearest such context along."""
-    if name != "group_size":
+    if name != "group_size" or settings.family.code:
         return {name: value}
     return {name: value, "block_size": min((value**n for n in range(1, 9)), key=lambda n: abs(n - settings.block_size))}
 

@@ -1,0 +1,104 @@
+import pytest
+
+from charlm import CharlmError, list_runs
+from charlm.config import choices
+from charlm.data.sources import load_corpus
+from charlm.presets import find_preset
+from charlm.runs.planning import plan
+
+
+def planned(file, **changes):
+    return plan(file, load_corpus("names"), changes, "cpu", run_code=True)
+
+
+@pytest.mark.parametrize(
+    ("init", "forward", "said"),
+    [
+        ("", "x = x + x.mean(1, keepdim=True)", "position 0 changes with the token at position 1"),
+        ("", "x = x.clone(); x[:, 3:4] += x[:, 6:7].sum(1, True)", "position 3 changes with the token at position 6"),
+        ("self.gate = nn.Parameter(torch.zeros(1))", "x = x + self.gate * x.roll(-1, 1)", "can see the future"),
+        ("self.bn = nn.BatchNorm1d(C)", "x = self.bn(x.mT).mT", "see the future in training mode"),
+        ("self.gru = nn.GRU(C, C)", "x, _ = self.gru(x)", "rows of a batch see each other .*batch_first"),
+        ("self.more = [nn.Linear(C, C)]", "x = self.more[0](x)", "not registered.*nn.ModuleList"),
+        ("self.calls = 0", "self.calls += 1; x = x * self.calls", "remembers one call"),
+        ("", "return self.out(x).mT", r"must return .*\(2, 8, 27\).* but it gave the shape \(2, 27, 8\)"),
+        ("", "return None", "gave a NoneType"),
+        ("", "return self.out(x).detach()", "no gradient flows"),
+        ("", "x = x / 0", "first loss is nan"),
+        ("self.w = torch.ones(3, 5)", "x = x @ self.w", r"line 13, `x = x @ self.w`: .* x is \(2, 8, 16\), self.w is"),
+        ("self.mid = nn.Linear(3, 5)", "x = self.mid(x)", r"line 13.*in_features=3.* was given \(2, 8, 16\)"),
+        ("self.at = nn.Parameter(torch.ones(8, C))", "x = x + self.at", "line 13.*fewer tokens than block_size"),
+        ("raise SystemExit", "", "line 9, `raise SystemExit`: it ends the program"),
+        ("import my_layers", "", "line 9.*one file"),
+        ("self.big = nn.Linear(10**5, 10**6)", "", "line 9.*(too large|allocate memory)"),
+        ("", "x = (", r"mine.py, line 13: '\(' was never closed"),
+    ],
+)
+def test_a_model_that_could_only_mislead_is_refused(bigram, init, forward, said):
+    with pytest.raises(CharlmError, match=said):
+        planned(bigram(init, forward))
+    assert not list_runs()
+
+
+@pytest.mark.parametrize(
+    ("init", "forward", "said"),
+    [
+        ("self.spare = nn.Linear(2, 2)", "", "no gradient reaches spare.weight, spare.bias"),
+        ("", "x = x * 30", "far above ln 27 = 3.3"),
+        ("", "return self.out(x).softmax(-1)", "returns probabilities"),
+        ("", "x = F.dropout(x, 0.1)", "random in eval mode"),
+    ],
+)
+def test_a_doubtful_model_gets_a_remark(bigram, init, forward, said):
+    (remark,) = planned(bigram(init, forward)).notes
+    assert said in remark
+
+
+def test_weights_that_start_at_zero_are_no_fault(bigram):
+    assert planned(bigram("nn.init.zeros_(self.out.weight)", "x = x.cumsum(1)")).notes == ()
+
+
+def test_an_error_during_training_fails_only_the_run(tiny, bigram):
+    with pytest.raises(CharlmError, match=r"line 13, .*AssertionError"):
+        tiny(bigram(forward="assert len(idx) != 5"), batch_size=5)
+    assert list_runs()[0].status == "failed"
+
+
+def test_keywords_become_settings_by_parsing_alone(write):
+    file = write("""
+        from typing import Literal
+        WIDTH = 40
+        raise RuntimeError("it ran")
+        def build(vocab_size, block_size=5, width=WIDTH, dropout=0, *, norm: Literal["RMS", "none"] = "RMS",
+                  tied=False, word="a", sizes=(1, 2)): ...
+    """)
+    s = find_preset(file).settings
+    assert s.relevant().items() >= {"block_size": 5, "width": 40, "dropout": 0.0, "norm": "RMS", "tied": False}.items()
+    assert not {"sizes", "n_embd", "embedding_scale"} & s.relevant().keys()
+    assert (choices("norm", s), choices("width", s)) == (["RMS", "none"], [10, 20, 30, 40, 60, 80, 160])
+    keywords = s.changed({"dropout": "0.5", "tied": "true", "word": "B"}).family.keywords
+    assert keywords == {"width": 40, "dropout": 0.5, "norm": "RMS", "tied": True, "word": "B"}
+    for change, said in {
+        ("width", "x"): "width must be a whole number, not 'x'",
+        ("norm", "layer"): "norm must be RMS or none",
+        ("widht", "3"): "did you mean width",
+        ("n_embd", "3"): "n_embd has no effect on mine.py",
+    }.items():
+        with pytest.raises(CharlmError, match=said):
+            s.changed(dict([change]))
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        ("x = 1", "must define build"),
+        ("def build(V): ...", "first two arguments"),
+        ("def build(vocab_size, block_size, n): ...", "n of build needs a default"),
+        ("def build(vocab_size, block_size, lr=0.1): ...", "uses the name lr itself"),
+        ("def build(vocab_size, block_size): return 3", "must return an nn.Module"),
+        ("def build(vocab_size, block_size): return nn.ReLU()", "no parameters"),
+    ],
+)
+def test_a_file_without_a_proper_build_gets_a_sentence(write, source, said):
+    with pytest.raises(CharlmError, match=said):
+        planned(write(source))
