@@ -105,7 +105,7 @@ def training(page: Page) -> None:
         first.append(seconds)
         wait_for(run)
     row("From the click on Train to the first point", f"{statistics.median(first):.2f} s")
-    for preset, steps in (("wavenet", 1000), ("gpt", 600)):
+    for preset, steps in (("wavenet", 1000), ("gpt-quick", 600)):
         shares, pictures = {False: list[float](), True: list[float]()}, []
         for _ in range(3):  # in turns, since a machine's speed drifts
             alone = json.loads(command("train", preset, f"--set=steps={steps}", "--json"))["train_seconds"]
@@ -126,7 +126,7 @@ def main() -> None:
         page.wait_for_timeout(8000)
         training(page)
         idle = sliders(page)
-        charlm.train("gpt", "python-docs", name="large", local_attention=False, **LARGE)  # type: ignore[arg-type]
+        charlm.train("gpt-quick", "python-docs", name="large", local_attention=False, **LARGE)  # type: ignore[arg-type]
         browser.visit(page, LARGE_VIEW)
         row("The step slider of Attention, with 6 x 6 heads on 255 tokens", f"{median(nudges(page))} ms")
         row("Server and worker, after every page was used", f"{browser.megabytes(server):,.0f} MB")
@@ -143,7 +143,7 @@ def memory() -> None:
     table("Slider moves", "Runs", "Server and worker, MB")
     with browser.running_app() as (page, server, _):
         for round_ in range(1, 5):
-            for preset in ("mlp", "wavenet", "gpt", "gated-wavenet", "bigram") * 2:
+            for preset in ("mlp", "wavenet", "gpt-quick", "gated-wavenet", "bigram") * 2:
                 browser.visit(page, f"/?preset={preset}&steps=50")
                 page.locator(".st-key-train button").click()
                 page.wait_for_timeout(500)

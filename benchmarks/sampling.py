@@ -25,7 +25,7 @@ def main() -> None:
 
     size = {"n_layer": 4, "n_head": 4, "n_embd": NanoRecipe.WIDTH, "block_size": NanoRecipe.CONTEXT}
     nano = NanoRecipe(dataset(PLAYS)).eval()
-    for preset in ("gpt", "lecture-gpt"):  # SwiGLU's layers would be smaller than nanoGPT's
+    for preset in ("gpt-quick", "lecture-gpt"):  # SwiGLU's layers would be smaller than nanoGPT's
         gpt = charlm.train(preset, PLAYS, device="cpu", steps=5, swiglu=False, **size)  # type: ignore[arg-type]
         ours = seconds(partial(gpt.sample, max_tokens=1000, temperature=0.8, top_k=200))
         job = f"One stream of 1,000 characters: `{preset}` at nanoGPT's size ({gpt.record.parameters:,} parameters)"

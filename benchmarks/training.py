@@ -41,8 +41,14 @@ def step_seconds(preset: str, seed: int, steps: int = 10_000) -> float:
 
 def main() -> None:
     table("Preset", "Data", "To reach", "Val loss", "Seconds", "Baseline, seconds", "Sooner by")
-    for preset, data, target in (("wavenet", NAMES, 1.993), ("mlp", NAMES, 2.105), ("gpt", PLAYS, 1.898)):
-        baseline = nano_seconds() if preset == "gpt" else lecture_seconds(f"lecture-{preset}")
+    for preset, data, target, lecture in (
+        ("wavenet", NAMES, 1.993, "lecture-wavenet"),
+        ("mlp", NAMES, 2.105, "lecture-mlp"),
+        ("gru", NAMES, 2.02, "lecture-wavenet"),
+        ("gpt", PLAYS, 1.898, None),
+        ("gpt-quick", PLAYS, 1.898, None),
+    ):
+        baseline = lecture_seconds(lecture) if lecture else nano_seconds()
         loss, time = medians(preset, data)
         sooner = f"{baseline / time:.0f}x" if loss <= target else "not reached"
         row(f"`{preset}`", data, target, f"{loss:.3f}", f"{time:.2f}", f"{baseline:.0f}", sooner)
@@ -53,7 +59,7 @@ def main() -> None:
     row(f"{ours * 1e3:.2f} ms", f"{theirs * 1e3:.2f} ms", f"{theirs / ours:.2f}x")
 
     table("Preset", "Data", "Val loss", "Seconds")
-    for preset, tokenizer in (("wavenet", "char"), ("gated-wavenet", "char"), ("gpt", "gpt2")):
+    for preset, tokenizer in (("wavenet", "char"), ("gated-wavenet", "char"), ("gpt-quick", "gpt2")):
         loss, time = medians(preset, PLAYS, tokenizer=tokenizer)
         row(f"`{preset}`", f"{PLAYS}, {tokenizer} tokens", f"{loss:.3f}", f"{time:.2f}")
 

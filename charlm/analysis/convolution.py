@@ -21,10 +21,6 @@ Lags = Sequence[Sequence[int]]  # for each layer, how far back each of a node's 
 MOST_INPUTS = 4096
 
 
-def lags(s: ModelSettings) -> list[list[int]]:  # SHIM
-    return s.family.lags()
-
-
 def reach(lags: Lags) -> int:
     """The length of the receptive field."""
     return 1 + sum(map(max, lags))

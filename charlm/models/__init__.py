@@ -2,9 +2,3 @@
 
 `forward(ids)` maps (B, T) to logits (B, P, V) for the last P positions: 1 for a window model, else T.
 """
-
-from typing import Any
-
-
-def build(s: Any, *arguments: Any, **options: Any) -> Any:  # SHIM
-    return s.family.build(*arguments, **options)

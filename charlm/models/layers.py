@@ -90,11 +90,3 @@ def layer_norm(norm: str, channels: int) -> nn.Module:
 
 def dropout_layer(p: float) -> nn.Module:
     return nn.Dropout(p) if p else nn.Identity()
-
-
-def __getattr__(name: str) -> object:  # SHIM
-    if name != "FlattenConsecutive":
-        raise AttributeError(name)
-    import importlib
-
-    return importlib.import_module("charlm.models.window").FlattenConsecutive

@@ -8,7 +8,6 @@ from charlm import paths
 from charlm.analysis.trace import trace as trace_of
 from charlm.config import Settings
 from charlm.errors import CharlmError
-from charlm.models import build
 from charlm.runs.run import Run
 from viz.attention import all_heads
 from viz.attention_stages import STAGES, one_head

@@ -1,1 +1,0 @@
-from charlm.models.transformer import SelfAttention  # noqa: F401  SHIM
