@@ -32,6 +32,7 @@ CHARTS = [
     "/data?tab=examples&cut=batch",
     "/data?tab=bigram",
     "/embeddings",
+    "/embeddings?run=names-2d",
     "/embeddings?tab=similarity",
     "/embeddings?tab=positions",
     "/health",

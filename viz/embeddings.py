@@ -118,8 +118,8 @@ def token_map(
     axis: parts.Spec = {"showgrid": False, "nticks": 6, "automargin": False}
     x, y = (axis | {"range": each} for each in ranges)
     cosines: parts.Spec = {
-        "range": [-1 if similarity.min(initial=0) < 0 else 0, 1],
-        "dtick": 0.5,
+        "range": [-1.5 if similarity.min(initial=0) < 0 else 0, 1.3],  # with room for the figures
+        "tickvals": [-1, 0, 1],
         "title": "cosine similarity",
     }
     layout = parts.panels(
@@ -130,7 +130,7 @@ def token_map(
         gap=(0.07 if single else 0.11, 0),
     )
     legend = {"x": 0, "xanchor": "left", "y": -0.08, "yanchor": "top", "itemsizing": "constant"}
-    return theme.figure(traces, legend=legend, margin={"l": 48, "b": 62}, **layout)
+    return theme.figure(traces, legend=legend, margin={"l": 48, "b": 62, "r": 28}, **layout)
 
 
 def similarity(cosines: np.ndarray, labels: Sequence[str], what: str) -> go.Figure:

@@ -158,7 +158,7 @@ def losses(
     curve = {"type": "scatter", "hovertemplate": "step %{x:,.0f}: <b>%{y:.3f}</b><extra></extra>"} | parts.on_panel(1)
     traces = [
         curve | {"name": "training batches", "x": np.asarray(train[0]), "y": np.asarray(train[1]), "mode": "lines"},
-        curve | {"name": "validation, a sample", "x": np.array(list(later)), "y": np.array(list(later.values()))},
+        curve | {"name": "a validation sample", "x": np.array(list(later)), "y": np.array(list(later.values()))},
     ]
     traces[0]["line"], traces[1]["line"] = {"color": theme.BLUE}, {"color": theme.ORANGE}
     pairs = [start, end] if end else [start]
@@ -173,15 +173,15 @@ def losses(
     exploded = max(np.max(train[1], initial=0), *val.values()) > 10 * min(start.values())
     y: list[Spec] = [
         tall,
-        {"type": "log", "exponentformat": "e", "minorloglabels": "complete"} if exploded else {},
+        {"type": "log", "exponentformat": "e", "dtick": 1} if exploded else {},
         tall,
     ]
-    titles = ["at the start", "loss, in nats", "at the result"][: len(x)]
+    key = f"{parts.strong('training batches', theme.BLUE)} and {parts.strong('a validation sample', theme.ORANGE)}"
+    titles = ["at the start", f"loss in nats, on {key}", "at the result"][: len(x)]
     layout = parts.panels(titles, x, y, columns=(1, 3, 1) if end else (1, 4), gap=(0.06, 0), title_size=18)
     even = next(iter(start.values()))
     rule = {"type": "line", "xref": "x2 domain", "yref": "y2", "x0": 0, "x1": 1, "y0": even, "y1": even}
-    legend = {"orientation": "v", "x": 0.76, "y": 0.85, "yanchor": "top"}
-    options = {"shapes": [rule | {"line": {"dash": "dash"}}], "legend": legend, "margin": {"t": 106}}
+    options = {"shapes": [rule | {"line": {"dash": "dash"}}], "showlegend": False, "margin": {"t": 106}}
     return theme.figure(traces, title=headline(*found), **options, **layout)
 
 

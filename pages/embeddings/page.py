@@ -25,9 +25,10 @@ def maps(run: Run, steps: list[int], ids: list[int], one_plane: bool) -> dict[in
 
 
 def map_tab() -> None:
-    page.hint("Press play, and watch tokens that are used alike drift together. Click one for its neighbours.")
+    flat = {"run": "names-2d", "step": None, "token": None}
+    page.hint("Press play, and watch the vowels gather. Or see the lecture's two dimensions, `n_embd=2`.", **flat)
     with controls.row():
-        run = runs.pick_run(example="names-wavenet")
+        run = runs.pick_run(example="names-vowels", opens_on_example=True)
         labels, width = run.tokenizer.labels, table(run, run.result_step).shape[1]
         ids = pick_tokens(run.tokenizer, usual=100, most=400)
         commonest = run.tokenizer.commonest(len(labels))
@@ -63,7 +64,7 @@ def map_tab() -> None:
 def similarity_tab() -> None:
     page.hint("Go back to step 0: random vectors are nearly at right angles to each other.", step=0)
     with controls.row():
-        run = runs.pick_run(example="names-wavenet")
+        run = runs.pick_run(example="names-vowels", opens_on_example=True)
         ids = sorted(pick_tokens(run.tokenizer), key=lambda id: figures.group(run.tokenizer.token_bytes(id)))
     labels = [run.tokenizer.labels[id] for id in ids]
 
