@@ -58,7 +58,7 @@ def token_labels(tokens: Sequence[str]) -> list[str]:
 def token_axis(tokens: Sequence[str], *, reverse: bool = False, size: int | None = None, **axis: Any) -> Spec:
     """An axis with token i at position i, so that repeated letters and digits keep their own places."""
     count = len(tokens)
-    size = max(size or (18 if count <= 12 else 16 if count <= 20 else 14), theme.SMALLEST)
+    size = max(size or (18 if count <= 12 else 16 if count <= 20 and not reverse else 14), theme.SMALLEST)
     return {
         "tickvals": np.arange(count),
         "ticktext": token_labels(tokens),
