@@ -50,9 +50,7 @@ class Own(Family):
 
     def faster(self, model: Any) -> "nn.Module":
         """No layer of a stranger is replaced."""
-        from charlm.modules import twin
-
-        return twin(model)
+        return model
 
 
 def declared_by(keywords: Sequence[Keyword], known: Declared) -> Declared:

@@ -117,8 +117,8 @@ class Probe(Naming):
                 )
             elif kind and call.after and not any(True for _ in call.layer.parameters()):
                 found[name] = Activation(kind, call.after)
-        fed = {activation.linear for activation in found.values()}
-        functions = [Activation(kind, linear) for linear, (kind, _) in self.functions.items() if linear not in fed]
+        unfed = self.calls.keys() - {activation.linear for activation in found.values()}
+        functions = [Activation(kind, linear) for linear, (kind, _) in self.functions.items() if linear in unfed]
         found |= {f"{each.kind}.{i}": each for i, each in enumerate(functions)}
         return dict(sorted(found.items(), key=lambda item: list(self.calls).index(item[1].linear)))
 

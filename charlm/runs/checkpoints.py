@@ -134,4 +134,5 @@ def _about_loss(checkpoint: dict[Any, Any], file: Path, corpus: Corpus, loss: fl
             f"{file.name} had a loss of {float(own):.2f}, but has {loss:.2f} on {corpus.name}, no better than guessing"
         )
         raise CharlmError(f"{worse}: --data must be the text that it was trained on.")
-    return f"It comes from {file.name}, which gives its validation loss as {float(own):.3f}. Here it is {loss:.3f}."
+    estimate = f"which estimates its loss as {float(own):.3f}"
+    return f"It comes from {file.name}, {estimate}. On the whole validation split it is {loss:.3f}."

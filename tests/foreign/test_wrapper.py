@@ -94,3 +94,20 @@ def test_transformers_models_give_their_eager_weights(kind):
         torch.testing.assert_close(logit_lens(model, values)[-1], expected.logits[0].softmax(-1))
         assert (len(model.roles.blocks), len(model.roles.norms), len(model.roles.activations)) == (2, 5, 2)
         assert model.get_submodule(model.roles.embedding) is module.get_input_embeddings()
+
+
+def test_layers_that_a_lambda_calls_are_traced_and_the_original_is_left_alone():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table, self.drop = torch.nn.Embedding(V, V), torch.nn.Dropout(0.5)
+            self.steps = [self.drop]
+            self.look = lambda idx: self.steps[0](self.table(idx))
+
+        def forward(self, idx):
+            return self.look(idx)
+
+    model = Foreign(Model(), V)
+    values = trace(model, ids(5))
+    assert torch.equal(values["model.drop"], model.model.table(ids(5)))
+    assert model.model.drop.training and not model.model.table._forward_hooks
