@@ -1,21 +1,18 @@
 import io
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
 import charlm
 from charlm.runs import archive
-from charlm.runs.worker import Worker
 from tests.pages.driving import control, figure, open_page, texts
 
 
 @pytest.fixture(autouse=True)
-def idle_worker(monkeypatch):
+def idle_worker(monkeypatch, workspace):
     """Runs are made, but no process trains them."""
-    idle = Worker.__new__(Worker)
-    vars(idle).update(devices=["cpu"], submit=lambda *_, **__: None, queue=list)
-    monkeypatch.setattr("charlm.runs.worker._worker", idle)
-    idle.home = charlm.paths.home()
+    monkeypatch.setattr("charlm.runs.worker._worker", Mock(home=workspace, devices=["cpu"], _closed=False, queue=list))
 
 
 def test_a_file_is_parsed_when_chosen_and_run_when_trained(bigram, tmp_path):
