@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from charlm.families import diagram
+from charlm.families.diagram import INPUT, Branch, Diagram, Part
 from charlm.families.family import NEURAL, Family
 from charlm.families.recipes import TUNED, Recipe
 from charlm.families.setting import setting
@@ -66,3 +68,39 @@ class GatedWaveNet(Family):
 
     def reach(self, items: bool) -> int:
         return min(self.block_size, 1 + (self.kernel_size - 1) * sum(self.dilations))
+
+    def diagram(self) -> Diagram:
+        layers = self.roles().blocks
+        skipped = Part(
+            f"norm{INPUT}", "skip sum", "The skip connections add up the embedding and every layer's result."
+        )
+        return Diagram(
+            inputs=[diagram.embedding("embedding")],
+            blocks=[[self._branch(layer, dilation)] for layer, dilation in zip(layers, self.dilations, strict=True)],
+            end="" if self.skip else skipped.key,
+            head=[
+                *([skipped] if self.skip else []),
+                *([diagram.norm("norm")] if self.norm != "none" else []),
+                diagram.neurons("relu", "ReLU"),
+            ],
+            unit="layer",
+            skips=self.skip,
+        )
+
+    def _branch(self, layer: str, dilation: int) -> Branch:
+        reads = f"reads {self.kernel_size} positions, {dilation} apart"
+        joined = Part(f"{layer}.filter{INPUT}", "look back", f"The dilated convolution {reads}: here side by side.")
+        tanh = Part(
+            f"{layer}.tanh", "filter: tanh", "The filter proposes what to say, as numbers from -1 to 1.", "neurons"
+        )
+        gate = Part(
+            f"{layer}.sigmoid", "gate: σ", "The gate decides how much of each gets through, from 0 to 1.", "gate"
+        )
+        unit = Part(f"{layer}.unit", "tanh × σ", "Filter and gate are multiplied, channel by channel.", "neurons")
+        columns = [
+            *([[diagram.norm(f"{layer}.norm")]] if self.norm != "none" else []),
+            [joined],
+            *([[tanh, gate], [unit]] if self.gated else [[tanh]]),
+            [Part(f"{layer}.proj", "1×1", "A Linear, the paper's 1×1 convolution, makes the layer's result of that.")],
+        ]
+        return Branch(f"dilation {dilation}", layer + INPUT, columns, self.residual)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from charlm.families import diagram
+from charlm.families.diagram import INPUT, Branch, Diagram, Part
 from charlm.families.family import NEURAL, Family
 from charlm.families.recipes import TUNED, Recipe
 from charlm.families.setting import setting
@@ -16,6 +18,32 @@ if TYPE_CHECKING:
 
 ANY_LENGTH = 10**9
 PARTS = {"rnn": 1, "gru": 3, "lstm": 4}  # the gates, and the candidate
+
+_CANDIDATE = Part("candidate", "candidate", "From the token and the old state, the cell proposes what to remember.")
+_STATE = Part("h", "state h", "The new state goes on to the next token: it is all that is known of the text so far.")
+_CELLS = {
+    "rnn": [[_STATE._replace(says="The new state is a tanh of the token and the old state, which it replaces.")]],
+    "gru": [
+        [
+            Part("reset_gate", "reset gate", "The reset gate decides how much of the old state is read.", "gate"),
+            Part("update_gate", "update gate", "The update gate decides how much of the old state stays.", "gate"),
+        ],
+        [_CANDIDATE],
+        [_STATE],
+    ],
+    "lstm": [
+        [
+            Part("forget_gate", "forget gate", "The forget gate decides how much of the old memory stays.", "gate"),
+            Part("input_gate", "input gate", "The input gate decides how much of the candidate is stored.", "gate"),
+            _CANDIDATE,
+            Part("output_gate", "output gate", "The output gate decides how much of the memory is shown.", "gate"),
+        ],
+        [
+            Part("c", "memory c", "The memory is what stayed plus what was stored, and goes on to the next token."),
+            _STATE._replace(says="The state is what the output gate shows of the memory, and also goes on."),
+        ],
+    ],
+}
 
 
 class Recurrent(Family):
@@ -71,3 +99,12 @@ class Recurrent(Family):
             activations={f"{layer}.cell.candidate": Activation("tanh", f"{layer}.cell.hidden") for layer in layers},
             axes={name: ("T", width) for name, width in widths.items()},
         )
+
+    def diagram(self) -> Diagram:
+        def cell(layer: str) -> Branch:
+            columns = [[p._replace(key=f"{layer}.cell.{p.key}") for p in column] for column in _CELLS[self.cell]]
+            return Branch(self.cell.upper(), layer + INPUT, columns, adds=False)
+
+        layers = self.roles().blocks
+        cells = [[cell(layer)] for layer in layers]
+        return Diagram([diagram.embedding("embedding")], cells, layers[-1], unit="layer", unrolled=True)

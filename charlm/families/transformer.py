@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from charlm.families import diagram
+from charlm.families.diagram import INPUT, Branch, Diagram, Part
 from charlm.families.family import NEURAL, Family
 from charlm.families.recipes import LECTURE, TUNED, Recipe
 from charlm.families.setting import setting
@@ -177,3 +179,26 @@ class Transformer(Family):
                 "*": ("T", "n_embd"),
             },
         )
+
+    def diagram(self) -> Diagram:
+        roles = self.roles()
+        mix = Part("mix", "mix", "A Linear mixes each token's vector with those of the tokens just before it.")
+        return Diagram(
+            inputs=[diagram.embedding("embedding"), *([mix] if self.token_mix else [])],
+            positions=diagram.positions(roles.positions) if roles.positions else None,
+            blocks=[self._branches(block) for block in roles.blocks],
+            end=roles.blocks[-1],
+            head=[diagram.norm("norm")] if self.norm != "none" else [],
+            lens=True,
+        )
+
+    def _branches(self, block: str) -> list[Branch]:
+        def branch(name: str, norm: str, layer: str, columns: list[list[Part]]) -> Branch:
+            first = [[diagram.norm(norm)]] if self.norm != "none" else []
+            last = [[diagram.projection(f"{layer}.proj")]] if self.residual else []
+            return Branch(name, norm + INPUT, first + columns + last, self.residual, layer)
+
+        attn, ffwd = f"{block}.attn", f"{block}.ffwd"
+        neurons = diagram.neurons(f"{ffwd}.gated", "SwiGLU") if self.gates else diagram.neurons(f"{ffwd}.relu", "ReLU")
+        attention = branch("attention", f"{block}.norm1", attn, diagram.attention(attn))
+        return [attention, branch("MLP", f"{block}.norm2", ffwd, [[neurons]])] if self.feed_forward else [attention]
