@@ -22,7 +22,7 @@ def named(figure, name):
 
 
 def untrained(length, **settings):
-    model = build(Settings(model="transformer", norm="layer", block_size=length, **settings), 27, None, 0, seed=0)
+    model = Settings(model="transformer", norm="layer", block_size=length, **settings).family.build(27)
     return trace_of(model, torch.arange(length)[None] % 27)
 
 
