@@ -30,11 +30,13 @@ def test_a_run_survives_a_reload_and_the_buttons_steer_it(visit):
     assert page.locator(".written li").count() == 10
 
 
-def test_a_slow_browser_stays_on_the_run_just_started(visit):
+def test_a_double_click_in_a_slow_browser_starts_one_run_and_stays_on_it(visit, server):
     page = visit("/?preset=mlp&steps=20&run=names-wavenet")
     page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 6})
-    page.locator(".st-key-train button").click()
+    before = len([*server.home.glob("runs/*/run.json")])
+    page.locator(".st-key-train button").dblclick(delay=40)
     expect(page.get_by_text("20 / 20")).to_be_visible(**LONG)
+    assert len([*server.home.glob("runs/*/run.json")]) == before + 1
 
 
 def test_the_drawn_curve_grows_while_the_run_trains(visit):

@@ -21,7 +21,7 @@ def button(controls: dict[str, str]) -> None:
 @st.dialog("Add to talk")
 def _dialog(name: str, params: dict[str, str], controls: dict[str, str]) -> None:
     talks = store.readable_talks() or {store.FIRST: store.load(store.FIRST)}
-    moved = [key for key in controls if key in params and key not in ("tab", "run")]
+    moved = [key for key in controls if key in params and url.chosen(key) is not None and key not in ("tab", "run")]
     likely = list(dict.fromkeys(moved + list(controls)[-1:]))  # the last is usually the slider under the chart
     with st.form("slide", border=False):
         title = st.text_input("Title", placeholder=name.title(), max_chars=slides.LONGEST_TITLE)

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from charlm.errors import CharlmError
 from viz.ui import url
 
 T = TypeVar("T")
@@ -180,9 +181,14 @@ def start_button(label: str, key: str, start: Callable[[], Mapping[str, object]]
     `start` must not call Streamlit or `url`: the second click would cut it short there.
     """
     trail, last = url.trail(), st.session_state.setdefault(f"start-{key}", _Start())
-    if st.button(label, key=key, **button):
+    if not st.button(label, key=key, **button):
+        return
+    try:
         with last.lock:
             if last.params != trail.view.params or time.monotonic() - last.time > REPEAT_SECONDS:
                 trail.act(start())
                 last.time, last.params = time.monotonic(), dict(trail.view.params)
+    except CharlmError as refusal:
+        trail.view.note(str(refusal))
+    else:
         st.rerun()
