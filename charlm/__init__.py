@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 from charlm.errors import CharlmError
 
 if TYPE_CHECKING:
-    from charlm.runs.foreground import resume, train
+    from charlm.runs.foreground import finetune, resume, train
     from charlm.runs.pulled import open_run, pull
     from charlm.runs.run import Run
     from charlm.runs.store import list_runs
 
-__all__ = ["CharlmError", "Run", "list_runs", "open_run", "pull", "resume", "train"]
+__all__ = ["CharlmError", "Run", "finetune", "list_runs", "open_run", "pull", "resume", "train"]
 _HOMES = {
     "Run": "run",
+    "finetune": "foreground",
     "list_runs": "store",
     "open_run": "pulled",
     "pull": "pulled",

@@ -23,6 +23,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "new": own.new,
     "code": own.code,
     "resume": training.resume,
+    "finetune": training.finetune,
     "sweep": sweep.sweep,
     "pull": pretrained.pull,
     "eval": looking.evaluate,

@@ -1,4 +1,4 @@
-"""`charlm train` and `charlm resume`."""
+"""`charlm train`, `charlm finetune` and `charlm resume`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -47,6 +47,28 @@ def train(
     run = create(plan(preset, corpus, pairs(changes), device, run_code=True), seed, name)
     tell(*run.record.notes)
     _train(run, json)
+
+
+def finetune(
+    run: RunName,
+    data: Annotated[str | None, typer.Option(help="A built-in corpus or a file. Default: the run's own.")] = None,
+    changes: Changes = None,
+    seed: Annotated[int | None, typer.Option(help="Default: the one after the run's.")] = None,
+    device: Device = "auto",
+    name: Name = None,
+    kind: Kind = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Train a new run from another's result, on the same or other data, at a gentle rate."""
+    from charlm.runs.foreground import child_of, other_corpus
+
+    corpus = other_corpus(data, kind, column, encoding)
+    tell(*(corpus.notes if corpus else ()))
+    child = child_of(run, corpus, pairs(changes), seed, device, name)
+    tell(*child.record.notes)
+    _train(child, json)
 
 
 def resume(run: RunName, json: Json = False) -> None:
@@ -98,4 +120,8 @@ def _train(run: "Run", json: bool) -> None:
             losses = f"train loss {loss_text(record.train_loss, 4)}, val loss {loss_text(record.val_loss, 4)}"
             bits = f"{loss_text(run.bits_per_character(record.val_loss))} bits per character"
             say(f"At step {record.result_step:,}: {losses} ({bits})")
+        if record.parent and record.earlier_loss is not None:
+            before = record.parent.earlier_loss
+            was = "" if before is None else f", and {loss_text(before, 4)} before fine-tuning"
+            say(f"On {record.earlier[0].name}: val loss {loss_text(record.earlier_loss, 4)}{was}")
     raise typer.Exit(1 if record.status == "diverged" else code)

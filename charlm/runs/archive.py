@@ -45,6 +45,7 @@ def contents(run: Run, corpus: bool = False, samples: bool = False) -> list[str]
     held = [
         f"the settings, the name of the corpus ({run.data.name}) and the vocabulary with its counts",
         f"the model's code, {code.name}" if (code := run.settings.family.code) else None,
+        *(f"the name of a corpus that it was trained on before ({data.name})" for data in run.record.earlier),
         f"{len(run.snapshots)} snapshots of the weights",
         "the loss curves" + ("" if _private(run, corpus or samples) else ", and the samples written while training"),
         "the state to resume from" if _resumes(run) else None,
@@ -55,7 +56,7 @@ def contents(run: Run, corpus: bool = False, samples: bool = False) -> list[str]
 
 def _private(run: Run, shared: bool) -> bool:
     """Whether the samples stay here with the user's own corpus, parts of which they can repeat word for word."""
-    return run.data.source is None and not shared
+    return any(data.source is None for data in (run.data, *run.record.earlier)) and not shared
 
 
 def _resumes(run: Run) -> bool:

@@ -2,13 +2,17 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from charlm.data.corpus import Corpus
+from charlm.data.sources import load_corpus
+from charlm.errors import CharlmError
 from charlm.presets import find_preset
 from charlm.runs import commands, store
+from charlm.runs.finetuning import plan_finetune
 from charlm.runs.planning import corpus_for, create, plan
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
@@ -33,6 +37,44 @@ def train(
         options[key] = None
     corpus = corpus_for(str(preset), data, options["kind"], options["column"], options["encoding"])
     return resume(create(plan(str(preset), corpus, settings, device, run_code=True), seed, options["name"]))
+
+
+def finetune(
+    run: Run | str,
+    data: str | Path | None = None,
+    *,
+    seed: int | None = None,
+    device: str = "auto",
+    name: str | None = None,
+    kind: str | None = None,
+    column: str | None = None,
+    encoding: str | None = None,
+    **settings: Any,
+) -> Run:
+    """Train a new run from this one's result, on its own data or on other data, with any training settings changed."""
+    return resume(child_of(run, other_corpus(data, kind, column, encoding), settings, seed, device, name))
+
+
+def other_corpus(data: str | Path | None, kind: str | None, column: str | None, encoding: str | None) -> Corpus | None:
+    if data is None and (kind or column or encoding):
+        raise CharlmError("kind, column and encoding say how to read the data, so name the data too.")
+    return None if data is None else load_corpus(data, kind, column, encoding)
+
+
+def child_of(
+    run: Run | str,
+    corpus: Corpus | None,
+    changes: Mapping[str, Any],
+    seed: int | None,
+    device: str,
+    name: str | None,
+) -> Run:
+    """Queued. The seed after its parent's gives it other batches."""
+    parent = store.open_run(run) if isinstance(run, str) else run
+    if not isinstance(parent, Run):
+        raise CharlmError(f"Only a run that charlm has trained can be fine-tuned, not {parent!r}.")
+    planned = plan_finetune(parent, corpus, changes, device)
+    return create(planned, (parent.record.seed + 1) % 2**63 if seed is None else seed, name)
 
 
 def resume(run: Run | str, show: Callable[[int, float | None], None] | None = None) -> Run:

@@ -13,17 +13,18 @@ from torch import Tensor
 from charlm.data.batches import Rows
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
-from charlm.runs import commands, metrics, outcome, outputs, progress
+from charlm.runs import commands, forgetting, metrics, outcome, outputs, progress
 from charlm.runs.locks import locked
 from charlm.runs.record import RESUMABLE, Status, update_record
 from charlm.runs.result import Judge
 from charlm.runs.run import Run
-from charlm.runs.snapshots import RESUME, most_snapshots, save_tensors, snapshot_file
+from charlm.runs.snapshots import RESUME, load_weights, most_snapshots, save_tensors, snapshot_file
 from charlm.sampling import Sampling, sample
 from charlm.training.devices import check_memory, cpu_threads, resolve
 from charlm.training.evaluation import evaluate, evaluating
 from charlm.training.schedule import learning_rate, live_evaluation, snapshot_steps
 from charlm.training.trainer import Trainer
+from charlm.training.widening import introduce
 
 REPORT_SECONDS, SAVE_SECONDS = 0.1, 3.0
 SAMPLING_SHARE = 0.04  # of the training time, at most
@@ -71,8 +72,10 @@ class Loop:
             if fresh
             else run.model(0)
         )
+        self.plain, self.gained = model, record.parent.gained if record.parent else ()
         self.trainer = Trainer(model, self.s, dataset, self.seed, record.device)
         self.val = Rows(dataset, "val", self.s, record.device)
+        self.earlier = forgetting.earlier(run)
         self.evaluations, self.val_targets = live_evaluation(
             self.s, tokenizer.vocab_size, record.tokens_per_step, record.device
         )
@@ -89,7 +92,7 @@ class Loop:
             )
         if record.result_step is not None or len(record.rate_changes) != len(self.progress.rate_changes):
             # Only now: a run that cannot go on keeps its result.
-            self.update(result_step=None, train_loss=None, val_loss=None, outputs=None)
+            self.update(result_step=None, train_loss=None, val_loss=None, earlier_loss=None, outputs=None)
         self.losses: list[Tensor] = []  # not yet reported
         self.reported_step = self.trainer.step
         self.clock = self.reported = self.saved = self.sampled = time.perf_counter()
@@ -105,6 +108,8 @@ class Loop:
             self.save()  # so that a missing resume state always means a lost one
         self.clock = time.perf_counter()  # the time counts from the first step
         while ending is None and trainer.step < until:
+            if self.gained and not trainer.step:
+                introduce(self.plain, trainer.rows, self.gained)
             lr = learning_rate(s, trainer.step, self.progress.rate_changes)
             if trainer.step + 1 in watched:
                 loss, updates = trainer.advance_watched(lr)
@@ -164,6 +169,8 @@ class Loop:
             if loss < state.best_loss:
                 state.best_loss, state.best_step, state.best = loss, step, weights
             found = {"val_loss": round(loss, 4), **({} if step else {"val_targets": targets})}
+            if self.earlier and (before := self.earlier.loss(weights, self.val_targets)) is not None:
+                found["earlier_loss"] = round(before, 4)
         if updates:
             found["updates"] = {name: float(f"{ratio:.3g}") for name, ratio in updates.items()}
         if step in self.snapshots:
@@ -223,6 +230,8 @@ class Loop:
         )
         if status == "finished" and "val_loss" in facts:
             facts["message"] = outcome.why_nothing_learned(history, facts["val_loss"], vocab_size)
+        if "val_loss" in facts and self.earlier:
+            facts["earlier_loss"] = self.earlier.loss(load_weights(run.folder, facts["result_step"]))
         if "result_step" in facts:
             facts["outputs"] = outputs.measure(run, facts["result_step"])
         kept = {step, *self.snapshots, *self.progress.rescued} if status in RESUMABLE or not self.cell else set()

@@ -3,6 +3,7 @@
     {"step": 40, "seconds": 0.31, "loss": [...], "val_loss": 2.31, "updates": {...}, "samples": [...]}
 
 `loss` has one batch loss for each step since the line before. The last three fields are on some lines only.
+A run that is fine-tuned on other data has `earlier_loss` beside each `val_loss`.
 """
 
 import json
@@ -31,6 +32,7 @@ class _Line(BaseModel, allow_inf_nan=False, defer_build=True):
     loss: Annotated[list[Loss], Field(fail_fast=True)]
     val_loss: Loss | None = None
     val_targets: Count = 0
+    earlier_loss: Loss | None = None
     updates: dict[str, Loss] | None = None
     samples: Annotated[list[str], Field(max_length=100)] | None = None
 
@@ -45,6 +47,7 @@ class History:
     val_targets: int = 0
     updates: dict[int, dict[str, float]] = field(default_factory=dict)  # matrix -> std(update) / std(weights)
     samples: dict[int, list[str]] = field(default_factory=dict)
+    earlier_loss: dict[int, float] = field(default_factory=dict)  # as `val_loss`, on the corpus before fine-tuning
 
     @property
     def step(self) -> int:
@@ -117,4 +120,5 @@ def _parse(file: Path, *_version: int) -> History:
     def by_step(name: str) -> dict[int, Any]:
         return {line.step: value for line in lines if (value := getattr(line, name)) is not None}
 
-    return History(loss, seconds, by_step("val_loss"), lines[0].val_targets, by_step("updates"), by_step("samples"))
+    others = {name: by_step(name) for name in ("val_loss", "updates", "samples", "earlier_loss")}
+    return History(loss, seconds, val_targets=lines[0].val_targets, **others)

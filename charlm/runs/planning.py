@@ -5,13 +5,13 @@ import shutil
 import statistics
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from charlm import presets
-from charlm.config import TRAINING, Settings
+from charlm.config import Settings
 from charlm.data import store as corpora
 from charlm.data.bigram import counted_bigram_loss
 from charlm.data.corpus import Corpus
@@ -23,9 +23,9 @@ from charlm.own import trust
 from charlm.runs import store
 from charlm.runs.corpora import find_corpus
 from charlm.runs.examining import examined
-from charlm.runs.record import ACTIVE, Data, Parent, Record, new_id, write_record
+from charlm.runs.record import Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
-from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, snapshot_file
+from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, save_tensors, snapshot_file
 from charlm.sizes import nominal_seconds
 from charlm.training import devices
 
@@ -76,28 +76,10 @@ def plan(
     recipe, changes = presets.find_preset(preset), dict(changes or {})
     s = presets.resolve(recipe, changes)
     dataset = prepare(corpus, s.tokenizer, s.bpe_size)
-    targets = dataset.splits["train"].targets
-    if targets <= s.block_size:
-        raise CharlmError(
-            f"block_size {s.block_size:,} is longer than {corpus.name}, which has {targets:,} tokens to train on."
-        )
-    if (most := s.family.most_tokens) and (vocab_size := dataset.tokenizer.vocab_size) > most:
-        gives = f"tokenizer={s.tokenizer} gives {vocab_size:,}"
-        raise CharlmError(f"A {s.model} model takes at most {most:,} tokens, but {gives}: use another model.")
+    check_fit(s, dataset)
     s, remarks = examined(s, dataset, run_code)
-    s, note = presets.size_to_data(recipe, s, changes, count_rows(dataset, s), targets)
-    return _checked(Plan(recipe.name, s, dataset, devices.resolve(device), (*remarks, note) if note else (*remarks,)))
-
-
-def plan_more(parent: Run, changes: Mapping[str, Any] | None = None, device: str = "auto") -> Plan:
-    """A child that starts from the parent's result, with a fresh schedule. Only training settings can change."""
-    if parent.status in ACTIVE:
-        raise CharlmError(f"The run {parent.name!r} is still {parent.status}: let it end first.")
-    parent.check_code()
-    s = parent.settings.changed(changes or {})
-    if fixed := [name for name, value in s if name not in TRAINING and value != getattr(parent.settings, name)]:
-        raise CharlmError(f"{fixed[0]} cannot change when a model trains on.")
-    return replace(_checked(Plan(parent.record.preset, s, parent.dataset(), devices.resolve(device))), parent=parent)
+    s, note = presets.size_to_data(recipe, s, changes, count_rows(dataset, s), dataset.splits["train"].targets)
+    return checked(Plan(recipe.name, s, dataset, devices.resolve(device), (*remarks, note) if note else (*remarks,)))
 
 
 def plan_again(preset: str, s: Settings, data: Data, device: str) -> Plan:
@@ -105,10 +87,19 @@ def plan_again(preset: str, s: Settings, data: Data, device: str) -> Plan:
     trust.require(s.family.code)
     if (corpus := find_corpus(data)) is None:
         raise CharlmError(f"This needs the corpus {data.name}, which is no longer on this computer.")
-    return _checked(Plan(preset, s, prepare(corpus, s.tokenizer, s.bpe_size), devices.resolve(device)))
+    return checked(Plan(preset, s, prepare(corpus, s.tokenizer, s.bpe_size), devices.resolve(device)))
 
 
-def _checked(plan: Plan) -> Plan:
+def check_fit(s: Settings, dataset: Dataset) -> None:
+    if (targets := dataset.splits["train"].targets) <= s.block_size:
+        has = f"{dataset.corpus.name}, which has {targets:,} tokens to train on"
+        raise CharlmError(f"block_size {s.block_size:,} is longer than {has}.")
+    if (most := s.family.most_tokens) and (vocab_size := dataset.tokenizer.vocab_size) > most:
+        gives = f"tokenizer={s.tokenizer} gives {vocab_size:,}"
+        raise CharlmError(f"A {s.model} model takes at most {most:,} tokens, but {gives}: use another model.")
+
+
+def checked(plan: Plan) -> Plan:
     devices.check_memory(plan.settings, plan.dataset.tokenizer.vocab_size, plan.device)
     return plan
 
@@ -135,16 +126,18 @@ def create(
         parameters=plan.parameters,
         tokens_per_step=plan.tokens_per_step,
         max_snapshots=min(snapshots, most_snapshots(plan.parameters)),
-        parent=_lineage(plan.parent) if plan.parent else None,
+        parent=_lineage(plan.parent, plan.dataset) if plan.parent else None,
+        earlier=_earlier(plan.parent, corpus) if plan.parent else (),
         tags=dict(tags or {}),
         notes=plan.notes,
         owner=os.getpid(),
         tokenizer=plan.dataset.tokenizer.spec(),
     )
-    with store.adding(name, f"{plan.preset.removesuffix('.py')}-{corpus.name.rsplit('.', 1)[0]}") as (draft, folder):
+    stem = f"{plan.preset.removesuffix('.py')}{'-tuned' * bool(plan.parent)}-{corpus.name.rsplit('.', 1)[0]}"
+    with store.adding(name, stem) as (draft, folder):
         write_record(draft, record)
         if plan.parent:  # a copy, so that the child does not need its parent
-            shutil.copyfile(snapshot_file(plan.parent.folder, plan.parent.result_step), snapshot_file(draft, 0))
+            _inherit(plan.parent, plan, snapshot_file(draft, 0))
         corpora.keep(corpus)
     return Run(folder)
 
@@ -165,14 +158,29 @@ def describe(dataset: Dataset) -> Data:
     )
 
 
-def _lineage(parent: Run) -> Parent:
+def _inherit(parent: Run, plan: Plan, file: Path) -> None:
+    if (tokenizer := plan.dataset.tokenizer).tokens == parent.tokenizer.tokens:
+        shutil.copyfile(snapshot_file(parent.folder, parent.result_step), file)
+    else:
+        from charlm.training.widening import widened
+
+        save_tensors(file, widened(parent.model(), plan.settings.family, parent.tokenizer, tokenizer))
+
+
+def _earlier(parent: Run, corpus: Corpus) -> tuple[Data, ...]:
+    return tuple(data for data in (parent.data, *parent.record.earlier) if data.hash != corpus.hash)
+
+
+def _lineage(parent: Run, dataset: Dataset) -> Parent:
     record, step = parent.record, parent.result_step
     before = record.parent or Parent(id="", step=0, steps=0, seconds=0, tokens=0)
-    seconds = parent.history().seconds
+    seconds, known = parent.history().seconds, set(parent.tokenizer.tokens)
     return Parent(
         id=parent.id,
         step=step,
         steps=before.steps + step,
         seconds=before.seconds + float(seconds[min(step, len(seconds) - 1)]),
         tokens=before.tokens + step * record.tokens_per_step,
+        gained=tuple(id for id, token in enumerate(dataset.tokenizer.tokens) if token not in known),
+        earlier_loss=record.earlier_loss if dataset.corpus.hash == parent.data.hash else record.val_loss,
     )

@@ -44,7 +44,7 @@ def restore(run: Run, trainer: Trainer) -> Progress:
         if length is None or (run.folder / METRICS).stat().st_size < length:
             raise CharlmError(
                 f"The {METRICS} of the run {run.name!r} is cut short, so it cannot go on. It keeps its weights: "
-                "Train more, on the Train page, starts a new run from them."
+                "Fine-tune starts a new run from them."
             )
         patiently(lambda: os.truncate(run.folder / METRICS, length))
         (run.folder / "snapshots").mkdir(exist_ok=True)  # git and some copiers leave out an empty folder

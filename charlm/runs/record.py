@@ -65,6 +65,8 @@ class Parent(_Stored):
     steps: Count
     seconds: Amount
     tokens: Amount
+    gained: tuple[Count, ...] = ()  # the ids of the tokens that it did not have
+    earlier_loss: Loss | None = None  # its loss on the corpus that is this run's `earlier[0]`
 
 
 class Outputs(_Stored):
@@ -91,6 +93,7 @@ class Record(_Stored):
     tokens_per_step: float = Field(gt=0, le=1e10)  # targets in a batch; the mean, where rows of items differ
     max_snapshots: int = Field(ge=1, le=1000)  # 1 keeps only the result
     parent: Parent | None = None
+    earlier: tuple[Data, ...] = ()  # the other corpora that its ancestors were trained on, the latest first
     tags: dict[str, str] = {}  # such as the sweep or ladder that it belongs to
     notes: tuple[str, ...] = ()  # what was decided for the user
     status: Status = "queued"
@@ -102,6 +105,7 @@ class Record(_Stored):
     result_step: Count | None = None
     train_loss: Loss | None = None
     val_loss: Loss | None = None
+    earlier_loss: Loss | None = None  # on the validation split of `earlier[0]`
     outputs: Outputs | None = Field(default=None, repr=False)  # runs before format 3 have none
     train_seconds: Amount = 0.0
     tokenizer: dict[str, Any] = Field(repr=False)
@@ -130,6 +134,8 @@ class Record(_Stored):
             or (spec.get("kind"), spec.get("boundary"), len(tokens)) != expected
         ):
             raise ValueError("the vocabulary does not fit the corpus")
+        if self.parent and max(self.parent.gained, default=0) >= data.vocab_size:
+            raise ValueError("a new token lies outside the vocabulary")
         if max(self.step, self.result_step or 0, *(step for step, _ in self.rate_changes)) > self.settings.steps:
             raise ValueError("a step lies past the end")
         return self

@@ -118,6 +118,7 @@ class Run(Inspectable):
             **record.model_dump(include={"parameters", "train_loss", "val_loss", "train_seconds", "result_step"}),
             **record.model_dump(include={"id", "preset", "seed", "device", "message"}),
             "data": self.data.name,
+            **({"earlier_data": record.earlier[0].name, "earlier_loss": record.earlier_loss} if record.earlier else {}),
         }
 
     @cached_property
@@ -133,7 +134,7 @@ class Run(Inspectable):
     def dataset(self) -> "Dataset":
         from charlm.runs.corpora import dataset_of
 
-        return dataset_of(self.name, self.data, self.settings, self.tokenizer)
+        return dataset_of(self.name, self.data, self.settings, self.tokenizer, inherited=bool(self.record.parent))
 
     def history(self) -> "History":
         from charlm.runs.metrics import read_history
@@ -150,6 +151,8 @@ class Run(Inspectable):
         steps = range(history.step + 1)
         frame = pd.DataFrame({"step": steps, "seconds": history.seconds, "loss": [math.nan, *history.loss]})
         frame["val_loss"] = pd.Series(history.val_loss, dtype=float)
+        if history.earlier_loss:
+            frame["earlier_loss"] = pd.Series(history.earlier_loss, dtype=float)
         frame["lr"] = [math.nan, *(learning_rate(self.settings, step, record.rate_changes) for step in steps[:-1])]
         frame["tokens"] = (frame["step"] * record.tokens_per_step).round().astype(int)
         return frame
@@ -194,12 +197,18 @@ class Run(Inspectable):
         return loss * self.data.splits[split] / self.data.characters[split] / math.log(2)
 
     def seen_in(self, items: Iterable[str]) -> list[str | None]:
-        """For each item: train, val or test; None if it is new, or for running text; "unknown" without the corpus."""
+        """For each item: train, val or test; None if it is new, or for running text; "unknown" without the corpus.
+
+        A fine-tuned run looks in the lists that its ancestors were trained on too.
+        """
+        from charlm.runs.corpora import lists_of
+
         if self.corpus() is None:
             return ["unknown" for _ in items]
         if self.data.kind == "text":
             return [None for _ in items]
-        return list(map(self.dataset().seen_in, items))
+        lists = [self.dataset(), *lists_of(self.record.earlier, self.tokenizer)]
+        return [next(filter(None, (each.seen_in(item) for each in lists)), None) for item in items]
 
 
 @lru_cache(maxsize=16)

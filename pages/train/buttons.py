@@ -3,7 +3,8 @@
 import streamlit as st
 
 from charlm.runs import commands, reproduce
-from charlm.runs.planning import Plan, create, plan_more
+from charlm.runs.finetuning import plan_finetune
+from charlm.runs.planning import Plan, create
 from charlm.runs.record import ACTIVE, RESUMABLE, Status
 from charlm.runs.run import Run
 from charlm.runs.worker import worker
@@ -34,7 +35,7 @@ def buttons(run: Run, status: Status, device: str) -> None:
         controls.start_button(
             "Train more",
             "do-fast_forward",
-            lambda: start(plan_more(run, device=device), run.record.seed + 1),
+            lambda: start(plan_finetune(run, device=device), run.record.seed + 1),
             icon=":material/fast_forward:",
         )
     if not url.presenting():

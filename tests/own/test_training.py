@@ -12,6 +12,7 @@ from charlm.analysis.shapes import untrained_shapes
 from charlm.data.batches import Rows
 from charlm.experiments import comparison
 from charlm.runs import planning, reproduce
+from charlm.runs.finetuning import plan_finetune
 from charlm.runs.loop import execute
 from charlm.training.trainer import Trainer
 
@@ -116,9 +117,9 @@ def test_a_run_keeps_the_code_that_it_was_trained_with(cli, tiny, bigram, words)
     assert comparison.differences([old, new, tiny("bigram", words)])["width"] == [16, 8, None]
     again = cli(reproduce.command(old).removeprefix("charlm ").replace("./words.txt", words) + " --json")
     assert again["val_loss"] == old.val_loss
-    assert planning.plan_more(new).settings.width == 8
-    with pytest.raises(charlm.CharlmError, match="width cannot change"):
-        planning.plan_more(new, {"width": 4})
+    assert plan_finetune(new).settings.width == 8
+    with pytest.raises(charlm.CharlmError, match="width belongs to the model"):
+        plan_finetune(new, None, {"width": 4})
 
 
 def test_keywords_are_axes_of_a_sweep(cli, bigram, words):

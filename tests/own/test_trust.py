@@ -13,6 +13,7 @@ from charlm.own.trust import Untrusted
 from charlm.presets import as_changes
 from charlm.runs import archive, planning
 from charlm.runs.examining import NotRun
+from charlm.runs.finetuning import plan_finetune
 from charlm.runs.loop import execute
 from charlm.talks import bundle
 from charlm.talks.slides import Slide, Talk
@@ -63,7 +64,7 @@ def test_imported_code_waits_for_trust(cli, loud, workspace, tmp_path):
     gift = charlm.open_run("gift")
     for attempt in (
         lambda: gift.trace("a"),
-        lambda: planning.plan_more(gift),
+        lambda: plan_finetune(gift),
         lambda: planning.plan_again("mine.py", gift.settings, gift.data, "cpu"),
         lambda: gift.settings.family.build(27),
     ):

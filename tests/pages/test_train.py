@@ -45,7 +45,7 @@ def test_train_then_train_more():
     until(lambda: child.status == "finished")
     assert child.record.parent.id == run.id and "trained on" in labels(app.run())
     drawn = [array(trace["x"]).tolist() for trace in figure(app, "loss")["data"] if trace["name"] == "each batch"]
-    assert drawn[1] + drawn[0] == list(range(1, run.result_step + 13))
+    assert drawn[1] + drawn[0] == list(range(1, run.result_step + child.settings.steps + 1))
 
 
 def test_the_previous_run_on_the_same_data_stays(tiny):

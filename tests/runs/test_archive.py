@@ -11,8 +11,9 @@ from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.runs import archive, reproduce, store
 from charlm.runs.archive import export_run, import_run
+from charlm.runs.finetuning import plan_finetune
 from charlm.runs.loop import execute
-from charlm.runs.planning import create, plan_more
+from charlm.runs.planning import create
 from charlm.runs.record import update_record
 from charlm.runs.snapshots import snapshot_file
 
@@ -47,7 +48,7 @@ def test_an_export_holds_no_path_and_no_corpus_unless_asked(run, tmp_path):
 
 
 def test_the_samples_of_a_private_corpus_stay_here_and_the_run_still_resumes(run, tmp_path):
-    whole, paused = (create(plan_more(run, {"steps": 12}, "cpu")) for _ in range(2))
+    whole, paused = (create(plan_finetune(run, None, {"steps": 12}, "cpu")) for _ in range(2))
     execute(whole), execute(paused, steps=5)
     export_run(paused, tmp_path / "plain.zip")
     export_run(paused, tmp_path / "whole.zip", corpus=True)

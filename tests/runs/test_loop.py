@@ -9,8 +9,9 @@ from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.presets import PRESETS
 from charlm.runs import commands, loop, store
+from charlm.runs.finetuning import plan_finetune
 from charlm.runs.loop import execute
-from charlm.runs.planning import create, plan, plan_more
+from charlm.runs.planning import create, plan
 from charlm.runs.result import Judge
 from charlm.training.trainer import Trainer
 
@@ -118,9 +119,9 @@ def test_a_run_that_improves_to_its_end_measures_no_other_snapshot(monkeypatch):
 def test_a_child_starts_from_its_parents_result_and_outlives_it(tiny, few):
     parent = tiny("mlp", few)
     weights, step = parent.model().state_dict(), parent.result_step
-    child = create(plan_more(parent, {"steps": 4}, "cpu"))
-    with pytest.raises(CharlmError, match="n_hidden cannot change"):
-        plan_more(parent, {"n_hidden": 4})
+    child = create(plan_finetune(parent, None, {"steps": 4}, "cpu"))
+    with pytest.raises(CharlmError, match="n_hidden belongs to the model"):
+        plan_finetune(parent, None, {"n_hidden": 4})
     store.delete(parent)
     charlm.resume(child)
     torch.testing.assert_close(child.model(0).state_dict(), weights)

@@ -13,9 +13,10 @@ import charlm
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.runs import commands, loop, store
+from charlm.runs.finetuning import plan_finetune
 from charlm.runs.locks import locked
 from charlm.runs.loop import execute
-from charlm.runs.planning import create, plan, plan_more
+from charlm.runs.planning import create, plan
 from charlm.runs.record import update_record
 from charlm.runs.snapshots import RESUME, snapshot_file
 
@@ -71,7 +72,7 @@ def test_readers_do_not_take_each_other_for_a_training(new):
         assert set(pool.map(lambda _: run.status, range(60))) == {"interrupted"}
 
 
-@pytest.mark.parametrize(("file", "way_out"), [(RESUME, f"delete {RESUME}"), ("metrics.jsonl", "Train more")])
+@pytest.mark.parametrize(("file", "way_out"), [(RESUME, f"delete {RESUME}"), ("metrics.jsonl", "Fine-tune")])
 def test_a_run_that_cannot_go_on_keeps_its_result(new, file, way_out):
     cut = new()
     execute(cut, lambda step, _: "stopped" if step > 5 else None)
@@ -80,7 +81,7 @@ def test_a_run_that_cannot_go_on_keeps_its_result(new, file, way_out):
     with pytest.raises(CharlmError, match=way_out):
         execute(cut)
     assert (cut.val_loss, cut.result_step, cut.snapshots) == before
-    assert charlm.resume(create(plan_more(cut, device="cpu"))).record.parent.step == cut.result_step
+    assert charlm.resume(create(plan_finetune(cut, device="cpu"))).record.parent.step == cut.result_step
 
 
 def test_without_its_resume_state_a_run_goes_on_from_its_latest_snapshot(new):

@@ -1,0 +1,80 @@
+"""Fine-tuning: a run that starts from another's result, on the same data or on other data."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from charlm.config import TRAINING, Settings
+from charlm.data.corpus import Corpus, quoted
+from charlm.data.dataset import Dataset
+from charlm.data.extending import prepare_with
+from charlm.data.rows import count_rows
+from charlm.data.tokenizers import label
+from charlm.errors import CharlmError
+from charlm.presets import OPTIMIZER_DEFAULTS
+from charlm.runs.corpora import find_corpus
+from charlm.runs.examining import examined
+from charlm.runs.planning import Plan, check_fit, checked
+from charlm.runs.record import ACTIVE
+from charlm.runs.run import Run
+from charlm.training import devices
+
+GENTLE = 0.3  # of the rate for training from scratch
+EPOCHS, FEWEST_STEPS, MOST_STEPS = 6, 50, 1000
+BATCHES = 8  # in an epoch, at least
+
+
+def plan_finetune(
+    parent: Run, corpus: Corpus | None = None, changes: Mapping[str, Any] | None = None, device: str = "auto"
+) -> Plan:
+    """With a fresh optimizer and schedule. Only training settings can change."""
+    if parent.status in ACTIVE:
+        raise CharlmError(f"The run {parent.name!r} is still {parent.status}: let it end first.")
+    _ = parent.result_step  # raises if it has no weights
+    parent.check_code()
+    dataset = prepare_with(corpus or parent.dataset().corpus, parent.tokenizer)
+    s = _settings(parent, dataset, changes or {})
+    check_fit(s, dataset)
+    if dataset.tokenizer.vocab_size != parent.data.vocab_size:
+        s, _ = examined(s, dataset, run_code=True)  # its size grows; the code has been trusted
+    plan = Plan(parent.record.preset, s, dataset, devices.resolve(device), parent=parent)
+    return checked(replace(plan, notes=tuple(_notes(parent, dataset))))
+
+
+def _settings(parent: Run, dataset: Dataset, changes: Mapping[str, Any]) -> Settings:
+    """The defaults follow from the corpus's size and the parent's settings. What the user gave stays as given."""
+    before = parent.settings
+    s = before.changed(changes)
+    if fixed := [name for name, value in s if name not in TRAINING and value != getattr(before, name)]:
+        raise CharlmError(f"{fixed[0]} belongs to the model, and cannot change in fine-tuning.")
+    rows = count_rows(dataset, s)
+    batch = s.batch_size if "batch_size" in changes else min(s.batch_size, max(4, _power_below(rows / BATCHES)))
+    steps = s.steps if "steps" in changes else max(FEWEST_STEPS, min(round(EPOCHS * rows / batch), s.steps, MOST_STEPS))
+    suited = OPTIMIZER_DEFAULTS[s.optimizer] if s.optimizer != before.optimizer else {}
+    if suited or parent.record.status == "diverged":
+        lr = GENTLE * min(OPTIMIZER_DEFAULTS[s.optimizer]["lr"], math.inf if suited else before.lr)
+    else:
+        lr = before.lr * (1 if parent.record.parent else GENTLE)  # a fine-tuned run's rate is gentle already
+    gentle = {"lr": float(f"{lr:.2g}"), "schedule": "linear", "warmup": min(10, steps // 5), "keep": "best"}
+    defaults = suited | gentle | {"steps": steps, "batch_size": batch}
+    return s.changed({name: value for name, value in defaults.items() if name not in changes}, strict=False)
+
+
+def _power_below(x: float) -> int:
+    return 1 << max(0, int(x).bit_length() - 1)
+
+
+def _notes(parent: Run, dataset: Dataset) -> list[str]:
+    notes, known, earlier = [], set(parent.tokenizer.tokens), parent.data
+    if new := [label(token) for token in dataset.tokenizer.tokens if token not in known]:
+        notes.append(f"The vocabulary gains {quoted(new)}.")
+    if dataset.corpus.hash == earlier.hash:
+        return notes
+    if find_corpus(earlier) is None:
+        notes.append(f"{earlier.name} is not on this computer, so the loss on it is not measured.")
+    elif earlier.listed and dataset.corpus.kind == "items":
+        val = dataset.splits["val"].part.keys
+        if seen := int(parent.dataset().splits["train"].part.holds(val).sum()):
+            notes.append(f"It has already trained on {seen:,} of the {len(val):,} validation items, in {earlier.name}.")
+    return notes
