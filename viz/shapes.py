@@ -1,5 +1,6 @@
 """Tensors as blocks to scale: a whole model beside its table, and one matrix product enlarged."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -17,8 +18,8 @@ SLANT = 0.5  # how far a step along the batch goes right and up, in cells
 COLUMNS = {"layer": 418, "output shape": 596, "axes": 745, "product": 920}
 
 _COLOURS = {"Embedding": theme.VIOLET, "FlattenConsecutive": theme.ORANGE, "Tap": theme.ORANGE, "Linear": theme.BLUE}
-_COLOURS |= dict.fromkeys(("BatchNorm", "LayerNorm"), theme.GREEN) | {"token ids": theme.MUTED}
-_COLOURS |= dict.fromkeys(("Tanh", "ReLU", "Sigmoid"), theme.PINK)
+_COLOURS |= dict.fromkeys(("BatchNorm", "BatchNorm1d", "LayerNorm"), theme.GREEN) | {"token ids": theme.MUTED}
+_COLOURS |= dict.fromkeys(("Tanh", "ReLU", "Sigmoid", "GELU", "SiLU"), theme.PINK)
 
 
 def needed_height(rows: int) -> int | None:
@@ -117,6 +118,9 @@ def _cell(widest: float, down: np.ndarray, width: float, height: float) -> tuple
 def _solid(layer: Layer) -> Shape:
     """A tensor as (depth, heads, rows, columns)."""
     batch, *rest = layer.shape
+    if layer.axes[:1] == ("T",):  # a stranger's layer may have its batch axis second, or none
+        batch, *rest = (rest[0], batch, *rest[1:]) if layer.axes[1:2] == ("B",) else (1, *layer.shape)
+    rest = [math.prod(rest[:-2]), *rest[-2:]] if len(rest) > 3 else rest
     if layer.name == "ids":
         return batch, 1, rest[0], 1
     return batch, *[1] * (3 - len(rest)), *rest
@@ -177,6 +181,10 @@ def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str, size: int) -
         "0123456789"
     ) not in layer.type.lower()
     label = role if layer.type == "Tap" else f"{layer.type} ({role})" if telling else layer.type
+    if role.isdigit():  # a stranger's layer in a Sequential, or the tap of a function such as relu.0
+        label = layer.name.partition(".")[0] if layer.type == "Tap" else layer.type
+    if ".*." in layer.name:
+        label = f"each head's {role}"
     shape = written(layer.shape, " " if len(written(layer.shape)) < 14 else "")
     axes = ("," if len(layer.axes) > 3 else ", ").join(layer.axes)
     product = " @ ".join(written(side, "") for side in layer.product or ())

@@ -1,5 +1,6 @@
 """Each layer's output shape and parameters, from a real forward pass."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -102,6 +103,20 @@ def folded(layers: Sequence[Layer]) -> list[Layer]:
     repeated = [layer for layer in layers if layer.block is not None]
     totals = {layer.name: sum(each.parameters for each in repeated[i :: len(first)]) for i, layer in enumerate(first)}
     return [replace(layer, parameters=totals.get(layer.name, layer.parameters)) for layer in layers if not layer.block]
+
+
+def heads_joined(layers: Sequence[Layer]) -> list[Layer]:
+    """Where each head is a module of its own, one row `heads.*.query` for those of all heads, with their parameters."""
+    counts = {layer.shape[1] for layer in layers if layer.name.endswith(".attn.q")} - {1}
+    groups: dict[tuple[str, int | None, Shape], list[Layer]] = {}
+    for layer in layers:
+        groups.setdefault((re.sub(r"^(.*)\.\d+\.", r"\1.*.", layer.name), layer.block, layer.shape), []).append(layer)
+    rows: dict[str, Layer | None] = {}
+    for (name, _, _), group in groups.items():
+        if len(group) in counts:
+            rows |= dict.fromkeys(layer.name for layer in group)
+            rows[group[0].name] = replace(group[0], name=name, parameters=sum(layer.parameters for layer in group))
+    return [row for layer in layers if (row := rows.get(layer.name, layer))]
 
 
 def _product(

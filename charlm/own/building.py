@@ -4,7 +4,7 @@ import inspect
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -81,7 +81,8 @@ class OwnModel(Foreign):
             vars(self.file)["device"] = ids.device
         (B, T), V, ids = ids.shape, self.vocab_size, ids.contiguous()
         short = f" It was given fewer tokens than block_size, {T}, as it is in sampling." * (self.block_size > T)
-        with explained(self.code, short):
+        # A mask that `forward` makes without naming a device would stay on the CPU.
+        with explained(self.code, short), nullcontext() if ids.is_cpu else ids.device:
             output = model(ids, targets=ids) if self.with_targets else model(ids)
         logits = output[0] if isinstance(output, tuple | list) and output else getattr(output, "logits", output)
         if isinstance(logits, Tensor) and logits.is_floating_point():

@@ -35,6 +35,9 @@ def parse(name: str, source: str) -> Parsed:
     builds = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == "build"]
     if not builds:
         raise CharlmError(f"{name} must define {SIGNATURE}, which returns the model: `charlm new` writes an example.")
+    if loop := next(filter(_trains, tree.body), None):
+        way = 'put the script under `if __name__ == "__main__":`'
+        raise CharlmError(f"{name}, line {loop.lineno}: this loop would train whenever a model is built, so {way}.")
     arguments, constants = _arguments(builds[-1]), _constants(tree, builds[-1])
     where = f"{name}, line {builds[-1].lineno}"
     if [argument.arg for argument, _ in arguments[:2]] != ["vocab_size", "block_size"]:
@@ -49,6 +52,10 @@ def parse(name: str, source: str) -> Parsed:
         raise CharlmError(f"{name} cannot be a model's file, which has {limits}.") from None
     about = (ast.get_docstring(tree) or "Your own model").partition("\n")[0][:120].rstrip(".")
     return Parsed(code, about, _value(arguments[1][1], constants))
+
+
+def _trains(node: ast.stmt) -> bool:
+    return isinstance(node, ast.For | ast.While) and ".backward(" in ast.unparse(node)
 
 
 def _arguments(function: ast.FunctionDef) -> list[tuple[ast.arg, ast.expr | None]]:

@@ -65,7 +65,9 @@ def import_checkpoint(
     run = create(replace(planned, notes=tuple(notes)), 0, name or store.free_name(None, file.stem))
     try:
         save_tensors(snapshot_file(run.folder, 0), copied(built.state_dict()), durable=True)
-        metrics.append(run.folder, {"step": 0, "seconds": 0, "loss": [], "val_loss": val_loss, "val_targets": targets})
+        n, length = (10, 24) if run.data.listed else (3, 160)
+        line = {"val_loss": val_loss, "val_targets": targets, "samples": run.sample(n, max_tokens=length, seed=0)}
+        metrics.append(run.folder, {"step": 0, "seconds": 0, "loss": [], **line})
         result = {"result_step": 0, "val_loss": val_loss, "train_loss": train_loss, "outputs": outputs.measure(run, 0)}
         update_record(run.folder, status="finished", owner=None, **result)
     except BaseException:

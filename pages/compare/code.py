@@ -10,7 +10,7 @@ from viz.ui import controls
 
 
 def show(runs: Sequence[Run]) -> None:
-    """A button, if there is a difference. It starts with the two newest versions."""
+    """A button, if there is a difference. It starts with the newest version, and the one of its file before."""
     by_age = sorted(runs, key=lambda run: run.record.created)
     versions = {code.hash: run for run in by_age if (code := run.settings.family.code)}
     if len(versions) < 2:
@@ -19,7 +19,8 @@ def show(runs: Sequence[Run]) -> None:
     popover = st.popover("Code changes", icon=":material/difference:", key="difference", on_change="rerun")
     if popover.open:
         with popover, st.container(width=680):
-            labels, (*_, older, newer) = {id: run.name for id, run in known.items()}, known
+            labels, (*earlier, newer) = {id: run.name for id, run in known.items()}, known
+            older = max(reversed(earlier), key=lambda id: known[id].record.preset == known[newer].record.preset)
             with controls.row():
                 before, after = (
                     controls.select("From", "old", labels, older),

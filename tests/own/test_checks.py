@@ -92,6 +92,7 @@ def test_keywords_become_settings_by_parsing_alone(write):
     ("source", "said"),
     [
         ("x = 1", "must define build"),
+        ("def build(vocab_size, block_size): ...\nfor i in range(9): loss.backward()", "line 5: this loop would train"),
         ("def build(V): ...", "first two arguments"),
         ("def build(vocab_size, block_size, n): ...", "n of build needs a default"),
         ("def build(vocab_size, block_size, lr=0.1): ...", "uses the name lr itself"),

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 import charlm
 from charlm.analysis import health
 from charlm.analysis.probes import fixed_batch
-from charlm.analysis.shapes import untrained_shapes
+from charlm.analysis.shapes import heads_joined, untrained_shapes
 from charlm.data.batches import Rows
 from charlm.experiments import comparison
 from charlm.runs import planning, reproduce
@@ -38,6 +38,10 @@ def test_the_lectures_ways_train_and_can_be_looked_into(tiny, strangers, words, 
     expected = {"gru": ("model.gru", (8, 5, 20)), "mlp": ("model.1", (5, 64))}
     assert expected.get(how, ("model.position_table", (8, 8))) in [(layer.name, layer.shape) for layer in layers]
 
+    rows = {layer.name: layer.parameters for layer in heads_joined(layers)}
+    assert sum(rows.values()) == run.record.parameters
+    assert rows.get("model.blocks.1.sa.heads.*.key") == (8 * 8 if how == "heads" else None)
+
     ids, targets = fixed_batch(Rows(run.dataset(), "train", run.settings), 100)
     measured = health.activations(model, ids, targets)
     assert {layer.examples for layer in measured} == {int((targets >= 0).sum())}
@@ -56,6 +60,11 @@ def test_items_do_not_see_each_other(tiny, strangers, words):
 def test_items_longer_than_the_context_keep_all_their_targets(tiny, bigram, words):
     run = tiny(bigram(), words, block_size=3)
     assert run.evaluate()[1] == run.data.splits["val"]
+
+
+def test_tensors_that_forward_makes_follow_the_model_to_its_device(tiny, bigram, words):
+    model = tiny(bigram(forward="x = x + torch.zeros(16)"), words).model().to("meta")
+    assert model(torch.zeros(2, 3, dtype=torch.long, device="meta")).is_meta
 
 
 def test_a_strangers_module_is_never_put_on_a_tape(tiny, bigram, words):
