@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
+from charlm.families.diagram import Diagram
 from charlm.families.recipes import Recipe
 from charlm.families.setting import setting
 from charlm.families.size import Size
@@ -82,6 +83,10 @@ class Family(ABC):
     def lags(self) -> list[list[int]]:
         """If it is a stack of causal convolutions: for each layer, how far back each of a node's inputs lies."""
         return []
+
+    def diagram(self) -> Diagram | None:
+        """How it is wired, for the Flow page. Without one, the wiring is read from a forward pass."""
+        return None
 
     def reach(self, items: bool) -> int:
         """How many of the latest tokens a prediction needs."""

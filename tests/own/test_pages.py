@@ -28,7 +28,7 @@ def test_a_file_is_parsed_when_chosen_and_run_when_trained(bigram, tmp_path):
     bigram(marking, "x = (", name="home/models/mine.py")
     assert "mine.py, line 13" in texts(app.button(key="train").click().run(), "message")[0]
     bigram(marking, "x = x.flip(1)", name="home/models/mine.py")
-    assert "can see the future" in texts(app.button(key="train").click().run(), "message")[0]
+    assert "can see the future" in texts(app.button(key="train").click().run(), "note")[0]
     bigram(marking, "x = x / 2", name="home/models/mine.py")
     app.button(key="train").click().run()
     (run,) = charlm.list_runs()
