@@ -12,6 +12,10 @@ class Activation(NamedTuple):
     linear: str  # the layer that feeds it
     weight: str = "weight"  # that layer's matrix
 
+    @property
+    def matrix(self) -> str:
+        return f"{self.linear}.{self.weight}"
+
 
 @dataclass(frozen=True)
 class Roles:

@@ -92,7 +92,7 @@ def gradients(model: nn.Module, ids: Tensor, targets: Tensor) -> list[tuple[Grad
     with torch.enable_grad():
         loss = cross_entropy(twin(ids), targets)
     outputs = [output for name in layers for output in calls[name]]
-    weights = [twin.get_parameter(f"{layer.linear}.{layer.weight}") for layer in layers.values()]
+    weights = [twin.get_parameter(layer.matrix) for layer in layers.values()]
     # Unlike `backward`, this leaves the shared `.grad` alone. What is frozen or unused has a gradient of 0.
     wanted = [x if x.requires_grad else x.detach().requires_grad_() for x in outputs + weights]
     found = iter(torch.autograd.grad(loss, wanted, materialize_grads=True))

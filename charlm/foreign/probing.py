@@ -56,10 +56,11 @@ class Probe(Naming):
         self.calls: dict[str, Call] = {}
         self.sites: list[Site] = []
         self.layers: list[Heads] = []
-        self.functions: dict[str, tuple[Kind, Tensor]] = {}  # nonlinearities, by the Linear before them
+        self.functions: dict[str, tuple[Kind, Tensor]] = {}  # nonlinearities, by the matrix before them
+        self.table: tuple[str, Tensor] | None = None  # a bare matrix in which the ids are looked up, and the result
         self.depths: dict[int, tuple[Tensor, int]] = {}  # how many attentions lie behind a tensor
         self.depth = 0  # of the call under way
-        self.matrix: str | None = None
+        self.weighted: str | None = None  # the last layer with a matrix
         copy = twin(wrapper).eval()
         for name, layer in copy.named_modules():
             if name:
@@ -69,9 +70,9 @@ class Probe(Naming):
 
     def note(self, name: str, layer: nn.Module, args: Any, kwargs: Any, output: Any) -> None:
         if (first := next(tensors(output), None)) is not None:
-            self.calls[name] = Call(layer, next(tensors((args, kwargs)), None), first, first._version, self.matrix)
+            self.calls[name] = Call(layer, next(tensors((args, kwargs)), None), first, first._version, self.weighted)
         if _has_matrix(layer):
-            self.matrix = name
+            self.weighted = name
 
     def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         self.depth = max((self.depths[id(x)][1] for x in tensors((args, kwargs)) if id(x) in self.depths), default=0)
@@ -96,8 +97,13 @@ class Probe(Naming):
 
         return through
 
-    def nonlinear(self, linear: str, kind: Kind, x: Tensor) -> Tensor:
-        self.functions[linear] = kind, x
+    def nonlinear(self, matrix: str, kind: Kind, x: Tensor) -> Tensor:
+        self.functions[matrix] = kind, x
+        return x
+
+    def looked_up(self, matrix: str, ids: Tensor, x: Tensor) -> Tensor:
+        if self.table is None and torch.equal(ids.cpu(), self.ids):
+            self.table = matrix, x
         return x
 
     @property
@@ -117,8 +123,9 @@ class Probe(Naming):
                 )
             elif kind and call.after and not any(True for _ in call.layer.parameters()):
                 found[name] = Activation(kind, call.after)
-        unfed = self.calls.keys() - {activation.linear for activation in found.values()}
-        functions = [Activation(kind, linear) for linear, (kind, _) in self.functions.items() if linear in unfed]
+        fed = {activation.matrix for activation in found.values()}
+        functions = [Activation(kind, *name.rsplit(".", 1)) for name, (kind, _) in self.functions.items()]
+        functions = [each for each in functions if each.matrix not in fed and each.linear in self.calls]
         found |= {f"{each.kind}.{i}": each for i, each in enumerate(functions)}
         return dict(sorted(found.items(), key=lambda item: list(self.calls).index(item[1].linear)))
 
@@ -133,7 +140,9 @@ class Probe(Naming):
         norms = [name for name, call in calls.items() if is_norm(call.layer)]
         blocks, activations = self.blocks(), self.activations()
         shapes = {name: call.output.shape for name, call in calls.items()}
-        shapes |= {name: self.functions[a.linear][1].shape for name, a in activations.items() if name not in calls}
+        shapes |= {name: self.functions[a.matrix][1].shape for name, a in activations.items() if name not in calls}
+        if self.table and not embedding:
+            embedding, shapes["embedding"] = "embedding", self.table[1].shape
         widths = {V: "vocab_size"} | ({shapes[embedding][-1]: "n_embd"} if embedding and output else {})
         return Roles(
             embedding=embedding,

@@ -31,36 +31,46 @@ class AttentionTaps(nn.Module):
 
 
 class Naming(Watch):
-    """It also notes which Linear ran last, which gives a nonlinearity that is only a function a name."""
+    """It also sees what is not a layer, and names it by a matrix: a nonlinearity after one, and a lookup in one."""
 
     def __init__(self, model: nn.Module, T: int) -> None:
         super().__init__(T)
-        self.linears = {id(layer.weight): name for name, layer in model.named_modules() if isinstance(layer, nn.Linear)}
-        self.linear: str | None = None
+        self.matrices = {id(each): name for name, each in model.named_parameters() if each.ndim == 2}
+        self.matrix: str | None = None  # the last one to multiply
 
-    def nonlinear(self, linear: str, kind: Kind, x: Tensor) -> Tensor:
+    def nonlinear(self, matrix: str, kind: Kind, x: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def looked_up(self, matrix: str, ids: Tensor, x: Tensor) -> Tensor:
         raise NotImplementedError
 
     def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         result = super().__torch_function__(function, types, args, kwargs)
         name = getattr(function, "__name__", "")
-        if name == "linear" and len(args) > 1:
-            self.linear = self.linears.get(id(args[1]))
-        elif name in NONLINEAR and self.linear:
-            result, self.linear = self.nonlinear(self.linear, NONLINEAR[name], result), None
+        if name in ("linear", "matmul", "__matmul__") and len(args) > 1:
+            self.matrix = self.matrices.get(id(args[1]))
+        elif name in NONLINEAR and self.matrix:
+            result, self.matrix = self.nonlinear(self.matrix, NONLINEAR[name], result), None
+        elif name == "__getitem__" and id(args[0]) in self.matrices and isinstance(args[1], Tensor):
+            result = self.looked_up(self.matrices[id(args[0])], args[1], result)
         return result
 
 
 class Tapping(Naming):
-    """A forward pass whose values go through a wrapper's taps."""
+    """A forward pass whose values go through a wrapper's taps. `functions` and `tables` name a matrix's tap."""
 
-    def __init__(self, wrapper: nn.Module, T: int, sites: Sequence[Site], functions: dict[str, str]) -> None:
+    def __init__(
+        self, wrapper: nn.Module, T: int, sites: Sequence[Site], functions: dict[str, str], tables: dict[str, str]
+    ) -> None:
         super().__init__(wrapper, T)
-        self.wrapper, self.sites, self.functions = wrapper, iter(sites), functions
+        self.wrapper, self.sites, self.functions, self.tables = wrapper, iter(sites), functions, tables
         self.so_far: dict[str, Tensor] = {}
 
-    def nonlinear(self, linear: str, kind: Kind, x: Tensor) -> Tensor:
-        return self.wrapper.get_submodule(self.functions[linear])(x) if linear in self.functions else x
+    def nonlinear(self, matrix: str, kind: Kind, x: Tensor) -> Tensor:
+        return self.wrapper.get_submodule(self.functions[matrix])(x) if matrix in self.functions else x
+
+    def looked_up(self, matrix: str, ids: Tensor, x: Tensor) -> Tensor:
+        return self.wrapper.get_submodule(self.tables[matrix])(x) if matrix in self.tables else x
 
     def attention(self, q: Tensor) -> Through:
         if (site := next(self.sites, None)) is None:

@@ -28,12 +28,16 @@ class Foreign(nn.Module):
         self.overwritten = probe.overwritten
         self.blocks = nn.ModuleList(nn.ModuleDict({"attn": AttentionTaps(heads)}) for heads in roles.heads)
         self.stream = Tap()
-        self.functions = {each.linear: name for name, each in roles.activations.items() if name not in probe.calls}
+        self.functions = {each.matrix: name for name, each in roles.activations.items() if name not in probe.calls}
         for name in self.functions.values():
             kind, number = name.split(".")
             if not hasattr(self, kind):
                 self.add_module(kind, nn.ModuleDict())
             self.get_submodule(kind).add_module(number, Tap())
+        self.tables = {probe.table[0]: "embedding"} if probe.table and roles.embedding == "embedding" else {}
+        for matrix in self.tables:  # `C[ids]`, as in the first lectures, gets a tap that stands in for an nn.Embedding
+            self.embedding = Tap()
+            vars(self.embedding)["weight"] = self.get_parameter(matrix)  # not registered, or it would be saved twice
         self.training = model.training
 
     def logits(self, ids: Tensor, **options: Any) -> Tensor:
@@ -49,7 +53,7 @@ class Foreign(nn.Module):
         first = [self.get_submodule(name) for name in self.roles.blocks[:1]]
         hooks = [block.register_forward_pre_hook(self._enter, prepend=True) for block in first]
         try:
-            with Tapping(self, ids.shape[1], self.sites, self.functions):
+            with Tapping(self, ids.shape[1], self.sites, self.functions, self.tables):
                 return self.logits(ids, **options)
         finally:
             for hook in hooks:

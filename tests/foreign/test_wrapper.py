@@ -111,3 +111,19 @@ def test_layers_that_a_lambda_calls_are_traced_and_the_original_is_left_alone():
     values = trace(model, ids(5))
     assert torch.equal(values["model.drop"], model.model.table(ids(5)))
     assert model.model.drop.training and not model.model.table._forward_hooks
+
+
+def test_bare_matrices_have_roles_too():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.C, self.W1, self.W2 = (torch.nn.Parameter(torch.randn(s)) for s in ((V, 2), (8, 9), (9, V)))
+
+        def forward(self, idx):
+            return torch.tanh(self.C[idx].flatten(1) @ self.W1) @ self.W2
+
+    model = Foreign(module := Model(), V, 4)
+    values = trace(model, ids(4))
+    assert model.get_parameter(f"{model.roles.embedding}.weight") is module.C and len(model.state_dict()) == 3
+    assert model.roles.activations["tanh.0"].matrix == "model.W1"
+    assert torch.equal(values["tanh.0"], torch.tanh(values["embedding"].flatten(1) @ module.W1))
