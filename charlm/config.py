@@ -94,14 +94,6 @@ class ModelSettings(_with_fields(_Frozen, _MODEL)):  # type: ignore[misc]
         self.family.check()
         return self
 
-    windowed = property(lambda self: self.family.windowed)  # SHIM
-
-    def reach(self, items: bool) -> int:  # SHIM
-        return self.family.reach(items)
-
-    def span(self, items: bool) -> int:  # SHIM
-        return (self.model == "transformer" and self.family.span(items)) or self.block_size  # type: ignore
-
 
 class Settings(_with_fields(ModelSettings, TRAINING), ModelSettings):  # type: ignore[misc]
     """What is trained, and how."""

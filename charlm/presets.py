@@ -108,7 +108,3 @@ def size_to_data(
             sized.append(f"weight_decay {decay:g}")
     note = f"Sized to this corpus, so that it is not memorised: {', and '.join(sized)}." if sized else None
     return settings.changed({"steps": steps, "batch_size": batch, "weight_decay": decay}), note
-
-
-def departures(settings: Settings, items: bool) -> list[str]:  # SHIM
-    return settings.family.departures(items)

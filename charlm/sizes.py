@@ -1,15 +1,9 @@
 """What training will cost in memory and time, by arithmetic on a family's size. It needs no torch."""
 
-from typing import Any
-
 from charlm.config import ModelSettings, Settings
 
 # How much is evaluated in one pass: it should stay in the processor's cache, and must stay in its memory.
 TARGETS_AT_ONCE, NUMBERS_AT_ONCE = 2048, 100_000_000
-
-
-def size(s: ModelSettings, vocab_size: int) -> Any:  # SHIM
-    return s.family.size(vocab_size)
 
 
 def evaluated_at_once(s: ModelSettings, vocab_size: int, device: str) -> int:

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from charlm.analysis.probes import finite, probe
 from charlm.analysis.trace import joined, record
-from charlm.config import ModelSettings
 from charlm.data.batches import IGNORE
 from charlm.roles import Kind, all_axes, roles_of
 from charlm.training.evaluation import cross_entropy
@@ -46,14 +45,6 @@ class Activations:
 class Gradient:
     std: float
     histogram: Histogram  # of log10 |gradient|, which leaves out the zeros
-
-
-def has_hidden_units(s: ModelSettings) -> bool:  # SHIM
-    return bool(s.family.roles().activations)
-
-
-def hidden_layers(model: nn.Module) -> dict:  # SHIM
-    return dict(roles_of(model).activations)
 
 
 def activations(model: nn.Module, ids: Tensor, targets: Tensor) -> list[Activations]:

@@ -93,10 +93,6 @@ def untrained_shapes(s: ModelSettings, vocab_size: int, batch: int, boundary: in
         return tuple(shapes(model, batch, s.block_size))
 
 
-def repeat_of(layer: Layer) -> int | None:  # SHIM
-    return layer.block
-
-
 def folded(layers: Sequence[Layer]) -> list[Layer]:
     """The first of the repeated blocks alone, with the parameters of them all."""
     first = [layer for layer in layers if layer.block == 0]

@@ -41,7 +41,7 @@ def test_a_real_layer_gives_the_models_own_output_and_changes_nothing(changes, t
             tensor.uniform_(0.5, 2, generator=generator)
     before = {name: tensor.clone() for name, tensor in model.state_dict().items()}
     ids = torch.randint(11, (5, 8), generator=generator)
-    targets, batch = (ids[:, :1], 5) if s.windowed else (ids, 40)
+    targets, batch = (ids[:, :1], 5) if s.family.windowed else (ids, 40)
     own = trace(model, ids, training=training)
     names = normalization.norm_layers(model)
     assert len(names) == 3

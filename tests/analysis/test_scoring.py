@@ -63,7 +63,7 @@ def test_over_budget_the_window_moves_in_strides_and_the_contexts_say_so(monkeyp
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_reach_is_exactly_what_the_model_sees(family):
     model, s, tokenizer = made(family, items=False)
-    ids, reach = tokenizer.encode("the cat sat on"), s.reach(items=False)
+    ids, reach = tokenizer.encode("the cat sat on"), s.family.reach(items=False)
     logits = scoring.next_logits(model, s, ids)
     for back, matters in [(reach, True), (reach + 1, False)]:
         changed = ids.copy()
