@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor, nn
 
 from charlm.models.layers import LooksBack, Tap, dropout_layer, layer_norm, token_positions
@@ -33,6 +32,7 @@ class GatedLayer(LooksBack):
         self.filter = nn.Linear(c.kernel_size * c.n_embd, c.n_hidden)
         self.tanh = nn.Tanh()
         self.gate = nn.Linear(c.kernel_size * c.n_embd, c.n_hidden) if c.gated else None
+        self.sigmoid = nn.Sigmoid()
         self.unit = Tap()
         self.proj = nn.Linear(c.n_hidden, c.n_embd)
         self.dropout = dropout_layer(c.dropout)
@@ -41,7 +41,7 @@ class GatedLayer(LooksBack):
         x = self.side_by_side(self.norm(x), positions)  # (B, T, kernel_size * n_embd)
         z = self.tanh(self.filter(x))  # (B, T, n_hidden)
         if self.gate is not None:
-            z = z * torch.sigmoid(self.gate(x))
+            z = z * self.sigmoid(self.gate(x))
         return self.dropout(self.proj(self.unit(z)))  # (B, T, n_embd)
 
 

@@ -16,7 +16,7 @@ const MARKUP = `
   </details>
   <div class="scrubber">
     <button class="play" aria-label="Play">play_arrow</button>
-    <span></span><output></output><input type="range" min="0">
+    <span></span><output></output><div class="track"><small></small><input type="range" min="0"></div>
   </div>`;
 
 function loadPlotly(version) {
@@ -90,6 +90,8 @@ class Chart {
     this.input.max = slider.labels.length - 1;
     this.input.ariaLabel = this.scrubber.querySelector("span").textContent = slider.label;
     this.root.querySelector("output").style.minWidth = `${Math.max(...slider.labels.map(text => text.length))}ch`;
+    const mark = Object.assign(this.scrubber.querySelector("small"), { textContent: slider.labels[slider.mark] ?? "" });
+    mark.style.setProperty("--at", slider.mark / this.input.max);
     const busy = this.dragging || this.playing || this.awaited != null; // the user is ahead of the server
     this.moveTo(busy ? this.input.valueAsNumber : slider.index);
   }
@@ -153,7 +155,19 @@ class Chart {
       const { curveNumber: trace, x, y, customdata: custom } = point;
       if (this.options.clickable) this.send("clicked", { trace, x, y, custom, meta: point.data.meta });
     });
+    this.plot.removeAllListeners("plotly_hover");
+    this.plot.removeAllListeners("plotly_unhover");
+    this.plot.on("plotly_hover", ({ points: [point] }) => this.light(point.customdata));
+    this.plot.on("plotly_unhover", () => this.light());
     this.root.dataset.drawn = Number(this.root.dataset.drawn ?? 0) + 1;
+  }
+
+  // A trace with an opacity of 0 shows while the pointer is on a point whose customdata is its legendgroup.
+  light(group) {
+    for (const drawn of this.plot.querySelectorAll(".scatterlayer .trace")) {
+      const { opacity, legendgroup } = drawn.__data__[0].trace;
+      if (opacity === 0) drawn.style.opacity = Number(legendgroup === group);
+    }
   }
 
   async follow(token) {

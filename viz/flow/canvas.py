@@ -1,0 +1,152 @@
+"""What the pictures of the flow are drawn with: tiles of real values, bands between them, and places to click."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from charlm.families.diagram import Part
+from viz import parts, theme
+from viz.flow.scene import Scene
+from viz.sketch import Box, Sketch, ribbon, written
+
+HEIGHT = 460
+CELL = 4  # pixels for a channel: a tile shows as many of the first ones as fit
+BACK = theme.RED  # all that flows backwards
+LIT = theme.ORANGE
+CARD = "rgba(125,140,165,0.11)"  # it lies over the tiles, which plotly draws under all fills
+
+
+class Canvas(Sketch):
+    """A click's `custom` is "part KEY", "block N", "head KEY N", "token N" or "next ID"."""
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(HEIGHT)
+        self.scene = scene
+        self.ways: dict[int, list[Box]] = defaultdict(list)  # what lights up while a token is pointed at
+        self._tiles: dict[tuple[float, float, int, parts.Scale], list[tuple[Box, np.ndarray]]] = defaultdict(list)
+        self._places: list[tuple[Box, str, str]] = []
+
+    def tint(self, colour: str, opacity: float = 0.36) -> str:
+        return theme.translucent(BACK if self.scene.backward else colour, opacity)
+
+    def place(self, box: Box, value: str, tip: str) -> None:
+        self._places.append((box, value, tip))
+
+    def tile(self, box: Box, z: np.ndarray, scale: parts.Scale = "signed", limit: float | None = None) -> None:
+        """Signed colours end at `limit`, by default near the largest value."""
+        if scale == "signed":
+            z = z / (limit or colour_limit(z))
+        self._tiles[box[1], box[3], len(z), scale].append((box, z))
+        self.line(outline(box), theme.FAINT)
+
+    def part(self, part: Part, box: Box, lanes: int, limit: float | None = None) -> None:
+        """A part's tile: its last `lanes` positions and its first channels."""
+        x, y, w, h = box
+        rows, count = self.scene.rows(part.key), len(self.scene.tokens)
+        z = rows[-lanes:, : int(w / CELL)]
+        self.tile(box, z, self.scale(part), limit)
+        for i in range(len(z) if len(rows) == count else 0):
+            self.ways[count - len(z) + i].append((x, y + i * h / len(z), w, h / len(z)))
+        self.table(part, z, len(rows) - len(z))
+        self.clickable(part, box)
+
+    def scale(self, part: Part) -> parts.Scale:
+        return "probability" if part.kind in ("gate", "heads") and not self.scene.backward else "signed"
+
+    def table(self, part: Part, z: np.ndarray, first_row: int = 0, suffix: str = "") -> None:
+        name = f"{'gradient at ' * self.scene.backward}{part.key}{suffix}"
+        rows = first_row + np.arange(len(z))[:, None]
+        self.tables.append(parts.matrix_table(name, np.ascontiguousarray(z), y=rows))
+
+    def clickable(self, part: Part, box: Box) -> None:
+        tip = f"<b>{parts.escape(part.label)}</b> {written(self.scene.shape(part.key))}: click for its numbers"
+        self.place(box, f"part {part.key}", tip)
+        self.mark(part, box)
+
+    def mark(self, part: Part, box: Box) -> None:
+        """A halo, if the walk stands at this part."""
+        if self.scene.part and self.scene.part.key == part.key:
+            x, y, w, h = box
+            self.line(outline((x - 2, y - 2, w + 4, h + 4), 3), theme.translucent(LIT, 0.35), 13)
+            self.line(outline((x - 2, y - 2, w + 4, h + 4), 3), LIT, 4)
+
+    def band(self, start: tuple[float, float, float], stop: tuple[float, float, float], colour: str) -> None:
+        """From left to right; each end is (x, y, thickness)."""
+        (x0, y0, a), (x1, y1, b) = start, stop
+        self.fill(ribbon((y0 - a / 2, y0 + a / 2), (y1 - b / 2, y1 + b / 2), x0, x1)[:, ::-1], colour)
+
+    def arrow(self, x: float, y: float, dx: float, dy: float, colour: str) -> None:
+        """An arrowhead that points the way that things flow: along (dx, dy) forwards, and against it backwards."""
+        along = np.array([dx, dy]) * (-5 if self.scene.backward else 5)
+        across = along[::-1] * (1.2, -1.2)
+        points = np.array([x, y]) + np.array([along, across - along, -across - along])
+        self.fill(points, BACK if self.scene.backward else colour)
+
+    def plus(self, x: float, y: float, colour: str, radius: float = 11) -> None:
+        self.fill(outline((x - radius, y - radius, 2 * radius, 2 * radius), radius), colour)
+        arm = 0.55 * radius
+        self.line([[(x - arm, y), (x + arm, y)], [(x, y - arm), (x, y + arm)]], "#fff", 2.5)
+
+    def headline(self, summary: str) -> None:
+        """The walk's sentence with its line of source, or else the summary."""
+        scene = self.scene
+        if not np.isfinite(scene.probabilities).all():
+            self.text(0, 14, "The weights have diverged: the logits are not numbers.", 20, theme.RED, "left")
+        elif scene.part is None:
+            self.text(0, 14, summary, 20, align="left", series="headline")
+        else:
+            name = parts.strong(parts.escape(scene.part.label), LIT)
+            self.text(0, 12, f"{name}  {parts.escape(scene.says(scene.part))}", 20, align="left", series="headline")
+            line = scene.line(scene.part)
+            for code in line.among(1)[0] if line else ():
+                self.text(0, 35, parts.escape(code.strip()[:120]), 14, theme.MUTED, "left", True, "source")
+
+    def figure(self) -> go.Figure:
+        self.traces += [_side_by_side(tiles, scale) for (*_, scale), tiles in self._tiles.items()]
+        for token, boxes in self.ways.items():
+            gap = [(np.nan, np.nan)]
+            x, y = np.concatenate([np.concatenate([outline(box), gap]) for box in boxes], dtype=np.float32).T
+            way = {"x": x, "y": y, "mode": "lines", "fill": "toself", "fillcolor": theme.translucent(LIT, 0.22)}
+            way |= {"line": {"color": LIT, "width": 1.5}, "opacity": 0, "legendgroup": f"token {token}"}
+            self.traces.append(parts.QUIET | way)
+        boxes, values, tips = zip(*self._places, strict=True)
+        self.targets(boxes, values, tips)
+        return super().figure()
+
+
+def colour_limit(z: np.ndarray) -> float:
+    sizes = np.abs(z[np.isfinite(z) & (z != 0)])
+    return float(np.quantile(sizes, 0.97)) if sizes.size else 1.0
+
+
+def outline(box: Box, radius: float = 0) -> np.ndarray:
+    """A closed line round a box."""
+    x, y, w, h = box
+    if not radius:
+        return np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)])
+    r = min(radius, w / 2, h / 2)
+    centres = np.array([(x + w - r, y + h - r), (x + r, y + h - r), (x + r, y + r), (x + w - r, y + r)])
+    angles = (np.arange(4)[:, None] + np.linspace(0, 1, 6)) * np.pi / 2
+    points = (centres[:, None] + r * np.stack([np.cos(angles), np.sin(angles)], axis=-1)).reshape(-1, 2)
+    return np.concatenate([points, points[:1]])
+
+
+def brief(size: float) -> str:
+    """Two digits of a length."""
+    if 0.001 <= size < 9999.5 or not size:
+        return f"{size:.2g}" if size < 99.5 else f"{size:.0f}"
+    return f"{size:.0e}".replace("e-0", "e-").replace("e+0", "e")
+
+
+def _side_by_side(tiles: Sequence[tuple[Box, np.ndarray]], scale: parts.Scale) -> parts.Spec:
+    """Tiles at one height as one heatmap, with an empty column between them: each trace costs the browser time."""
+    tiles = sorted(tiles, key=lambda tile: tile[0])
+    (_, y, _, h), first = tiles[0]
+    gap = np.full((len(first), 1), np.nan)
+    z = np.concatenate([piece for _, cells in tiles for piece in (cells, gap)][:-1], axis=1, dtype=np.float32)
+    x = np.concatenate([np.linspace(left, left + w, cells.shape[1] + 1) for (left, _, w, _), cells in tiles])
+    edges = {"x": x.astype(np.float32), "y": np.linspace(y, y + h, len(z) + 1, dtype=np.float32)}
+    trace = {"type": "heatmap", "z": z, "showscale": False, "hoverinfo": "skip", "meta": parts.DECORATION}
+    return trace | edges | parts.colour_scale(z, scale, 1)
