@@ -26,12 +26,18 @@ def of_diverged(finding: Finding) -> Finding:
     return Finding(f"The run diverged. {finding.sentence}", False)
 
 
+def is_saturated(layers: Sequence[Activations]) -> bool:
+    return any(layer.kind == "tanh" and layer.flat > MOST_SATURATED for layer in layers)
+
+
 def of_activations(layers: Sequence[Activations]) -> Finding:
     numbered = list(enumerate(layers, start=1))
     n, worst = max(numbered, key=lambda pair: pair[1].flat * (pair[1].kind == "tanh"))
     saturated = f"Layer {n}: {worst.flat:.0%} saturated"
-    if worst.kind == "tanh" and worst.flat > MOST_SATURATED:
-        return Finding(f"{saturated}. There tanh is flat, and passes almost no gradient.", False)
+    if is_saturated(layers):
+        return Finding(
+            f"{saturated}. Those units are stuck near ±1, so the gradient has to go through the others.", False
+        )
     n, deadest = max(numbered, key=lambda pair: pair[1].dead / pair[1].units)
     dead = f"Layer {n}: {deadest.dead:,} of {deadest.units:,} units dead"
     if deadest.dead > MOST_DEAD * deadest.units:
@@ -40,14 +46,17 @@ def of_activations(layers: Sequence[Activations]) -> Finding:
     if faintest.std < LEAST_STD:
         return Finding(f"Layer {n}: std {faintest.std:.2g}. The signal has almost faded away.", False)
     if worst.kind == "tanh":
-        return Finding(f"{saturated}, the most of any. Gradients can get through.", True)
+        return Finding(f"{saturated}, the most of any. Most units still respond to their inputs.", True)
     return Finding(
         f"{dead}, the most of any." if deadest.dead else "No unit is dead: each fires on some example.", True
     )
 
 
-def of_gradients(layers: Sequence[Gradient], zeroed: bool = False) -> Finding:
-    """`zeroed` says that these are first weights, of which some matrices are 0 on purpose."""
+def of_gradients(layers: Sequence[Gradient], zeroed: bool = False, saturated: bool = False) -> Finding:
+    """`zeroed` says that these are first weights, of which some matrices are 0 on purpose.
+
+    Saturated units hold a gradient back, so where it explodes in spite of them, the sentence says how.
+    """
     first, last = layers[0].std, layers[-1].std
     if silent := [n for n, layer in enumerate(layers, start=1) if not layer.std]:
         why = "a matrix after it starts at 0, and has to move first" if zeroed else "what follows it passes none back"
@@ -61,6 +70,8 @@ def of_gradients(layers: Sequence[Gradient], zeroed: bool = False) -> Finding:
     )
     if ratio <= MOST_GRADIENT_RATIO:
         return Finding(f"{sentence}: every layer gets its share.", True)
+    if saturated and first > last:
+        return Finding(f"{sentence}: it explodes through the units that are not saturated.", False)
     return Finding(f"{sentence}: it {'explodes' if first > last else 'vanishes'}.", False)
 
 

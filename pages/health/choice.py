@@ -7,8 +7,9 @@ from charlm.runs.outcome import loss_text
 from charlm.runs.run import Run
 from viz.ui import controls, page, runs, url
 
+EXAMPLE = "deep-tanh"
 STORY = {
-    "deep-tanh": "Healthy",
+    EXAMPLE: "Healthy",
     "deep-tanh-broken": "Break the initial scale",
     "deep-tanh-repaired": "Repair with BatchNorm",
 }
@@ -25,7 +26,7 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
 
     with controls.row():
         accepts = (lambda run: bool(run.roles.activations)) if hidden_units else None
-        run = runs.pick_run(accepts, "a model with a nonlinear hidden layer", "deep-tanh", opens_on_example=True)
+        run = runs.pick_run(accepts, "a model with a nonlinear hidden layer", EXAMPLE, opens_on_example=True)
         told = run.id if run.id in STORY else None
         options = controls.listing(STORY) | {"default": told, "required": True}
         controls.bind(
@@ -41,7 +42,17 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
         elif run.val_loss is not None:
             facts["final val loss"] = loss_text(run.val_loss)
         page.stats(facts)
+        if hidden_units:
+            live_toggle()
     return run, range(first, min(first + LAYERS_AT_ONCE, count + 1))
+
+
+def live_toggle() -> None:
+    controls.toggle("Drag the scale", "live", help="An untrained deep tanh MLP, with a slider for `init_scale`")
+
+
+def is_live() -> bool:
+    return url.get("live", False, {"true": True, "false": False}.__getitem__)
 
 
 def judged(run: Run, finding: findings.Finding) -> findings.Finding:

@@ -7,7 +7,8 @@ import plotly.graph_objects as go
 from charlm.analysis import findings, health
 from charlm.errors import CharlmError
 from charlm.training.schedule import learning_rate
-from pages.health.choice import choose, judged
+from pages.health import live
+from pages.health.choice import choose, is_live, judged
 from viz import health as figures
 from viz.ui import page, probes, runs
 from viz.ui.chart import chart
@@ -46,7 +47,8 @@ def gradients_tab() -> None:
     def draw(step: int) -> go.Figure:
         layers = probes.gradients(run, step)
         zeroed = step == 0 and (run.settings.init == "zero-out" or run.settings.output_scale == 0)
-        finding = findings.of_gradients([at_activations for at_activations, _ in layers], zeroed)
+        saturated = findings.is_saturated(probes.activations(run, step))
+        finding = findings.of_gradients([at_activations for at_activations, _ in layers], zeroed, saturated)
         return figures.gradients({n: layers[n - 1] for n in shown}, judged(run, finding))
 
     runs.step_chart(run, probes.or_overflow(draw), "gradients")
@@ -105,4 +107,5 @@ def loss_tab() -> None:
 
 page.header("Health", "A deep net learns only if signals and gradients get through every one of its layers.")
 tab = page.tabs({"activations": "Activations", "gradients": "Gradients", "updates": "Updates", "loss": "Loss"})
-{"activations": activations_tab, "gradients": gradients_tab, "updates": updates_tab, "loss": loss_tab}[tab]()
+tabs = {"activations": activations_tab, "gradients": gradients_tab, "updates": updates_tab, "loss": loss_tab}
+(tabs | live.TABS if is_live() else tabs)[tab]()

@@ -67,11 +67,11 @@ def test_gradients_are_backwards_and_leave_the_model_alone():
 @pytest.mark.parametrize(
     ("changes", "activations", "gradients"),
     [
-        ({"init_scale": 1.67}, "can get through", "its share"),
-        ({"init_scale": 6}, "almost no gradient", "explodes"),
+        ({"init_scale": 1.67}, "still respond", "its share"),
+        ({"init_scale": 6}, "stuck near ±1", "explodes"),
         ({"init_scale": 0.3}, "faded", "vanishes"),
-        ({"init_scale": 6, "norm": "batch"}, "can get through", "its share"),
-        ({"output_scale": 0}, "can get through", "No gradient reaches layer 6"),
+        ({"init_scale": 6, "norm": "batch"}, "still respond", "its share"),
+        ({"output_scale": 0}, "still respond", "No gradient reaches layer 6"),
     ],
 )
 def test_findings_name_the_known_faults(changes, activations, gradients):

@@ -104,3 +104,25 @@ def test_a_run_that_learned_nothing_says_so(tiny):
 def test_a_step_that_overflows_says_so_in_place_of_the_picture(tiny):
     run = tiny("lecture-mlp", norm="none", activation="relu", n_layer=11, n_hidden=16, init_scale=100, lr=1e-12)
     assert "overflow" in headline(open_page("health", run=run.id, step=0))
+
+
+def test_the_live_scale_at_an_examples_own_value_is_that_example_at_step_0():
+    live = open_page("health", tab="gradients", live="true", init_scale=10, norm="batch")
+    stored = open_page("health", tab="gradients", run="deep-tanh-repaired", step=0)
+    for ours, theirs in zip(figure(live, "gradients")["data"], figure(stored, "gradients")["data"], strict=True):
+        if ours.get("name", "").startswith("std"):
+            np.testing.assert_allclose(array(ours["x"]), array(theirs["x"]), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("scale", "signal", "gradient"),
+    [
+        (0.3, "faded", "vanishes"),
+        (5 / 3, "Fine", "Fine"),
+        (10, "through the others", "explodes through the units"),
+    ],
+)
+def test_the_live_scale_drags_both_troubles_into_being_and_the_tabs_agree(scale, signal, gradient):
+    app = open_page("health", live="true", init_scale=f"{scale:.12g}")
+    assert signal in headline(app)
+    assert gradient in headline(app.button_group(key="url-tab").set_value("gradients").run(), "gradients")

@@ -60,9 +60,12 @@ def scrub(
     default: T | None = None,
     *,
     param: str | None = None,
+    mark: T | None = None,
     on_click: OnClick | None = None,
 ) -> T:
     """A chart with a slider and a play button. Returns the value, which lives in the URL under `param` or `key`.
+
+    The value `mark` has a tick and its label on the slider.
 
     Only `draw(value)` runs now. The other frames are drawn later and on another thread, so `draw` must
     not call Streamlit, nor read variables that the page goes on to change.
@@ -93,6 +96,7 @@ def scrub(
         "labels": film.labels,
         "values": [url.encode(option) for option in labels],
         "index": film.values.index(value),
+        "mark": film.values.index(mark) if mark in film.values else None,
         "ahead": max(5, FRAME_BUDGET // len(picture)),
     }
     _show(picture, key, on_click, slider=slider, moved=moved)
