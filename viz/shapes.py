@@ -27,8 +27,13 @@ def needed_height(rows: int) -> int | None:
     return TOP + rows * (ROW + 5) if TOP + rows * ROW > HEIGHT else None
 
 
-def layer_blocks(layers: Sequence[Layer], title: str, repeats: int = 1) -> go.Figure:
-    """One row for each layer. `repeats` says how many blocks the one that is shown stands for."""
+def layer_blocks(
+    layers: Sequence[Layer], title: str, repeats: int = 1, parallel: Sequence[Sequence[str]] = ()
+) -> go.Figure:
+    """One row for each layer. `repeats` says how many blocks the one that is shown stands for.
+
+    `parallel` names the groups of layers of which none reads another.
+    """
     sketch = Sketch(needed_height(len(layers)) or HEIGHT)
     solids = np.array([_solid(layer) for layer in layers])  # depth, heads, rows, columns
     across, down = _extent(*solids.T)
@@ -52,6 +57,9 @@ def layer_blocks(layers: Sequence[Layer], title: str, repeats: int = 1) -> go.Fi
         corner = ((BLOCKS - w * wide) / 2, middle - h * high / 2 + depth)
         _block(sketch, corner, solid, (wide, high), colour)
         _table_row(sketch, layer, middle, colour, 17 if len(layers) <= 16 else 15)
+    middles = {layer.name: y for layer, y in zip(layers, tops + rows / 2, strict=True)}
+    for group in parallel:
+        _bracket(sketch, {name: middles[name] for name in group if name in middles})
     sketch.tables = [_table(layer) for layer in layers]
     tips = [layer.name + (": click to enlarge the product" if layer.product else "") for layer in layers]
     boxes = [(0, top, WIDTH, row) for top, row in zip(tops, rows, strict=True)]
@@ -174,8 +182,23 @@ def _bands(sketch: Sketch, layers: Sequence[Layer], tops: np.ndarray, rows: np.n
             sketch.text(8, tops[first] + 13, label, 19 if repeats > 1 else 15, theme.MUTED, "left")
 
 
+def _role(name: str) -> str:
+    return {"mix.linear": "mix", "position": "pos"}.get(name, name.rpartition(".")[2].removesuffix("_gate"))
+
+
+def _bracket(sketch: Sketch, middles: dict[str, float]) -> None:
+    """Join the rows of parallel layers, and say so where other rows have their product."""
+    if len(middles) < 2:
+        return
+    x, ys = COLUMNS["layer"] - 24, list(middles.values())
+    sketch.line([[(x, min(ys)), (x, max(ys))], *([(x, y), (x + 8, y)] for y in ys)], theme.INK, 2)
+    for name, y in middles.items():
+        others = ", ".join(_role(other) for other in middles if other != name)
+        sketch.text(COLUMNS["product"], y, f"parallel to {others}", 15, theme.MUTED, "left", series="parallel")
+
+
 def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str, size: int) -> None:
-    role = {"mix.linear": "mix", "position": "pos"}.get(layer.name, layer.name.rpartition(".")[2].removesuffix("_gate"))
+    role = _role(layer.name)
     # A name that only repeats the type, such as "norm1" for a LayerNorm, says nothing new.
     telling = (layer.block is not None or role in ("pos", "mix")) and role.rstrip(
         "0123456789"
