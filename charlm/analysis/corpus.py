@@ -79,5 +79,5 @@ def gpt2_pieces(text: str) -> list[Piece]:
 
 def example_text(dataset: Dataset) -> str:
     """Something to tokenize: the longest of the first items or lines, cut to fit on a screen."""
-    line = max((line.strip() for line in dataset.train_text[:2000].split("\n")), key=len)
+    line = max((line.strip() for line in dataset.train_text[:2000].splitlines()), key=len)
     return line if len(line) <= 40 else line[:41].rsplit(" ", 1)[0]

@@ -2,7 +2,6 @@
 
 import codecs
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -70,11 +69,12 @@ def next_logits(model: nn.Module, s: ModelSettings, ids: Sequence[int]) -> Tenso
 
 @torch.inference_mode()
 def score(model: nn.Module, s: ModelSettings, tokenizer: Codec, text: str) -> Score:
-    """Predict each token of `text` from those before it. For a list, each line is an item, and its end is a target."""
+    """Predict each token of `text` from those before it. In a list, the end of each item is a target too."""
     if tokenizer.boundary is None:
         documents = [tokenizer.encode(text)] if text else []
     else:
-        documents = [[*tokenizer.encode(line), tokenizer.boundary] for line in re.split("\r?\n", text) if line]
+        items = (item.strip("\n") for item in text.replace("\r\n", "\n").split(tokenizer.separator))
+        documents = [[*tokenizer.encode(item), tokenizer.boundary] for item in items if item]
     if not documents:
         raise CharlmError("The text is empty: type something to score.")
     prefix, given = tokenizer.prefix, []
@@ -104,7 +104,7 @@ def score(model: nn.Module, s: ModelSettings, tokenizer: Codec, text: str) -> Sc
         done += len(logits)
     own_logits, normalisers, ranks, top_ids, top_logits = (torch.cat(c).numpy() for c in zip(*columns, strict=True))
     contexts = [ids[:end][-seen:] for ids, new in windows for end in range(len(ids) - new + 1, len(ids) + 1)]
-    characters = len(tokenizer.decode(targets.tolist()))
+    characters = len(tokenizer.decode(targets.tolist())) - len(documents) * (len(tokenizer.separator) - 1)
     spelt = codecs.getincrementaldecoder("utf-8")("replace")  # a character goes to the token that completes it
     pieces = [spelt.decode(tokenizer.token_bytes(id)) for id in (*given, *targets.tolist())]
     return Score(

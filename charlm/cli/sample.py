@@ -42,7 +42,7 @@ def sample(
         found = zip(samples, _seen_in(opened, samples), strict=True)
         print_json({"samples": [{"text": each.text, "seen_in": where, "cut": each.cut} for each, where in found]})
     elif items:
-        write("".join(f"{each.text}…\n" if each.cut else f"{each.text}\n" for each in samples))
+        write("".join(each.text + "…" * each.cut + opened.tokenizer.separator for each in samples))
         tell(*_about_items(opened, samples))
     else:
         write("\n" if live else "\n\n---\n".join(each.text for each in samples) + "\n")

@@ -16,6 +16,8 @@ from charlm.data.downloads import Download, fetch
 
 # GPT-2's rule for cutting text into words, across which nothing merges. Stored runs depend on it.
 WORDS = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"
+# The same, but a word keeps its combining marks and joiners, as Hindi and Thai need.
+MARKED_WORDS = WORDS.replace(r" ?\p{L}++", " ?\\p{L}[\\p{L}\\p{M}\u200c\u200d]*+")
 LEARNING_BYTES = 1_000_000  # merges are learned from about this much text, spread over the training split
 LONGEST_TOKEN = 24  # bytes
 CHUNK = 100_000  # characters
@@ -35,10 +37,11 @@ GPT2_FILES = (
 class Merger:
     """Cuts text into `tokens`, which are listed in the order in which they merge."""
 
-    def __init__(self, tokens: Sequence[bytes]) -> None:
+    def __init__(self, tokens: Sequence[bytes], marks: bool = False) -> None:
         self.tokens = list(dict.fromkeys([*tokens, *(bytes([byte]) for byte in range(256))]))  # tiktoken needs all 256
         ranks = {token: rank for rank, token in enumerate(self.tokens)}
-        self._encoding = tiktoken.Encoding("charlm", pat_str=WORDS, mergeable_ranks=ranks, special_tokens={})
+        pattern = MARKED_WORDS if marks else WORDS
+        self._encoding = tiktoken.Encoding("charlm", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
 
     def ranks(self, text: str) -> np.ndarray:
         """Places in `tokens`. No text is special: `<|endoftext|>` is spelt out like any other."""
@@ -68,11 +71,11 @@ def _read_gpt2(merges: Path, vocab: Path) -> Merger:
     return Merger(sorted(ranks, key=ranks.__getitem__))
 
 
-def learn(text: str, count: int) -> list[bytes]:
+def learn(text: str, count: int, marks: bool = True) -> list[bytes]:
     """Up to `count` new tokens: again and again, join the commonest pair of neighbours that occurs twice or more."""
     stride = 1000 * (len(text.encode()) // LEARNING_BYTES + 1)
     sample = "".join(text[start : start + 1000] for start in range(0, len(text), stride))
-    words = _Words(Counter(regex.findall(WORDS, sample)))
+    words = _Words(Counter(regex.findall(MARKED_WORDS if marks else WORDS, sample)))
     ids = {bytes([byte]): byte for byte in range(256)}
     tokens = list(ids)
     while len(tokens) < 256 + count and (pair := words.commonest()):

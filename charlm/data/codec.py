@@ -68,6 +68,11 @@ class Codec(ABC):
         return [] if self.boundary is None else [self.boundary]
 
     @property
+    def separator(self) -> str:
+        """What stands between two items when they are written out: a newline, or a blank line if they have several."""
+        return "\n" if self.boundary is None else self.decode([self.boundary])
+
+    @property
     def prefix(self) -> list[int]:
         """What is read before a text that is scored. With nothing there, the first token is given and not predicted."""
         return [self.pad]

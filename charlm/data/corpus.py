@@ -9,7 +9,9 @@ from typing import Literal
 from charlm.errors import CharlmError
 
 Kind = Literal["items", "text"]
-KINDS: tuple[Kind, ...] = ("items", "text")
+KINDS = ("items", "paragraphs", "text")  # what --kind takes; paragraphs are items of several lines
+BREAK = "\r"  # stands for a line break inside an item, so that in a corpus every item is still one line
+MIN_ITEMS = 10  # different ones: the fewest that leave one each for validation and test
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Corpus:
     column: str | None = None
     notes: tuple[str, ...] = ()  # what the reader decided, as sentences for the user
     repeats: bool = False  # running text whose end repeats earlier passages: it is cut without them
+    header: bool | None = None  # whether a table has one, if the user said so
+    files: tuple[str, ...] = ()  # their names, if the user gave several
+
+    @property
+    def read_as(self) -> str:
+        """One of `KINDS`."""
+        return "paragraphs" if BREAK in self.text else self.kind
 
     @property
     def split_rule(self) -> Literal["lecture", "grouped", "tail", "unrepeated"]:
@@ -46,11 +55,11 @@ class Corpus:
     @cached_property
     def items(self) -> list[str]:
         """The items in the file's order; none for running text."""
-        return self.text.split("\n") if self.kind == "items" else []
+        return [item.replace(BREAK, "\n") for item in self.text.split("\n")] if self.kind == "items" else []
 
 
 class ChoiceNeeded(CharlmError):
-    """The file can be read in several ways. `option` is column, kind or encoding; `choices` are values for it."""
+    """The file can be read in several ways. `option` names the one that settles it; `choices` are its values."""
 
     def __init__(self, message: str, option: str = "", choices: Sequence[str] = ()) -> None:
         super().__init__(message)

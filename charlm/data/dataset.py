@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from charlm.data.corpus import Corpus
+from charlm.data.corpus import BREAK, Corpus
 from charlm.data.splits import Part, cut, distinct, fingerprints
 from charlm.data.tokenizers import Tokenizer, code_points, tally, tokenize
 
@@ -35,26 +35,25 @@ class Dataset:
 
     @property
     def train_text(self) -> str:
-        """The training split as text. In a list, every item ends in a newline."""
+        """The training split as text. In a list, every item ends in a newline, and `BREAK` parts its lines."""
         return self.splits["train"].part.text
 
     def seen_in(self, item: str) -> str | None:
         """The first of train, val and test that holds this very item; None for a new one, and for running text."""
-        keys = fingerprints(unicodedata.normalize("NFC", item).encode(errors="surrogatepass") + b"\n")
-        if len(keys) > 1:
-            return None
+        line = unicodedata.normalize("NFC", item).replace("\n", BREAK)
+        keys = fingerprints(line.encode(errors="surrogatepass") + b"\n")
         return next((name for name, split in self.splits.items() if split.part.holds(keys)[0]), None)
 
 
-def prepare(corpus: Corpus, tokenizer: str = "char", bpe_size: int = 512) -> Dataset:
+def prepare(corpus: Corpus, tokenizer: str = "char", bpe_size: int = 512, marks: bool = True) -> Dataset:
     """Split and tokenize. The last few results are shared between callers, so leave their arrays unchanged."""
-    return _prepare(corpus, tokenizer, bpe_size if tokenizer == "bpe" else 0)
+    return _prepare(corpus, tokenizer, *((bpe_size, marks) if tokenizer == "bpe" else (0, False)))
 
 
 @lru_cache(maxsize=3)
-def _prepare(corpus: Corpus, kind: str, bpe_size: int) -> Dataset:
+def _prepare(corpus: Corpus, kind: str, bpe_size: int, marks: bool) -> Dataset:
     parts = cut(corpus)
-    tokenizer, ids = tokenize(kind, [part.text for part in parts.values()], corpus.kind == "items", bpe_size)
+    tokenizer, ids = tokenize(kind, [part.text for part in parts.values()], corpus.kind == "items", bpe_size, marks)
     pad = np.array([tokenizer.pad], np.int32)
     splits = {name: Split(np.concatenate([pad, ids.pop(0)]), part) for name, part in parts.items()}
     return Dataset(corpus, tokenizer, splits)
@@ -69,10 +68,10 @@ def describe(dataset: Dataset) -> dict[str, Any]:
     if corpus.kind == "items":
         counts[ord("\n")] = 0
         about_items = _describe_items(dataset, codes)
-    alphabet = {chr(code): int(counts[code]) for code in np.flatnonzero(counts)}
+    alphabet = {chr(code).replace(BREAK, "\n"): int(counts[code]) for code in np.flatnonzero(counts)}
     return {
         "name": corpus.name,
-        "kind": corpus.kind,
+        "kind": corpus.read_as,
         "encoding": corpus.encoding,
         "column": corpus.column,
         "characters": sum(alphabet.values()),

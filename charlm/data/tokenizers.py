@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from charlm.data.codec import Codec, Ending
-from charlm.data.corpus import quoted
+from charlm.data.corpus import BREAK, quoted
 from charlm.errors import CharlmError
 
 if TYPE_CHECKING:
@@ -27,11 +27,12 @@ _MARKS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 @dataclass(frozen=True)
 class Tokenizer(Codec):
     kind: TokenizerKind
-    boundary: int | None  # 0 for a list of items, where it decodes as the newline that ends each item
+    boundary: int | None  # 0 for a list. It decodes as a newline, or between items of several lines as a blank line
     tokens: tuple[bytes, ...] = field(repr=False)  # by id
     counts: tuple[int, ...] = field(repr=False, compare=False)  # of each id, in the training split
     merges: tuple[bytes, ...] = field(repr=False, default=())  # in order; some of gpt2's have no id
     longest_item: int | None = field(compare=False, default=None)  # in tokens; runs before format 3 do not know it
+    marks: bool = False  # words keep their combining marks; not for gpt2, nor in runs before format 3
 
     @property
     def vocab_size(self) -> int:
@@ -40,6 +41,8 @@ class Tokenizer(Codec):
     @cached_property
     def pad(self) -> int:
         """Fills short windows and starts an empty prompt: the boundary, else a newline, else the commonest token."""
+        if self.boundary is not None:
+            return self.boundary
         return self._ids[b"\n"] if b"\n" in self._ids else self.commonest(1)[0]
 
     @property
@@ -78,7 +81,7 @@ class Tokenizer(Codec):
 
     def knows(self, character: str) -> bool:
         """Whether `encode` accepts it."""
-        if unicodedata.category(character) == "Cs" or (character == "\n" and self.boundary is not None):
+        if unicodedata.category(character) == "Cs" or (self.boundary is not None and character == self.separator):
             return False
         spelt = character.encode()
         return spelt in self._ids if self.kind == "char" else all(bytes([byte]) in self._ids for byte in spelt)
@@ -125,6 +128,7 @@ class Tokenizer(Codec):
             "counts": list(self.counts),
             "merges": [token.decode(codec) for token in self.merges],
             "longest_item": self.longest_item,
+            "marks": self.marks,
         }
 
     @classmethod
@@ -133,21 +137,22 @@ class Tokenizer(Codec):
         try:
             kind, boundary, counts = spec["kind"], spec["boundary"], tuple(spec["counts"])
             tokens, merges = (tuple(each.encode(_codec(kind)) for each in spec[key]) for key in ("tokens", "merges"))
-            longest = spec.get("longest_item")
+            longest, marks = spec.get("longest_item"), spec.get("marks", False)
             sound = (
                 kind in TOKENIZERS
                 and 0 < len(tokens) == len(set(tokens)) == len(counts)
                 and all(0 < len(token) <= 256 for token in tokens + merges)
                 and all(type(count) is int and 0 <= count < 2**63 for count in counts)
-                and (boundary is None or (type(boundary) is int and boundary == 0 and tokens[0] == b"\n"))
+                and (boundary is None or (type(boundary) is int and boundary == 0 and tokens[0] in (b"\n", b"\n\n")))
+                and type(marks) is bool
                 and (longest is None or (type(longest) is int and 0 <= longest < 2**63))
-                and (kind != "char" or all(len(token) == 1 for token in spec["tokens"]))
+                and (kind != "char" or all(len(token) == 1 for token in spec["tokens"][boundary is not None :]))
             )
         except (KeyError, TypeError, AttributeError, ValueError, IndexError):
             sound = False
         if not sound:
             raise CharlmError("The run's vocabulary is damaged.")
-        return cls(kind, boundary, tokens, counts, merges, longest)
+        return cls(kind, boundary, tokens, counts, merges, longest, marks)
 
     @cached_property
     def _ids(self) -> dict[bytes, int]:
@@ -169,7 +174,7 @@ class Tokenizer(Codec):
     def _merger(self) -> "Merger":
         from charlm.data.bpe import Merger
 
-        return Merger(self.merges)
+        return Merger(self.merges, self.marks)
 
     def _spell(self, piece: bytes) -> list[int]:
         """A GPT-2 token that the corpus never used has no id, and is spelt with the longest ones that have."""
@@ -200,7 +205,9 @@ def _visible(character: str) -> str:
     return character
 
 
-def tokenize(kind: str, texts: Sequence[str], items: bool, bpe_size: int) -> tuple[Tokenizer, list[np.ndarray]]:
+def tokenize(
+    kind: str, texts: Sequence[str], items: bool, bpe_size: int, marks: bool = False
+) -> tuple[Tokenizer, list[np.ndarray]]:
     """A tokenizer that covers all the texts and learns only from the first, and the ids of each text."""
     if kind not in TOKENIZERS:
         raise CharlmError(f"tokenizer is one of {', '.join(TOKENIZERS)}, not {kind!r}.")
@@ -209,28 +216,36 @@ def tokenize(kind: str, texts: Sequence[str], items: bool, bpe_size: int) -> tup
         codes = [code_points(text) for text in texts]
         spelling = {code: chr(code).encode() for code in _used(codes)}
     else:
-        codes, spelling, merges = _merge(kind, texts, bpe_size)
+        codes, spelling, merges = _merge(kind, texts, bpe_size, marks)
 
     order = sorted(spelling, key=lambda code: (not (items and spelling[code] == b"\n"), spelling[code]))
     renumber = np.zeros(max(order) + 1, np.int32)
     renumber[order] = np.arange(len(order))
     ids = [renumber[each] for each in codes]
     tokens = tuple(spelling[code] for code in order)
+    if items and BREAK.encode() in tokens:
+        tokens, merges = (b"\n\n", *map(_with_newlines, tokens[1:])), list(map(_with_newlines, merges))
     counts = tuple(tally(ids[0], len(tokens)).tolist())
     longest = (
         max(int(np.diff(np.flatnonzero(each == 0), prepend=-1).max(initial=1)) - 1 for each in ids) if items else None
     )
-    return Tokenizer(kind, 0 if items else None, tokens, counts, tuple(merges), longest), ids
+    return Tokenizer(kind, 0 if items else None, tokens, counts, tuple(merges), longest, marks), ids
 
 
-def _merge(kind: str, texts: Sequence[str], bpe_size: int) -> tuple[list[np.ndarray], dict[int, bytes], list[bytes]]:
+def _with_newlines(token: bytes) -> bytes:
+    return token.replace(BREAK.encode(), b"\n")
+
+
+def _merge(
+    kind: str, texts: Sequence[str], bpe_size: int, marks: bool
+) -> tuple[list[np.ndarray], dict[int, bytes], list[bytes]]:
     """The ranks of each text, the tokens that get an id by rank, and the merges that lead to them."""
     from charlm.data import bpe
 
     # Every byte of the corpus gets an id, so that any prompt in its alphabet can be spelt.
     singles = {bytes([byte]) for byte in _used([np.frombuffer(text.encode(), np.uint8) for text in texts])}
-    merges = bpe.learn(texts[0], bpe_size - len(singles)) if kind == "bpe" else []
-    merger = bpe.Merger(merges) if kind == "bpe" else bpe.gpt2()
+    merges = bpe.learn(texts[0], bpe_size - len(singles), marks) if kind == "bpe" else []
+    merger = bpe.Merger(merges, marks) if kind == "bpe" else bpe.gpt2()
     ranks = [merger.ranks(text) for text in texts]
     kept = {merger.tokens[rank] for rank in _used(ranks)} | singles | set(merges)
     if kind == "gpt2":  # whatever merges on the way to a token is a part of it

@@ -38,7 +38,9 @@ def dataset_of(name: str, data: Data, s: Settings, tokenizer: Tokenizer, inherit
         raise CharlmError(
             f"This needs the corpus of the run {name!r}, {data.name}, which is not on this computer{fetch}."
         )
-    dataset = prepare_with(corpus, tokenizer) if inherited else prepare(corpus, s.tokenizer, s.bpe_size)
+    dataset = (
+        prepare_with(corpus, tokenizer) if inherited else prepare(corpus, s.tokenizer, s.bpe_size, tokenizer.marks)
+    )
     if dataset.tokenizer.tokens != tokenizer.tokens:
         raise CharlmError(f"The vocabulary of the run {name!r} does not fit its corpus, {data.name}.")
     return dataset

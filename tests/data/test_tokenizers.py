@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from charlm.data import bpe
-from charlm.data.corpus import Corpus
+from charlm.data.corpus import BREAK, Corpus
 from charlm.data.dataset import prepare
 from charlm.data.sources import load_corpus
 from charlm.data.tokenizers import Tokenizer, label
@@ -153,3 +153,25 @@ def test_a_damaged_spec_is_refused(change):
     assert Tokenizer.from_spec(spec).encode("ba") == [1, 0]
     with pytest.raises(CharlmError, match="damaged"):
         Tokenizer.from_spec(spec | change)
+
+
+@pytest.mark.parametrize("kind", ["char", "bpe", "gpt2"])
+def test_items_of_several_lines(kind):
+    verses = [f"the {n} cats\n  sat on\nthe mat" for n in range(20)]
+    dataset = prepare(Corpus("t", "items", "\n".join(verse.replace("\n", BREAK) for verse in verses)), kind)
+    tokenizer = stored(dataset.tokenizer)
+    first, *_ = written = tokenizer.decode(dataset.splits["train"].ids[1:]).split("\n\n")[:-1]
+    assert len(written) == 16 and set(written) < set(dataset.corpus.items) == set(verses)
+    ids = tokenizer.encode(first)
+    assert dataset.splits["train"].ids[: len(ids) + 2].tolist() == [0, *ids, 0]
+    assert (tokenizer.pad, tokenizer.separator, tokenizer.labels[0]) == (0, "\n\n", ".")
+    assert (dataset.seen_in(first), dataset.seen_in(first.partition("\n")[0])) == ("train", None)
+
+
+def test_a_hindi_word_becomes_one_token_except_in_runs_from_before():
+    corpus = Corpus("t", "text", " दुनिया मिठाई" * 50)
+    assert len(stored(prepare(corpus, "bpe").tokenizer).encode(" दुनिया")) == 1
+    spec = prepare(corpus, "bpe", marks=False).tokenizer.spec()
+    del spec["marks"]
+    old = Tokenizer.from_spec(spec)
+    assert (old.marks, len(old.encode(" दुनिया"))) == (False, 6)
