@@ -39,8 +39,12 @@ def warm_up() -> None:
     # Importing torch holds the GIL for seconds, which would slow down every file that the first picture needs.
     first_page_done.wait(timeout=5)
     time.sleep(0.5)
-    importlib.import_module("torch").set_num_threads(1)  # more would starve the training worker
-    importlib.import_module("charlm.analysis.trace")
+    torch = importlib.import_module("torch")
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)  # more would starve the training worker
+    importlib.import_module("charlm.pretrained.model").CausalLM.threads = lambda: (
+        1 if worker.worker().queue() else cores
+    )
 
 
 @asynccontextmanager

@@ -36,7 +36,7 @@ VIEWS = {
     "/health?run=deep-tanh": None,
 }
 LARGE = {"n_layer": 6, "n_head": 6, "n_embd": 192, "block_size": 256, "steps": 20, "batch_size": 2}
-LARGE_VIEW = "/attention?run=large&text=" + quote_plus("the class of the " * 15)
+LARGE_VIEW = "/attention?run=large&view=grid&text=" + quote_plus("the class of the " * 15)
 PICTURES = {"/": ".st-key-transport .text", "/sample?run=names-transformer": ".stHtml"}
 SHARES = (0.3, 0.55, 0.4, 0.7, 0.2, 0.62, 0.47)
 MOVES = len(SHARES)

@@ -87,8 +87,10 @@ def all_heads(
     bar = {"tickvals": [0, 0.5, 1], "len": 1, "ypad": 0, "y": 1, "yanchor": "top", "x": 1.005}
     traces += wei_cells(chosen.wei, chosen.mask, panel=1, showscale=True, colorbar=bar, csv=named)
     hover = "the model predicts <b>%{text}</b>, with <b>%{z:.4f}</b><extra></extra>"
-    predicted = trace["logits"][0, :, None].softmax(-1)
-    traces += guesses(predicted, labels, 2, name="prediction", meta="query", hovertemplate=hover)
+    predicted = trace["logits"][0, :, None].softmax(-1).max(-1)
+    traces += guesses(
+        predicted.values, predicted.indices, labels, 2, name="prediction", meta="query", hovertemplate=hover
+    )
     edge = 0.96 if max(map(len, labels)) <= 2 else 0.92  # longer tokens need a wider column of predictions
     keys = text_axis(tokens, title="key: the token that is looked at")
     queries = text_axis(tokens, reverse=True, title={"text": "query: the token that looks", "standoff": 14})
@@ -156,11 +158,11 @@ def _caption(habit: Habit | None, across: int) -> str:
     return f"looks {back}, {kind}" if across <= 3 else f"{back}, {kind}" if across == 4 else back
 
 
-def guesses(probabilities: Tensor, labels: Sequence[str], panel: int, **trace: Any) -> list[Spec]:
-    """(rows, columns, V) as a heatmap: each cell shows its likeliest token, in the colour of its probability."""
-    sureness, best = probabilities.max(-1)
+def guesses(sureness: Tensor, best: Tensor, labels: Sequence[str], panel: int, **trace: Any) -> list[Spec]:
+    """A heatmap: each cell shows its likeliest token, in the colour of its probability."""
     tokens = [[labels[i] for i in row] for row in best.tolist()]
     words = np.array([[parts.shortened(token, LONGEST_GUESS) for token in row] for row in tokens])
+    words[sureness.isnan().numpy()] = ""
     cells: Spec = {"text": words, "texttemplate": "%{text}" if len(words) <= 24 else None, "csv": {"token": tokens}}
     cells["textfont"] = {"family": theme.MONO, "size": 18}
     return parts.heatmap(sureness.numpy(), numbers=False, panel=panel, **cells, **trace)

@@ -87,6 +87,8 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
         "dot": "<b>q @ kᵀ</b>: how well each query matches each key",
         "scale": f"<b>Divided by √{size}</b>, so that softmax does not saturate"
         if s.scaled
+        else "<b>Scores</b>, as this model scales them"
+        if not s.is_dot_times(1)
         else "<b>No scaling</b>: this head leaves its scores as they are",
         "mask": "<b>No mask</b>: an encoder sees the whole text"
         if s.mask.all() and T > 1
@@ -107,9 +109,10 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
     keys[0] |= {"xgap": cells[0]["xgap"], "ygap": 0, "hovertemplate": "<b>%{x}</b>, channel %{y}: <b>%{z:.4f}</b>"}
     queries = _channels(s.q, "q", 1, limit, "query")
     queries[0] |= {"xgap": 0, "ygap": cells[0]["ygap"]}
-    x, y = text_axis(tokens, side="top"), text_axis(tokens, reverse=True)
+    words = max(map(len, tokens)) > 3  # which stand upright, and have no room under kᵀ
+    x, y = text_axis(tokens, side="bottom" if words else "top"), text_axis(tokens, reverse=True)
     upright = {"visible": False, "fixedrange": True, "range": [size - 0.5, -0.5]}
-    across, up = [0.14 + 0.008 * min(max(map(len, tokens)) - 1 + 3 * (T > 33), 8), 0.57], [0, 0.76]
+    across, up = [0.14 + 0.008 * min(max(map(len, tokens)) - 1 + 3 * (T > 33), 8), 0.57], [0, 0.84 if words else 0.76]
     return (
         cells + queries + keys,
         place(0, across, up, x, y)
@@ -172,7 +175,7 @@ def _journey(s: Stages, stage: str, query: int, key: int) -> Part:
     score = f"{s.scores[query, key]:z.2f}"
     stops = {
         "dot": ("q · k", f"{s.dot[query, key]:z.2f}"),
-        "scale": (f"÷ √{s.q.shape[1]}" if s.scaled else "unscaled", score),
+        "scale": (f"÷ √{s.q.shape[1]}" if s.scaled else "unscaled" if s.is_dot_times(1) else "score", score),
         "mask": ("mask", score if s.mask[query, key] else "-inf"),
         "softmax": ("softmax", f"{s.wei[query, key]:.4f}"),
     }

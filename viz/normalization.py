@@ -10,6 +10,7 @@ from viz import parts, theme
 from viz.parts import BARE, Spec
 
 COLOURS = {"BatchNorm": theme.VIOLET, "LayerNorm": theme.GREEN}
+ALL_COLOURS = COLOURS | {"RMSNorm": theme.BLUE}
 EDGES = {"mean": theme.INK, "std": theme.PINK}
 MOST_CELLS = 160  # a side; the statistics cover the whole matrix
 CELLS = "cells"  # the `meta` of a matrix, by which a click on it is known
@@ -30,7 +31,7 @@ def matrices(
     for i, (name, x) in enumerate(values.items()):
         limit = max(3.0, float(np.quantile(np.abs(x[:rows, :columns]), 0.99)))
         scale = _edge_axis([line for edge in stats[name] for line in edge.values()])
-        left, colour = i * 0.342, COLOURS.get(name, theme.INK)
+        left, colour = i * 0.342, ALL_COLOURS.get(name, theme.INK)
         # Each matrix has two x and two y axes: its edges borrow one of its own, and add one.
         (xa, ya), (xb, yb) = (parts.on_panel(2 * i + k).values() for k in (0, 1))
         layout[parts.layout_key(xa)] = BARE | across | {"domain": [left, left + 0.25], "anchor": ya}
@@ -53,10 +54,10 @@ def matrices(
         if name == "BatchNorm":
             shapes.append(frame | {"x0": cell[1] - 0.5, "x1": cell[1] + 0.5, "y0": -0.5, "y1": rows - 0.5})
             tint |= {"xref": f"{xa} domain", "yref": f"{yb} domain"}
-        elif name == "LayerNorm":
+        elif name in ALL_COLOURS:
             shapes.append(frame | {"x0": -0.5, "x1": columns - 0.5, "y0": cell[0] - 0.5, "y1": cell[0] + 0.5})
             tint |= {"xref": f"{xb} domain", "yref": f"{ya} domain"}
-        if name in COLOURS:
+        if name in ALL_COLOURS:
             shapes.append(tint | {"fillcolor": theme.translucent(colour, 0.18)})
 
         lines = [
@@ -73,7 +74,7 @@ def matrices(
 
 
 def named(norm: str, rest: str = "") -> str:
-    return f"{parts.strong(norm, COLOURS[norm])}{rest}"
+    return f"{parts.strong(norm, ALL_COLOURS[norm])}{rest}"
 
 
 def outlier(x: ArrayLike, xhat: Mapping[str, ArrayLike], moved: Mapping[str, ArrayLike]) -> go.Figure:

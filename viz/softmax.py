@@ -78,10 +78,16 @@ def with_and_without(
     along = {"tickvals": np.arange(0, count, every), "ticktext": [f"{x:,}" for x in curves][::every], "tickangle": 0}
     along |= {"range": [-0.5, count - 0.5], "zeroline": False, "domain": [0.76, 1]}
     across, down = parts.token_axis(tokens), parts.token_axis(tokens, reverse=True)
+    letters = 10 * min(max(map(len, tokens)), 12)  # in pixels; words have room on the left alone
     x = [across | {"domain": [0, 0.32]}, across | {"domain": [0.36, 0.68]}, along, along | {"title": x_title}]
-    y = [down, down, {"domain": [0.64, 1], "type": "log", "dtick": 1}, {"domain": [0, 0.36], "rangemode": "tozero"}]
+    y = [
+        down,
+        down | {"showticklabels": letters <= 20},
+        {"domain": [0.64, 1], "type": "log", "dtick": 1},
+        {"domain": [0, 0.36], "rangemode": "tozero"},
+    ]
     x, y = ([axis | {"automargin": False} for axis in axes] for axes in (x, y))  # measuring them doubles a redraw
-    margin = {"t": 62, "l": 34, "b": 54}
+    margin = {"t": 62, "l": 24 + letters, "b": max(54, 14 + letters)}
     return theme.figure(traces, showlegend=False, margin=margin, **parts.panels(titles, x, y, title_size=19))
 
 

@@ -47,8 +47,11 @@ class Stages:
     @property
     def scaled(self) -> bool:
         """Whether the scores were divided by sqrt(head_size)."""
-        dot = self.dot
-        return not (self.scores - dot).abs().sum() < (self.scores - dot * self.q.shape[1] ** -0.5).abs().sum()
+        return self.is_dot_times(self.q.shape[1] ** -0.5)
+
+    def is_dot_times(self, factor: float) -> bool:
+        """A stranger's head may use another factor, or add a bias. One that has overflowed passes for any."""
+        return not (self.scores - factor * self.dot).norm() > 1e-3 * self.scores.norm()
 
     @property
     def masked(self) -> Tensor:
@@ -104,6 +107,16 @@ def _anti_diagonal_sums(matrix: Tensor) -> Tensor:
 def sharpest(wei: Tensor) -> tuple[int, int]:
     """The layer and head, of (layers, heads, T, T), whose last rows put the most weight on one place each."""
     peaks = wei[:, :, wei.shape[2] // 2 :].amax(-1).mean(-1).nan_to_num()
+    return divmod(int(peaks.argmax()), wei.shape[1])
+
+
+def most_telling(trace: Trace) -> tuple[int, int]:
+    """The head whose last token looks hardest at the predicted one if the text has it, else at any inner token."""
+    wei, inner = all_wei(trace), trace["ids"][0, 1:-2]  # the first and the previous token are looked at by habit
+    if not len(inner):
+        return sharpest(wei)
+    predicted = inner == trace["logits"][0, -1].argmax()
+    peaks = wei[:, :, -1, 1:-2][..., predicted | ~predicted.any()].amax(-1).nan_to_num()
     return divmod(int(peaks.argmax()), wei.shape[1])
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from charlm.data.codec import Codec
+
 
 @dataclass(frozen=True)
 class Map:
@@ -49,10 +51,22 @@ def cosine(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 def neighbours(table: np.ndarray, token: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The other rows most similar to this one, nearest first, and their cosine similarity."""
-    similarity = cosine(table[[token]], table)[0]
+    return nearest_to(table, table[token], count, but=[token])
+
+
+def nearest_to(table: np.ndarray, vector: np.ndarray, count: int, but: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The same for any vector. It makes no copy of the table."""
+    lengths = np.sqrt(np.einsum("nc,nc->n", table, table)).clip(min=1e-30)
+    similarity = table @ (vector / max(np.linalg.norm(vector), 1e-30)) / lengths
     order = np.argsort(-similarity, kind="stable")
-    nearest = order[order != token][:count]
+    nearest = order[~np.isin(order, but)][:count]
     return nearest, similarity[nearest]
+
+
+def word_tokens(codec: Codec, word: str) -> list[int]:
+    """A word as it stands inside a sentence, which for most tokenizers is with the space before it."""
+    ids = codec.encode(f" {word}" if codec.knows(" ") and word[:1].isalnum() else word)
+    return ids[1:] if len(ids) > 1 and codec.token_bytes(ids[0]) == b" " else ids
 
 
 def _two_columns(table: np.ndarray) -> np.ndarray:

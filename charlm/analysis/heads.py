@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from charlm.analysis.attention import all_wei
+from charlm.analysis.attention import Trace, all_wei, tap
 from charlm.analysis.trace import private_copy, trace
 from charlm.data.codec import Codec
 from charlm.roles import roles_of
@@ -41,10 +41,16 @@ def ranked(values: Tensor) -> list[Head]:
     return [divmod(i, values.shape[1]) for i in order[: int(values.isfinite().sum())].tolist()]
 
 
-def without_sink(wei: Tensor) -> Tensor:
-    """Many heads rest on the first token when they have nothing to do. This is `wei` as if they could not."""
-    rest = wei.index_fill(-1, torch.tensor([0]), 0)
-    return rest / rest.sum(-1, keepdim=True).clamp(min=1e-30)
+def without_sink(values: Trace) -> Trace:
+    """Many heads rest on the first token when they have nothing to do. This masks it in `wei`, and nowhere else."""
+    changed = dict(values)
+    for layer in range(len(all_wei(values))):
+        mask = values[tap(layer, "mask")].index_fill(-1, torch.tensor([0]), False)
+        changed[tap(layer, "mask")] = mask
+        changed[tap(layer, "wei")] = (
+            values[tap(layer, "scores")].masked_fill(~mask, -torch.inf).softmax(-1).where(mask, 0)
+        )
+    return changed
 
 
 def silenced(model: nn.Module, ids: Sequence[int], branching: bool = False) -> Tensor:

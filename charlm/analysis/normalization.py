@@ -1,5 +1,6 @@
 """BatchNorm and LayerNorm are one formula over different axes. These are the experiments that tell them apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,18 +9,19 @@ from torch import Tensor, nn
 
 from charlm.analysis.probes import finite, probe
 from charlm.data.batches import IGNORE
-from charlm.models.layers import BatchNorm, LayerNorm
+from charlm.foreign.probing import is_norm
+from charlm.models.layers import BatchNorm
 
 EPS = 1e-5
 AXES = {"BatchNorm": 0, "LayerNorm": 1}  # of an (examples, features) matrix
 DRAWS = 100  # batches behind a measure of noise
 
 
-def normalise(x: Tensor, axes: int | tuple[int, ...], unbiased: bool = True) -> Tensor:
+def normalise(x: Tensor, axes: int | tuple[int, ...], unbiased: bool = True, eps: float = EPS) -> Tensor:
     """`xhat`. The lecture divides by the unbiased variance, and PyTorch's layers by the biased one."""
     mean = x.mean(axes, keepdim=True)
     var = x.var(axes, keepdim=True, correction=int(unbiased and x.numel() > mean.numel()))
-    return (x - mean) / torch.sqrt(var + EPS)
+    return (x - mean) / torch.sqrt(var + eps)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,18 @@ def random_matrix(
 
 
 def norm_layers(model: nn.Module) -> list[str]:
-    return [name for name, layer in model.named_modules() if isinstance(layer, BatchNorm | LayerNorm)]
+    return [name for name, layer in model.named_modules() if kind_of(layer)]
+
+
+def kind_of(layer: nn.Module) -> str:
+    """BatchNorm, LayerNorm or RMSNorm; nothing for any other layer."""
+    if isinstance(layer, BatchNorm | nn.BatchNorm1d):
+        return "BatchNorm"
+    return next((kind for kind in ("RMSNorm", "LayerNorm") if kind in type(layer).__name__ and is_norm(layer)), "")
+
+
+def _eps(layer: nn.Module) -> float:
+    return getattr(layer, "eps", None) or getattr(layer, "variance_epsilon", EPS)
 
 
 def layer_input(model: nn.Module, name: str, ids: Tensor, training: bool = True) -> Tensor:
@@ -68,18 +81,42 @@ def layer_input(model: nn.Module, name: str, ids: Tensor, training: bool = True)
 def real_layer(model: nn.Module, name: str, ids: Tensor, targets: Tensor, batch: int, training: bool = True) -> Normed:
     """A norm layer on `batch` examples, as it computes and as the other norm would. Each position becomes a row."""
     layer = model.get_submodule(name)
-    if targets.shape[1] == 1:  # an example is a window
-        x = layer_input(model, name, ids[:batch], training)
-    else:  # an example is a token
-        x = layer_input(model, name, ids, training)[targets != IGNORE][:batch]
-    if isinstance(layer, BatchNorm) and not training:
-        by_batch = (x - layer.running_mean) / torch.sqrt(layer.running_var + EPS)
+    x = layer_input(model, name, ids[:batch] if targets.shape[1] == 1 else ids, training)
+    if isinstance(layer, nn.BatchNorm1d):  # which takes (N, C, L)
+        x = x.movedim(1, -1)
+    if targets.shape[1] > 1:  # an example is a token, and not a window
+        x = (x[targets != IGNORE] if x.shape[:2] == targets.shape else x.flatten(0, -2))[:batch]
+    kind, eps = kind_of(layer), _eps(layer)
+    if kind != "BatchNorm":
+        return _by_rows(x.flatten(0, -2), layer, "BatchNorm" if kind == "LayerNorm" else "LayerNorm")
+    if training or layer.running_mean is None:
+        by_batch = normalise(x, layer.dims if isinstance(layer, BatchNorm) else tuple(range(x.ndim - 1)), False, eps)
     else:
-        by_batch = normalise(
-            x, layer.dims if isinstance(layer, BatchNorm) else tuple(range(x.ndim - 1)), unbiased=False
-        )
+        by_batch = (x - layer.get_buffer("running_mean")) / torch.sqrt(layer.get_buffer("running_var") + eps)
     xhat = {"BatchNorm": by_batch.flatten(0, -2), "LayerNorm": normalise(x, -1, unbiased=False).flatten(0, -2)}
-    return Normed(x.flatten(0, -2), xhat, layer.get_parameter("weight").detach(), layer.get_parameter("bias").detach())
+    return Normed(x.flatten(0, -2), xhat, *(parameter.detach() for parameter in layer.parameters()))
+
+
+def on_text(model: nn.Module, name: str, ids: Sequence[int]) -> Normed:
+    """A LayerNorm or an RMSNorm on one text, beside the other of the two. Each token is a row."""
+    layer, x = model.get_submodule(name), layer_input(model, name, torch.tensor([ids]), training=False)
+    return _by_rows(x.flatten(0, -2), layer, "RMSNorm" if kind_of(layer) == "LayerNorm" else "LayerNorm")
+
+
+def rms_normalise(x: Tensor, eps: float = EPS) -> Tensor:
+    """RMSNorm's `xhat`: it only scales each row, and leaves its mean in."""
+    return x / torch.sqrt(x.square().mean(-1, keepdim=True) + eps)
+
+
+@torch.no_grad()
+def _by_rows(x: Tensor, layer: nn.Module, other: str) -> Normed:
+    """γ and β are read from what the layer does, since strangers store them in many ways."""
+    eps = _eps(layer)
+    every = {name: normalise(x, axis, False, eps) for name, axis in AXES.items()} | {"RMSNorm": rms_normalise(x, eps)}
+    beta, swing = layer(torch.zeros_like(x[:1])), 1e4 * (-1.0) ** torch.arange(x.shape[1])[None]
+    own = rms_normalise(swing) if kind_of(layer) == "RMSNorm" else normalise(swing, 1, unbiased=False)
+    xhat = {name: value for name, value in every.items() if name in (kind_of(layer), other)}
+    return Normed(x, xhat, ((layer(swing) - beta) / own)[0], beta[0])
 
 
 def with_outlier(x: Tensor, size: float) -> tuple[Normed, dict[str, Tensor]]:

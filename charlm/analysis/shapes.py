@@ -120,6 +120,9 @@ def _product(
 ) -> tuple[Shape, Shape] | None:
     if isinstance(module, nn.Linear):
         return (*shape[:-1], module.in_features), (module.in_features, module.out_features)
+    if type(module).__name__ == "Conv1D":  # GPT-2's name for a Linear whose matrix is stored transposed
+        fan_in, width = module.get_parameter("weight").shape
+        return (*shape[:-1], fan_in), (fan_in, width)
     for attention in roles.attention:
         if name == f"{attention}.scores":
             *front, T, head_size = earlier[f"{attention}.k"].shape

@@ -2,8 +2,6 @@
 
 import inspect
 
-import torch
-
 from charlm.config import ModelSettings
 
 
@@ -11,10 +9,7 @@ def model_code(s: ModelSettings) -> str:
     """The methods that compute, of each class that this model is made of, from the whole down to its parts."""
     if stored := s.family.code:
         return stored.source
-    with torch.device("meta"):  # no weights are needed
-        model = s.family.build(2, seed=None)
-    classes = dict.fromkeys(type(layer) for layer in model.modules())
-    own = (each for each in classes if not each.__module__.startswith("torch."))
+    own = (each for each in s.family.layer_classes() if not each.__module__.startswith("torch."))
     return "\n\n".join(code for each in own if (code := class_code(each)))
 
 

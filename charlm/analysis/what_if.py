@@ -1,6 +1,6 @@
 """Changes to a transformer after training, and what it would predict after each layer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -59,8 +59,10 @@ def changed_loss(model: nn.Module, s: ModelSettings, rows: Rows, changes: Change
     return evaluate(private_copy(model, changes.edits(s)), rows, targets)
 
 
-def logit_lens(model: nn.Module, trace: Trace, positions: slice = slice(None)) -> Tensor:
-    """(1 + layers, T, V): the probabilities if the model stopped after the embedding, and after each layer."""
+def logit_lens(
+    model: nn.Module, trace: Trace, positions: slice = slice(None), rows: Sequence[int] | None = None
+) -> Tensor:
+    """(1 + layers, T, V): the probabilities if it stopped after the embedding and each layer, or just `rows`."""
     roles = roles_of(model)
     streams = [
         torch.stack([trace[name][0] for name in roles.stream]).sum(0),
@@ -68,4 +70,30 @@ def logit_lens(model: nn.Module, trace: Trace, positions: slice = slice(None)) -
     ]
     head = nn.Sequential(*(model.get_submodule(name) for name in (roles.final_norm, roles.output) if name))
     with torch.no_grad():
-        return head(torch.stack(streams)[:, positions]).softmax(-1)
+        return head(torch.stack([streams[row][positions] for row in rows or range(len(streams))])).softmax(-1)
+
+
+@dataclass(frozen=True)
+class Lens:
+    """As much of the logit lens as a picture has room for."""
+
+    first: int  # position
+    rows: list[int]  # 0 is the embedding, and 1 follows layer 0
+    sureness: Tensor  # (rows, positions)
+    best: Tensor
+
+
+def lens_around(model: nn.Module, trace: Trace, query: int, columns: int, most_rows: int) -> Lens | None:
+    """The positions around `query`, at evenly spaced depths up to the last. None without a residual stream."""
+    roles = roles_of(model)
+    if not (roles.stream and roles.output):
+        return None
+    first = max(0, min(query - columns // 2, trace["ids"].shape[1] - columns))
+    rows = list(range(len(roles.blocks), -1, -(len(roles.blocks) // most_rows + 1)))[::-1]
+    return Lens(first, rows, *logit_lens(model, trace, slice(first, first + columns), rows).max(-1))
+
+
+def text_loss(trace: Trace) -> tuple[float, int]:
+    """The loss on the traced text itself, and the number of its targets."""
+    targets = trace["ids"][0, 1:]
+    return float(nn.functional.cross_entropy(trace["logits"][0, :-1], targets)), len(targets)

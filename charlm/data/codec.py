@@ -16,6 +16,7 @@ class Ending(NamedTuple):
 
 class Codec(ABC):
     boundary: int | None  # the token before and after each item of a list; None for running text
+    prompt = ""  # what sampling opens on
     whole_share = 1.0  # a prompt's last token stands as typed if it is this likely among those that start with it
 
     @property

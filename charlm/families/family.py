@@ -33,6 +33,7 @@ class Family(ABC):
     name: ClassVar[str]
     uses: ClassVar[Sequence[str]] = ()  # of the shared settings below, besides block_size and embedding_scale
     presets: ClassVar[Sequence[Recipe]] = ()
+    rebuilds: ClassVar[bool] = True  # `build` makes one anew, at any size
     windowed: ClassVar[bool] = False  # it predicts one token from a window, and not one at every position
     replayable: ClassVar[bool] = False  # its steps may be recorded, which freezes whatever they do in Python
     branches: bool = False  # its blocks take more rows than the ids had, so that rows can branch off within a pass
@@ -113,6 +114,13 @@ class Family(ABC):
             initialise(model, seed, self.init, self.init_scale, self.embedding_scale, self.output_scale)
             self.adjust({name: parameter.detach() for name, parameter in model.named_parameters()})
         return model
+
+    def layer_classes(self) -> list[Any]:
+        """The classes that its model is made of, from the whole down to its parts."""
+        import torch
+
+        with torch.device("meta"):  # no weights are needed
+            return list(dict.fromkeys(type(layer) for layer in self.build(2, seed=None).modules()))
 
     def adjust(self, weights: Mapping[str, Any]) -> None:  # noqa: B027
         """Change the first weights in place, once they are drawn."""

@@ -19,7 +19,7 @@ class PretrainedCodec(Codec):
 
     boundary = None
     unit = "token"
-    example = "The Eiffel Tower is in the city of"
+    example = "When Mary and John went to the store, John gave a drink to"
     sample_length = 60
     whole_share = 0.05
 
@@ -37,6 +37,7 @@ class PretrainedCodec(Codec):
             ends = GenerationConfig.from_pretrained(folder, local_files_only=True).eos_token_id
         ends = [self._inner.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         self._stops = sorted({id for id in ends if id is not None and id < vocab_size})
+        self.prompt = "What is the capital of France?" if self.chats else "The Eiffel Tower is in the city of"
         framed = self._fast.encode("a")
         self._prefix: list[int] = framed.ids[: framed.special_tokens_mask.index(0)]
 

@@ -1,5 +1,6 @@
 """A pretrained model's family and settings. Nothing in them can be chosen: they say what was measured."""
 
+import inspect
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ CACHE_BYTES = 250_000_000  # the KV caches of the samples that are drawn togethe
 
 class Pretrained(Family):
     name = "pretrained"
+    rebuilds = False
 
     def __init__(self, design: Design) -> None:
         self.design, self.block_size, self.n_embd = design, design.block_size, design.n_embd
@@ -36,6 +38,13 @@ class Pretrained(Family):
 
     def departures(self, items: bool) -> list[str]:
         return list(self.design.departures)
+
+    def layer_classes(self) -> list[Any]:
+        """A block and its parts, as the installed `transformers` has them."""
+        import transformers
+
+        home = inspect.getmodule(getattr(transformers, self.design.architecture, None))
+        return [layer for name in self.design.classes if (layer := getattr(home, name, None))]
 
     def faster(self, model: Any) -> "nn.Module":
         from charlm.pretrained.decoding import faster

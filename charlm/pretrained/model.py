@@ -77,6 +77,11 @@ def measure(model: CausalLM, name: str) -> Design:
         n_embd=inner.get_input_embeddings().embedding_dim,
         roles=roles,
         branches=_branches(model),
+        classes=tuple(
+            dict.fromkeys(
+                type(layer).__name__ for name in roles.blocks[:1] for layer in model.get_submodule(name).modules()
+            )
+        ),
         departures=departures(config, inner),
     )
 

@@ -63,7 +63,7 @@ class Source(_Stored):
             raise CharlmError(f"The folder of {name!r} has changed or is gone: `{command}` reads it again.")
         raise CharlmError(
             f"The files of {name!r} are not in the Hugging Face cache: `{command}` downloads them "
-            f"({in_bytes(self.bytes)}), as does Pretrained, beside the list of runs."
+            f"({in_bytes(self.bytes)}), as does the button Pretrained in the app."
         )
 
 
@@ -77,6 +77,7 @@ class Design(_Stored):
     n_embd: Number
     roles: Roles
     branches: bool  # as `Family` has it
+    classes: tuple[Name, ...]  # of a block and its parts, in `transformers`
     departures: tuple[Name, ...]
 
     @model_validator(mode="after")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from charlm.data.codec import Codec
     from charlm.data.corpus import Corpus
     from charlm.data.dataset import Dataset
+    from charlm.runs.record import Data
 
 
 class Inspectable(ABC):
@@ -25,6 +26,7 @@ class Inspectable(ABC):
     name: str
     id: str  # lasts through renaming
     settings: Settings
+    data: "Data | None" = None  # what is known of its corpus, if it was trained by charlm
 
     @property
     def example(self) -> bool:

@@ -12,7 +12,7 @@ from charlm.errors import CharlmError
 from charlm.own import trust
 from charlm.runs.inspectable import Inspectable
 from charlm.runs.locks import Busy, alive, probing
-from charlm.runs.record import Outputs, Record, Status, read_record
+from charlm.runs.record import Data, Outputs, Record, Status, read_record
 from charlm.runs.snapshots import load_tensors, snapshot_file, stored_steps
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 class Run(Inspectable):
     """A handle on a run's folder. It follows a run that is still training. `step=None` always means the result step."""
+
+    data: Data
 
     def __init__(self, folder: Path) -> None:
         record = read_record(folder)

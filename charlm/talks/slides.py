@@ -85,7 +85,9 @@ def parse(content: bytes, name: str) -> Talk:
 
 
 def _from_format_1(slide: Slide) -> Slide:
-    """The recipe that was called `gpt` is now `gpt-quick`."""
+    """The recipe that was called `gpt` is now `gpt-quick`, and All heads had only its grid."""
+    if slide.page == "attention" and slide.params.get("tab", "all") == "all":
+        return slide.model_copy(update={"params": slide.params | {"view": "grid"}})
     key = {"train": "preset", "shapes": "model", "compare": "from"}.get(slide.page)
     if key is None or slide.params.get(key) != "gpt":
         return slide

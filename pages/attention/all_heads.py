@@ -1,27 +1,81 @@
-"""All heads: `wei` of every head, one of them enlarged, and the text view."""
+"""All heads: arcs over the sentence, the grid of a small model's heads, and the overview of any number."""
+
+from functools import lru_cache
 
 import plotly.graph_objects as go
+from streamlit.delta_generator import DeltaGenerator
+from torch import Tensor
 
-from charlm.analysis import attention
+from charlm.analysis import attention, heads
+from charlm.analysis.attention import Trace
+from charlm.runs.inspectable import Inspectable
 from pages.attention import reading as ui
+from viz.arcs import arcs
 from viz.attention import all_heads, heads_shown
+from viz.heads import overview
 from viz.ui import controls, page, runs, url
 from viz.ui.chart import Click
 
+VIEWS = {"arcs": "Arcs", "grid": "Grid", "overview": "Overview"}
+ORDERS = {"layer": "layer", "previous": "previous token", "induction": "induction", "first": "first token"}
+REPEATING = "Mr and Mrs Dursley slept. Mr and Mrs Durs"
+
 
 def show() -> None:
-    with controls.row("small"):
-        reading = ui.pick_reading()
+    with (row := controls.row("small")):
+        reading = ui.pick_reading(width=170)
+        views = {view: name for view, name in VIEWS.items() if view != "grid" or not reading.large}
+        view = controls.segmented("View", "view", views, "arcs" if reading.run.tokenizer.boundary is None else "grid")
+    {"arcs": _arcs, "grid": _grid, "overview": _overview}[view](reading, row)
+
+
+def _arcs(reading: ui.Reading, row: DeltaGenerator) -> None:
+    page.hint("Click a token to see where it looks. Then try another layer or head.")
+    with row:
+        layer, head = ui.pick_head(reading)
+        hidden = _pick_sink()
+    query, _ = controls.choice("query", range(len(reading.tokens)), len(reading.tokens) - 1)
+
+    def draw(step: int) -> go.Figure:
+        return arcs(_trace(reading, step, hidden), reading.labels, layer, head, query)
+
+    runs.step_chart(reading.run, draw, "arcs", on_click=lambda click: url.update(query=click.custom, key=None))
+    page.explain(ui.FORMULA + "The arcs are one row of `wei`.", heads.without_sink, model=reading.run.settings)
+
+
+def _overview(reading: ui.Reading, row: DeltaGenerator) -> None:
+    run = reading.run
+    if all(map(run.tokenizer.knows, REPEATING)) and reading.large:
+        example = {"sort": "induction", "text": REPEATING, "layer": None, "head": None, "query": None}
+        page.hint("Find the induction heads, which finish what was said before.", **example)
+    else:
+        page.hint("Sort the heads by what they do, and click one to enlarge it.")
+    with row:
+        order = controls.select("Sort by", "sort", ORDERS, width=160, on_change=ui.forget_head)
+        hidden = _pick_sink()
+    leader = None if order == "layer" else heads.ranked(_habits(run, run.result_step)[order])[0]
+    chosen = ui.chosen_head(reading, leader)
+
+    def draw(step: int) -> go.Figure:
+        shares = None if order == "layer" else _habits(run, step)[order]
+        return overview(_trace(reading, step, hidden), reading.labels, chosen, order, shares)
+
+    runs.step_chart(run, draw, "overview", on_click=ui.choose_cell)
+    page.explain("Heads are named layer.head, from 0.", heads.habits, heads.without_sink, model=run.settings)
+
+
+def _grid(reading: ui.Reading, row: DeltaGenerator) -> None:
+    with row:
         layer, head = ui.pick_head(reading)
         query, _ = controls.choice("query", range(len(reading.tokens)), len(reading.tokens) - 1)
         if reading.short:
             ui.text_view(reading, layer, head, query)
     then = "Then press play, and watch it learn where to look." if reading.short else "The text is under the chart."
     page.hint(f"Click a small head to enlarge it. {then}")
-    s = reading.run.settings
-    shown = heads_shown(s.n_layer, s.n_head, layer, head)
-    if len(shown) < s.n_layer * s.n_head:
-        page.note(f"{len(shown)} of {s.n_layer * s.n_head} heads are shown. Layer and Head lead to the others.")
+    counts = reading.run.roles.heads
+    shown = heads_shown(len(counts), max(counts), layer, head)
+    if len(shown) < len(counts) * max(counts):
+        page.note(f"{len(shown)} of {sum(counts)} heads are shown. Layer and Head lead to the others.")
 
     def draw(step: int) -> go.Figure:
         return all_heads(reading.trace(step), reading.labels, layer, head, query)
@@ -34,4 +88,21 @@ def show() -> None:
     runs.step_chart(reading.run, draw, "heads", on_click=clicked)
     if not reading.short:
         ui.text_view(reading, layer, head, query)
-    page.explain(ui.FORMULA + "The words under each head are measured on this text.", attention.habit, model=s)
+    words = "The words under each head are measured on this text."
+    page.explain(ui.FORMULA + words, attention.habit, model=reading.run.settings)
+
+
+def _pick_sink() -> bool:
+    why = "Many heads rest on the first token, their attention sink, when they have nothing to do"
+    if hidden := controls.toggle("Hide first token", "hide_sink", help=why):
+        page.note("The first token is hidden, and the weights of the others are scaled to add up to 1.")
+    return hidden
+
+
+def _trace(reading: ui.Reading, step: int, hidden: bool) -> Trace:
+    return heads.without_sink(reading.trace(step)) if hidden else reading.trace(step)
+
+
+@lru_cache(maxsize=64)
+def _habits(run: Inspectable, step: int) -> dict[str, Tensor]:
+    return heads.habits(run.shared_model(step), run.tokenizer, run.settings.block_size)

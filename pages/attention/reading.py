@@ -1,23 +1,27 @@
 """What the Attention page's tabs share: a run reading a text, the chosen head and cell, and the text view."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
 import streamlit as st
+import torch.nn.functional as F
 
 from charlm.analysis import attention, what_if
 from charlm.analysis.attention import Trace
 from charlm.analysis.what_if import Changes
 from charlm.data.batches import Rows
 from charlm.errors import CharlmError
-from charlm.runs.run import Run
+from charlm.runs.inspectable import Inspectable
 from viz.attention import tokens_of
+from viz.heads import HEAD
 from viz.ui import controls, page, runs, texts, url
 from viz.ui.chart import Click
 from viz.ui.tokens import tokens
 from viz.what_if import Losses
 
-MOST_TOKENS = 512
+MANY_HEADS = 64
+MOST_TOKENS, MOST_WITH_MANY_HEADS = 512, 128
 AS_TRAINED = Changes()
 FORMULA = r"""
 $$\mathrm{wei} = \mathrm{softmax}\!\left(\mathrm{mask}\!\left(\frac{q\,k^\top}{\sqrt{\mathrm{head\_size}}}\right)\right)
@@ -28,7 +32,7 @@ $$\mathrm{wei} = \mathrm{softmax}\!\left(\mathrm{mask}\!\left(\frac{q\,k^\top}{\
 
 @dataclass(frozen=True)
 class Reading:
-    run: Run
+    run: Inspectable
     text: str
 
     def trace(self, step: int | None = None, changes: Changes = AS_TRAINED) -> Trace:
@@ -47,36 +51,54 @@ class Reading:
         return sum(map(len, self.tokens))
 
     @property
+    def large(self) -> bool:
+        """Whether the model has too many heads for a grid."""
+        return sum(self.run.roles.heads) > MANY_HEADS
+
+    @property
     def short(self) -> bool:
         """Whether the text view fits beside the controls."""
         return self.length <= 52
 
 
 @lru_cache(maxsize=4)
-def _trace(run: Run, text: str, step: int, changes: Changes) -> Trace:
-    return run.trace(text, step, changes.edits(run.settings))
+def _trace(run: Inspectable, text: str, step: int, changes: Changes) -> Trace:
+    """Only what the pictures read is kept."""
+    trace, roles = run.trace(text, step, changes.edits(run.settings)), run.roles
+    kept = {"ids", "logits", *roles.stream, *roles.blocks}
+    lacking = trace["ids"].shape[1] - trace["logits"].shape[1]  # a model may predict only after its last token
+    trace["logits"] = F.pad(trace["logits"], (0, 0, lacking, 0), value=math.nan) if lacking else trace["logits"]
+    return {name: value for name, value in trace.items() if name in kept or name.rpartition(".")[0] in roles.attention}
 
 
 @lru_cache(maxsize=64)
 def sharpest(reading: Reading, step: int) -> tuple[int, int]:
-    return attention.sharpest(attention.all_wei(reading.trace(step)))
+    """Among many heads, the sharpest would be one that only rests on the first token."""
+    trace = reading.trace(step)
+    return attention.most_telling(trace) if reading.large else attention.sharpest(attention.all_wei(trace))
 
 
 @lru_cache(maxsize=512)
-def _loss(run: Run, step: int, changes: Changes) -> tuple[float, int]:
+def _loss(run: Inspectable, step: int, changes: Changes) -> tuple[float, int]:
     rows = Rows(run.dataset(), "val", run.settings)
     return what_if.changed_loss(run.shared_model(step), run.settings, rows, changes)
 
 
-def losses(run: Run, step: int, changes: Changes) -> Losses:
+def losses(reading: Reading, step: int, changes: Changes) -> Losses:
+    """On the validation split, or for a model that comes without one on the text itself."""
+    run, sides = reading.run, dict.fromkeys([AS_TRAINED, changes])
     if not changes.mask:
         return what_if.NO_LOSS
+    if not run.data:
+        if len(reading.tokens) < 2:
+            return "A loss needs a text of two tokens or more."
+        return [what_if.text_loss(reading.trace(step, each)) for each in sides]
     if run.corpus() is None:
         return "A loss needs this run's corpus, which is not on this computer."
-    return [_loss(run, step, each) for each in dict.fromkeys([AS_TRAINED, changes])]
+    return [_loss(run, step, each) for each in sides]
 
 
-def opening(run: Run) -> str:
+def opening(run: Inspectable) -> str:
     """As much of the run's example as fits its context."""
     room = max(1, run.settings.block_size - (run.tokenizer.boundary is not None))
     return run.decode(run.encode(texts.example(run))[:room]).replace("\ufffd", "")
@@ -84,10 +106,12 @@ def opening(run: Run) -> str:
 
 def pick_reading(width: int = 250) -> Reading:
     """The controls for the run and the text."""
-    run = runs.pick_run(lambda run: bool(run.roles.attention), example="reverse-transformer")
-    lines = 2 if run.data.kind == "text" else 1  # an item has no newline
-    text = texts.box([run.tokenizer], opening(run), lines=lines, width=width, on_change=forget_cell)
-    reading = Reading(run, text)
+    run = runs.pick_model(lambda run: bool(run.roles.attention), example="reverse-transformer")
+    codec = run.tokenizer
+    lines = 2 if codec.boundary is None and codec.unit == "character" else 1  # an item has no newline
+    room = width if codec.boundary is not None else "stretch"
+    text = texts.box([codec], opening(run), lines=lines, width=room, on_change=forget_cell)
+    reading = Reading(run, codec.chat(text) if texts.chatting(run, on_change=forget_cell) else text)
     _check(reading)
     return reading
 
@@ -95,13 +119,13 @@ def pick_reading(width: int = 250) -> Reading:
 def _check(reading: Reading) -> None:
     """Refuse a text that cannot be drawn, and note what the pictures alone would not tell."""
     run, seen = reading.run, len(reading.tokens)
-    if seen > MOST_TOKENS:
-        raise CharlmError(f"This page draws at most {MOST_TOKENS} tokens, and the text has {seen:,}.")
+    if seen > (most := MOST_WITH_MANY_HEADS if reading.large else MOST_TOKENS):
+        raise CharlmError(f"This page draws at most {most} tokens, and the text has {seen:,}.")
     notes = []
     if (length := len(run.context(reading.text))) > seen:
         notes.append(f"The model sees only the last {seen} of these {length:,} tokens.")
-    if found := run.settings.family.departures(run.data.listed):
-        rotated = " q and k are shown after their rotation." * (run.settings.positions == "rotary")
+    if found := run.settings.family.departures(run.tokenizer.boundary is not None):
+        rotated = " q and k are shown after their rotation." * ("rotary positions" in found)
         notes.append(f"Unlike in the lecture: {', '.join(found)}.{rotated}")
     if notes:
         page.note(" ".join(notes))
@@ -109,12 +133,16 @@ def _check(reading: Reading) -> None:
 
 def pick_head(reading: Reading) -> tuple[int, int]:
     """The layer and the head; until the user chooses, the one that ends up sharpest on this text."""
-    s = reading.run.settings
-    layer, head = sharpest(reading, reading.run.result_step)
-    return (
-        controls.select("Layer", "layer", range(s.n_layer), layer, width=76),
-        controls.select("Head", "head", range(s.n_head), head, width=76),
-    )
+    counts, (layer, head) = reading.run.roles.heads, chosen_head(reading)
+    controls.select("Layer", "layer", range(len(counts)), layer, width=76)
+    return layer, controls.select("Head", "head", range(counts[layer]), head, width=76)
+
+
+def chosen_head(reading: Reading, default: tuple[int, int] | None = None) -> tuple[int, int]:
+    """The same without controls, for a picture in which a head is chosen by a click."""
+    counts, (layer, head) = reading.run.roles.heads, default or sharpest(reading, reading.run.result_step)
+    layer, _ = controls.choice("layer", range(len(counts)), layer)
+    return layer, controls.choice("head", range(counts[layer]), head)[0]
 
 
 def pick_token(label: str, key: str, pieces: list[str], default: int) -> int:
@@ -125,11 +153,11 @@ def pick_lecture() -> None:
     controls.toggle("The lecture's head", "lecture", on_change=forget_cell)
 
 
-def pick_changes(run: Run) -> Changes:
-    s = run.settings
+def pick_changes(run: Inspectable) -> Changes:
+    roles = run.roles
     mask = controls.toggle("Mask", "mask", True)
-    scaling = controls.toggle("Scaling", "scaling", True) if s.scale_scores else True
-    heads = {f"{i}.{j}": (i, j) for i in range(s.n_layer) for j in range(s.n_head)}
+    scaling = controls.toggle("Scaling", "scaling", True) if any(scale != 1 for scale in roles.scales) else True
+    heads = {f"{i}.{j}": (i, j) for i, count in enumerate(roles.heads) for j in range(count)}
     names = {name: f"layer {i} head {j}" for name, (i, j) in heads.items()}
     silenced = controls.multiselect("Silence heads", "silence", names, placeholder="None")
     return Changes(mask, scaling, tuple(sorted(heads[name] for name in silenced)))
@@ -139,8 +167,14 @@ def forget_cell() -> None:
     url.update(query=None, key=None)
 
 
+def forget_head() -> None:
+    url.update(layer=None, head=None)
+
+
 def choose_cell(click: Click) -> None:
     """A trace's `meta` says what its rows and columns stand for."""
+    if click.meta == HEAD:
+        url.update(**dict(zip(("layer", "head"), click.custom.split("."), strict=True)))
     chosen = {
         "cell": {"query": click.y, "key": click.x},
         "query": {"query": click.y},
@@ -160,7 +194,7 @@ def text_view(reading: Reading, layer: int, head: int, query: int) -> None:
     tooltips = [
         "looks at  "
         + ",  ".join(f"{pieces[j]} {w:.2f}" for j, w in zip(js, ws, strict=True) if w >= 0.005)
-        + f"\npredicts  {reading.labels[guess]} {chance:.2f}"
+        + f"\npredicts  {reading.labels[guess]} {chance:.2f}" * (chance > 0)
         for js, ws, guess, chance in zip(*(t.tolist() for t in (keys, weights, guesses, chances)), strict=True)
     ]
     with st.container(gap=None, key="text-view"):

@@ -1,21 +1,19 @@
 """Embeddings: the vectors that a model learns for its tokens and positions."""
 
-import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
 from charlm.analysis import embeddings
+from charlm.runs.inspectable import Inspectable
 from charlm.runs.run import Run
+from pages.embeddings import words
+from pages.embeddings.tables import pick, table
 from viz import embeddings as figures
 from viz.ui import controls, page, runs, url
 from viz.ui.vocabulary import pick_tokens
 
 NEIGHBOURS = 8
 MOST_POSITIONS = 256
-
-
-def table(run: Run, step: int, layer: str | None = None) -> np.ndarray:
-    return run.shared_model(step).get_parameter(f"{layer or run.roles.embedding}.weight").detach().numpy()
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs={Run: hash})
@@ -25,10 +23,13 @@ def maps(run: Run, steps: list[int], ids: list[int], one_plane: bool) -> dict[in
 
 
 def map_tab() -> None:
+    with (row := controls.row()):
+        run = pick()
+    if not isinstance(run, Run):  # with no corpus to say which tokens are common, the user types some
+        return words.map_view(run, row)
     flat = {"run": "names-2d", "step": None, "token": None}
     page.hint("Press play, and watch the vowels gather. Or see the lecture's two dimensions, `n_embd=2`.", **flat)
-    with controls.row():
-        run = runs.pick_run(example="names-vowels", opens_on_example=True)
+    with row:
         labels, width = run.tokenizer.labels, table(run, run.result_step).shape[1]
         ids = pick_tokens(run.tokenizer, usual=100, most=400)
         commonest = run.tokenizer.commonest(len(labels))
@@ -59,12 +60,16 @@ def map_tab() -> None:
         embeddings.align,
         model=run.settings,
     )
+    return None
 
 
 def similarity_tab() -> None:
+    with (row := controls.row()):
+        run = pick()
+    if not isinstance(run, Run):
+        return words.similarity_view(run, row)
     page.hint("Go back to step 0: random vectors are nearly at right angles to each other.", step=0)
-    with controls.row():
-        run = runs.pick_run(example="names-vowels", opens_on_example=True)
+    with row:
         ids = sorted(pick_tokens(run.tokenizer), key=lambda id: figures.group(run.tokenizer.token_bytes(id)))
     labels = [run.tokenizer.labels[id] for id in ids]
 
@@ -76,16 +81,18 @@ def similarity_tab() -> None:
     page.explain(
         r"$$\cos(a, b) = \frac{a \cdot b}{\lVert a \rVert \, \lVert b \rVert}$$", embeddings.cosine, model=run.settings
     )
+    return None
 
 
-def learns_positions(run: Run) -> bool:
+def learns_positions(run: Inspectable) -> bool:
     return run.roles.positions is not None
 
 
 def positions_tab() -> None:
-    page.hint("Press play: nothing tells the model which positions belong together.")
     with controls.row():
-        run = runs.pick_run(learns_positions, "a transformer with learned positions")
+        run = runs.pick_model(learns_positions, "a transformer with learned positions")
+    first = "Press play" if len(run.snapshots) > 1 else "Look along the diagonal"
+    page.hint(f"{first}: nothing tells the model which positions belong together.")
     if run.settings.block_size > MOST_POSITIONS:
         page.note(f"These are the first {MOST_POSITIONS} of {run.settings.block_size:,} positions.")
 

@@ -1,14 +1,18 @@
 """The Normalization page's first tab: one matrix, random or from a real layer, under both norms."""
 
+from collections.abc import Callable
+
 import plotly.graph_objects as go
 from streamlit.delta_generator import DeltaGenerator
 
 from charlm.analysis import normalization
 from charlm.analysis.normalization import Normed
+from charlm.errors import CharlmError
 from charlm.models.layers import BatchNorm, LayerNorm
+from charlm.runs.inspectable import Inspectable
 from charlm.runs.run import Run
 from viz import normalization as figures
-from viz.ui import controls, page, probes, runs, url
+from viz.ui import controls, page, probes, runs, texts, url
 from viz.ui.chart import Click, scrub
 
 SHIFTS = (-6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6)
@@ -20,6 +24,7 @@ Rows are examples and columns are features; blue is positive and orange negative
 BatchNorm takes the mean and variance of each column, LayerNorm of each row.
 The random matrix uses the unbiased variance, as the lecture does; real layers use the biased one, as PyTorch does.
 """
+RMS = "RMSNorm divides each row by the root of its mean square, subtracts nothing, and has no β."
 
 
 def show() -> None:
@@ -48,7 +53,7 @@ def _random(row: DeltaGenerator) -> None:
 
     def draw(shift: int) -> go.Figure:
         x = normalization.random_matrix(batch, features, shift, spread, bands, seed)
-        return _figure(normalization.both(x, gamma, beta), stage, about, cell, real=False)
+        return _figure(normalization.both(x, gamma, beta), stage, about, cell, "examples")
 
     scrub(draw, SHIFTS, "matrix", "shift", 0, param="shift", on_click=_choose)
     page.explain(FORMULA, normalization.normalise, BatchNorm, LayerNorm)
@@ -56,31 +61,48 @@ def _random(row: DeltaGenerator) -> None:
 
 def _real(row: DeltaGenerator) -> None:
     with row:
-        run = runs.pick_run(_has_a_norm, "a model with BatchNorm or LayerNorm", "norm-batch")
-        layer = controls.select("Layer", "layer", normalization.norm_layers(run.shared_model()), width=170)
-        stage = controls.segmented("Show", "stage", STAGES)
-        training = run.settings.norm != "batch" or controls.segmented("Mode", "mode", ("train", "eval")) == "train"
+        run = runs.pick_model(_has_a_norm, "a model with a norm layer", "norm-batch")
+        model = run.shared_model()
+        names = {name: name.removeprefix("model.") for name in normalization.norm_layers(model)}
+        if not names:
+            raise CharlmError(f"{run.name} has no BatchNorm1d, LayerNorm or RMSNorm.")
+        layer = controls.select("Layer", "layer", names, width=max(170, 60 + 8 * max(map(len, names.values()))))
+        kind, stage = normalization.kind_of(model.get_submodule(layer)), controls.segmented("Show", "stage", STAGES)
+        training = kind != "BatchNorm" or controls.segmented("Mode", "mode", ("train", "eval")) == "train"
         with controls.more():
-            batch = controls.slider("Batch", "batch", 2, 128, 32)
+            measure = _on_a_batch(run, layer, training) if isinstance(run, Run) else _on_a_text(run, layer)
             cell = _cell()
-    probes.explain_batch(run)
-    if run.settings.norm == "batch":
+    own = ", this layer"
+    if kind == "BatchNorm":
         page.hint("Switch to eval mode at step 0: the running statistics know nothing yet.", mode="eval", step=0)
-        about = {"BatchNorm": f", with {'batch' if training else 'running'} statistics", "LayerNorm": " in its place"}
-    else:
+        own = f", with {'batch' if training else 'running'} statistics"
+    elif len(run.snapshots) > 1 and kind == "LayerNorm":
         page.hint("Press play: every row keeps mean 0 and std 1, in train and eval mode alike.")
-        about = {"BatchNorm": " in its place", "LayerNorm": ", this layer"}
+    else:
+        page.hint("Choose a later layer: the input grows, and `xhat` keeps its size.", layer=list(names)[-2:][0])
 
     def draw(step: int) -> go.Figure:
-        normed = normalization.real_layer(run.shared_model(step), layer, *probes.batch(run), batch, training)
-        return _figure(normed, stage, about, cell, real=True)
+        normed = measure(step)
+        about = {name: own if name == kind else " in its place" for name in normed.xhat}
+        return _figure(normed, stage, about, cell, "rows" if run.data else "tokens")
 
     runs.step_chart(run, probes.or_overflow(draw), "matrix", on_click=_choose)
-    page.explain(FORMULA, model=run.settings)
+    page.explain(FORMULA + RMS, normalization.rms_normalise, model=run.settings)
 
 
-def _has_a_norm(run: Run) -> bool:
-    return run.settings.applies("norm") and run.settings.norm != "none"
+def _on_a_batch(run: Run, layer: str, training: bool) -> Callable[[int], Normed]:
+    batch = controls.slider("Batch", "batch", 2, 128, 32)
+    probes.explain_batch(run)
+    return lambda step: normalization.real_layer(run.shared_model(step), layer, *probes.batch(run), batch, training)
+
+
+def _on_a_text(run: Inspectable, layer: str) -> Callable[[int], Normed]:
+    ids = run.window(texts.box([run.tokenizer], texts.example(run), width=420))
+    return lambda step: normalization.on_text(run.shared_model(step), layer, ids)
+
+
+def _has_a_norm(run: Inspectable) -> bool:
+    return bool(run.roles.norms) or ("norm" in run.settings.family.uses and run.settings.norm != "none")
 
 
 def _cell() -> tuple[int, int]:
@@ -93,10 +115,10 @@ def _choose(click: Click) -> None:
         url.update(row=click.y, column=click.x)
 
 
-def _figure(normed: Normed, stage: str, about: dict[str, str], cell: tuple[int, int], real: bool) -> go.Figure:
+def _figure(normed: Normed, stage: str, about: dict[str, str], cell: tuple[int, int], rows_are: str) -> go.Figure:
     rows, columns = normed.x.shape
     cut = " (in part)" if max(rows, columns) > figures.MOST_CELLS else ""
-    titles = [f"<b>input</b>: {rows:,} {'rows' if real else 'examples'} × {columns:,} features{cut}"]
+    titles = [f"<b>input</b>: {rows:,} {rows_are} × {columns:,} features{cut}"]
     titles += [figures.named(norm, words) for norm, words in about.items()]
     panels = {"input": normed.x, **(normed.xhat if stage == "xhat" else normed.out)}
-    return figures.matrices(panels, titles, (min(cell[0], rows - 1), min(cell[1], columns - 1)), not real)
+    return figures.matrices(panels, titles, (min(cell[0], rows - 1), min(cell[1], columns - 1)), rows_are == "examples")

@@ -9,11 +9,13 @@ import streamlit as st
 
 from charlm import sampling
 from charlm.analysis.novelty import longest_copies
+from charlm.runs.inspectable import Inspectable
 from charlm.runs.run import Run
 from pages.sample import listing as views
 from pages.sample.listing import Sample
 from viz.next_token import figure_of
 from viz.ui import page, url
+from viz.ui.tokens import tokens
 
 FRAME_SECONDS = 0.06
 REMEMBERED = 8  # finished jobs, so that another tab or the other side of a comparison does not draw them again
@@ -21,12 +23,13 @@ REMEMBERED = 8  # finished jobs, so that another tab or the other side of a comp
 
 @dataclass(frozen=True)
 class Job:
-    run: Run
+    run: Inspectable
     step: int
     prompt: str
     n: int
     length: int | None
     how: sampling.Sampling
+    with_prompt: bool = True
     judged: bool = False  # the corpus is here, to say what is new
 
     def frames(self) -> Iterator[list[sampling.Sample]]:
@@ -36,11 +39,11 @@ class Job:
         )
 
     def so_far(self, drawn: list[sampling.Sample]) -> list[Sample]:
-        return [Sample(self.prompt, each.text[len(self.prompt) :]) for each in drawn]
+        return [Sample(self.prompt * self.with_prompt, each.text[len(self.prompt) :]) for each in drawn]
 
     def finished(self, drawn: list[sampling.Sample]) -> list[Sample]:
         samples = self.so_far(drawn)
-        if self.run.data.kind == "items":
+        if self.run.tokenizer.boundary is not None:
             marks = self.run.seen_in(sample.text for sample in samples)
             return [views.judge(*each) for each in zip(samples, marks, (sample.cut for sample in drawn), strict=True)]
         if not self.judged:
@@ -68,7 +71,7 @@ def show(jobs: Sequence[Job]) -> None:
         if time.monotonic() > due:
             paint()
             due = time.monotonic() + FRAME_SECONDS
-    if todo and (slot or any(job.run.data.characters["train"] > 2_000_000 for job in todo)):
+    if todo and (slot or any(job.run.data and job.run.data.characters["train"] > 2_000_000 for job in todo)):
         paint()  # a large corpus takes a while to load
     for job in jobs:
         done[job] = done.pop(job) if job in done else job.finished(drawn[job])  # the newest last
@@ -76,17 +79,24 @@ def show(jobs: Sequence[Job]) -> None:
     while len(done) > REMEMBERED:
         del done[next(iter(done))]
 
-    for run in dict.fromkeys(job.run for job in jobs if not job.judged):
-        page.note(f"The corpus {run.data.name} is not on this computer, so what is new and what is copied is unknown.")
+    for name in dict.fromkeys(job.run.data.name for job in jobs if job.run.data and not job.judged):
+        page.note(f"The corpus {name} is not on this computer, so what is new and what is copied is unknown.")
     if not url.presenting():
         _downloads(jobs, [(job.run.name, job.step, done[job]) for job in jobs])
 
 
+def template(run: Inspectable, prompt: str) -> None:
+    """All that a model is given for one message, as its tokens."""
+    labels = run.tokenizer.labels
+    tokens([labels[id].replace("␣", " ") for id in run.context(prompt)], "template", size=1.05)
+
+
 def _side(job: Job, samples: list[Sample], finished: bool) -> str:
     run = job.run
-    figures = _losses(run, job.step) | {"seed": str(job.how.seed)}
+    figures = _losses(run, job.step) if isinstance(run, Run) else {"parameters": f"{run.summary()['parameters']:,}"}
+    figures |= {"seed": str(job.how.seed)}
     figures = (views.novelty(samples) if finished else {}) | figures
-    if run.data.kind == "items":
+    if isinstance(run, Run) and run.data.listed:
         mean_length = run.data.characters["train"] / max(run.tokenizer.counts[0], 1)
         body = views.items_html(samples, min(round(1.7 * mean_length), 80))
     else:
@@ -105,7 +115,7 @@ def _losses(run: Run, step: int) -> dict[str, str]:
 
 
 def _downloads(jobs: Sequence[Job], groups: list[tuple[str, int, list[Sample]]]) -> None:
-    items = all(job.run.data.kind == "items" for job in jobs)
+    items = all(job.run.tokenizer.boundary is not None for job in jobs)
     files = {"Text": ("txt", views.as_text(groups, items).encode()), "CSV": ("csv", views.as_csv(groups))}
     with st.container(horizontal=True, horizontal_alignment="right", gap="medium", key="downloads"):
         for label, (extension, data) in files.items():

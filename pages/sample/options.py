@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from charlm.data.typed import fit
 from charlm.errors import CharlmError
-from charlm.runs.run import Run
+from charlm.runs.inspectable import Inspectable
 from charlm.sampling import Sampling
 from viz.ui import controls, texts, url
 
@@ -11,10 +12,23 @@ TEMPERATURES = (*(tenths / 10 for tenths in range(16)), 1.75, 2.0, 2.5, 3.0, 5.0
 SEEDS = 2**32
 
 
-def prompt(*runs: Run) -> str:
+def _typed(*runs: Inspectable) -> str:
     """A new prompt drops the tokens that were drawn by hand after the old one."""
     tokenizers = [run.tokenizer for run in runs]
-    return texts.box(tokenizers, "", "Prompt", "prompt", optional=True, on_change=lambda: url.update(drawn=None))
+    default = max(tokenizer.prompt for tokenizer in tokenizers)
+    for tokenizer in tokenizers:
+        default = fit(tokenizer, default).text
+    return texts.box(tokenizers, default, "Prompt", "prompt", optional=True, on_change=_forget_drawn)
+
+
+def prompts(*runs: Inspectable) -> list[str]:
+    """What each run goes on from: the prompt, for a model that chats in its template."""
+    typed, chat = _typed(*runs), texts.chatting(*runs, default=True, on_change=_forget_drawn)
+    return [run.tokenizer.chat(typed) if chat and run.tokenizer.chats else typed for run in runs]
+
+
+def _forget_drawn() -> None:
+    url.update(drawn=None)
 
 
 def temperatures() -> dict[float, str]:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from charlm import sampling
-from charlm.runs.run import Run
+from charlm.runs.inspectable import Inspectable
 from charlm.sampling import Sampling
 from pages.sample import generate, score, step_by_step
 from pages.sample import options as ask
@@ -12,6 +12,7 @@ from viz.ui import controls, page, runs, url
 from viz.ui.component import asset
 
 MOST_ITEMS, MOST_PASSAGES, LONGEST = 1000, 20, 5000
+SMALL = "shakespeare-transformer"
 DRAWING = r"""
 $$p_i = \frac{e^{x_i / T}}{\sum_j e^{x_j / T}}$$
 
@@ -20,37 +21,42 @@ likeliest tokens, top-p keeps the fewest of those that add up to $p$, and what i
 """
 
 
-def order(*models: Run) -> tuple[str, int, int | None, Sampling]:
-    """The controls that say what to sample: prompt, number, length, and how to draw."""
-    items = all(run.data.kind == "items" for run in models)
-    prompt, temperature = ask.prompt(*models), ask.temperature()
+def order(*models: Inspectable) -> list[tuple[str, int, int | None, Sampling]]:
+    """The controls that say what each model samples: prompt, number, length, and how to draw."""
+    items = all(run.tokenizer.boundary is not None for run in models)
+    prompts, temperature = ask.prompts(*models), ask.temperature()
     ask.again()
     with controls.more():
         most, usual = (MOST_ITEMS, 40) if items else (MOST_PASSAGES, 2)
         n = controls.number("Samples", "n", 1, most, usual // len(models))
-        usual_length = max(run.tokenizer.sample_length for run in models)
-        longest = max(usual_length, LONGEST // (5 if items else 1))
-        length = controls.number("Length, in tokens", "max_tokens", 1, longest, usual_length)
-        top_k, top_p = ask.cut_offs(max(run.data.vocab_size for run in models))
-        return prompt, n, length, Sampling(temperature, top_k, top_p, ask.seed())
+        lengths = {run.tokenizer.sample_length for run in models}
+        longest, alike = max(*lengths, LONGEST // (5 if items else 1)), items or len(lengths) == 1
+        label = "Length, in tokens" if alike else "Length, in tokens (0 leaves it to each model)"
+        length = controls.number(label, "max_tokens", int(alike), longest, max(lengths) * alike)
+        top_k, top_p = ask.cut_offs(max(run.tokenizer.vocab_size for run in models))
+        how = Sampling(temperature, top_k, top_p, ask.seed())
+    return [(prompt, n, length or None, how) for prompt in prompts]
 
 
 def generate_tab() -> None:
-    page.hint("Cool it to 0.5: safer text, and more of it copied.", temperature=0.5)
     with controls.row():
-        run = runs.pick_run()
+        run = runs.pick_model()
         step = runs.step_slider(run)
-        wanted = order(run)
-    generate.show([Job(run, step, *wanted)])
+        [wanted] = order(run)
+    page.hint(f"Cool it to 0.5: safer text{', and more of it copied' * bool(run.data)}.", temperature=0.5)
+    chat = run.tokenizer.chats and url.get("chat", "true") == "true"
+    if chat:
+        generate.template(run, wanted[0])
+    generate.show([Job(run, step, *wanted, with_prompt=not chat)])
     page.explain(DRAWING, sampling.probabilities, sampling.draw, model=run.settings)
 
 
 def steps_tab() -> None:
     page.hint("Drag the temperature, then draw or click a bar.")
     with controls.row():
-        run = runs.pick_run()
-        prompt = ask.prompt(run)
-        top_k, top_p = ask.cut_offs(run.data.vocab_size)
+        run = runs.pick_model()
+        [prompt] = ask.prompts(run)
+        top_k, top_p = ask.cut_offs(run.tokenizer.vocab_size)
         with controls.more():
             step, seed = runs.step_slider(run), ask.seed()
     temperature, _ = controls.choice("temperature", ask.temperatures(), 1.0)
@@ -61,7 +67,7 @@ def steps_tab() -> None:
 def score_tab() -> None:
     page.hint("Point at a token to see what was expected; click it to follow its loss.")
     with controls.row():
-        run = runs.pick_run()
+        run = runs.pick_model()
         text = score.ask_text(run)
         with controls.more():
             controls.toggle("Several lines", "lines")
@@ -80,19 +86,21 @@ def score_tab() -> None:
 
 
 def pair_tab() -> None:
-    page.hint("Move a step slider: the random numbers stay, and only the model changes.")
     shared, (left, right) = controls.row(), st.columns(2, gap="medium")
     with left, controls.row():
-        run = runs.pick_run()
+        run = runs.pick_model()
         step = runs.step_slider(run)
     with right, controls.row():
-        if "other" not in url.view().params:  # at first, the same run part of the way through its training
+        if "other" not in url.view().params and not run.data:  # at first, a small model beside a pretrained one
+            url.pin(other=SMALL)
+        elif "other" not in url.view().params:  # or the same run part of the way through its training
             url.pin(other=run.id, other_step=url.get("other_step", str(run.snapshots[len(run.snapshots) // 2])))
-        other = runs.pick_run(key="other", label="Other run")
+        other = runs.pick_model(key="other", label="Other run")
         other_step = runs.step_slider(other, "other_step", "Its step")
     with shared:
         wanted = order(run, other)
-    generate.show([Job(run, step, *wanted), Job(other, other_step, *wanted)])
+    page.hint("Move a step slider: the random numbers stay, and only the model changes.")
+    generate.show([Job(run, step, *wanted[0]), Job(other, other_step, *wanted[1])])
     page.explain(DRAWING, sampling.probabilities, sampling.draw, model=run.settings)
 
 

@@ -1,6 +1,7 @@
 """Sampling by hand: the distribution of the next token, and the buttons that draw, choose and undo."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import plotly.graph_objects as go
@@ -9,7 +10,7 @@ import torch
 
 from charlm import sampling
 from charlm.analysis.scoring import next_logits
-from charlm.runs.run import Run
+from charlm.runs.inspectable import Inspectable
 from pages.sample import options
 from viz import next_token as figures
 from viz.ui import page, url
@@ -17,19 +18,19 @@ from viz.ui.chart import Click, scrub
 from viz.ui.tokens import tokens
 
 MOST_DRAWN = 500  # they live in the URL
-CHARACTERS_SHOWN = 32
+CHARACTERS_SHOWN = 40
 CHOICES = 200
 
 
-def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
+def show(run: Inspectable, step: int, prompt: str, how: sampling.Sampling) -> None:
     """The tokens drawn so far are the URL's `drawn`: their labels, which hold no spaces, with spaces between."""
     tokenizer, labels = run.tokenizer, run.tokenizer.labels
     drawn: list[int] = url.get("drawn", [], lambda given: _parse(given, run))
     lead, first = _opening(run, step, prompt, drawn)
     ids = tokenizer.context(lead) + drawn
-    ended = bool(drawn) and drawn[-1] == tokenizer.boundary
+    ended = bool(drawn) and drawn[-1] in tokenizer.stops
     closed = ended or len(drawn) == MOST_DRAWN
-    logits = next_logits(run.shared_model(step), run.settings, ids[:-1] if ended else ids)
+    logits = _logits(run, step, tuple(ids[:-1] if ended else ids))
     if first:
         page.note("The prompt may end inside a token, so the first token has to spell the rest of it.")
         logits = logits.masked_fill(~torch.isin(torch.arange(len(logits)), torch.tensor(first)), -torch.inf)
@@ -67,9 +68,9 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
             "width": 130,
         }
         st.selectbox("Choose the next token", likeliest, None, labels.__getitem__, "choice", on_change=choose, **box)
-        _so_far([labels[id] for id in ids], run.settings.family.reach(run.data.listed))
+        _so_far([labels[id] for id in ids], run.settings.family.reach(run.tokenizer.boundary is not None))
         if ended:
-            page.text(_verdict(run, run.decode(ids[1:-1])), muted=True)
+            page.text("Complete." if tokenizer.boundary is None else _verdict(run, run.decode(ids[1:-1])), muted=True)
 
     def picture(temperature: float) -> go.Figure:
         changed = replace(how, temperature=temperature)
@@ -80,10 +81,19 @@ def show(run: Run, step: int, prompt: str, how: sampling.Sampling) -> None:
     scrub(picture, options.temperatures(), "temperature", "temperature", 1.0, on_click=clicked)
 
 
-def _opening(run: Run, step: int, prompt: str, drawn: list[int]) -> tuple[list[int], list[int]]:
+@lru_cache(maxsize=32)
+def _logits(run: Inspectable, step: int, ids: tuple[int, ...]) -> torch.Tensor:
+    return next_logits(run.shared_model(step), run.settings, ids)
+
+
+@lru_cache(maxsize=8)
+def _openings(run: Inspectable, step: int, prompt: str) -> list[sampling.Opening]:
+    return sampling.openings(run.shared_model(step), run.settings.family, run.tokenizer, prompt)
+
+
+def _opening(run: Inspectable, step: int, prompt: str, drawn: list[int]) -> tuple[list[int], list[int]]:
     """The likeliest spelling of the prompt: its tokens, and those that can finish it, if one still has to."""
-    ways = sampling.openings(run.shared_model(step), run.settings.family, run.tokenizer, prompt)
-    ways = [way for way in ways if not drawn or drawn[0] in way.tokens]
+    ways = [way for way in _openings(run, step, prompt) if not drawn or drawn[0] in way.tokens]
     if not ways:
         return run.encode(prompt), []
     way = max(ways, key=lambda way: float(way.log_p.logsumexp(0)))
@@ -99,16 +109,16 @@ def _so_far(pieces: list[str], seen: int) -> None:
     tokens(["…"] * more + shown, "so-far", strengths=[0] * more + strengths, size=1.6)
 
 
-def _verdict(run: Run, item: str) -> str:
+def _verdict(run: Inspectable, item: str) -> str:
     if not item:
         return "Complete, and empty."
     [split] = run.seen_in([item])
     return "Complete." if split == "unknown" else f"Complete, and seen in {split}." if split else "Complete, and new."
 
 
-def _parse(given: str, run: Run) -> list[int]:
+def _parse(given: str, run: Inspectable) -> list[int]:
     ids = {label: id for id, label in enumerate(run.tokenizer.labels)}
     drawn = [ids[label] for label in given.split()]
-    if len(drawn) > MOST_DRAWN or run.tokenizer.boundary in drawn[:-1]:
+    if len(drawn) > MOST_DRAWN or set(run.tokenizer.stops) & set(drawn[:-1]):
         raise ValueError(given)
     return drawn

@@ -1,16 +1,20 @@
 """Controls for a model that is only drawn, never trained: a preset or a run, and sliders for its sizes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
+from charlm.analysis import shapes
 from charlm.config import ModelSettings, Settings, choices
 from charlm.presets import PRESETS
+from charlm.runs.inspectable import Inspectable
 from viz.ui import controls, runs, url
 
 RUN = "run"
 SIZES = ("group_size", "block_size", "n_embd", "n_hidden", "n_head", "n_layer", "n_stack", "kernel_size")
+LENGTHS = (2, 4, 8, 16, 32)
 VOCABULARIES = {"names": 27, "makemore-names": 27, "shakespeare": 65}  # known without loading a preset's corpus
 
 
@@ -20,7 +24,21 @@ class Architecture:
     settings: Settings
     vocab_size: int
     boundary: int | None
-    trained: bool
+    run: Inspectable | None = None
+
+    @property
+    def trained(self) -> bool:
+        return self.run is not None
+
+    def layers(self, s: Settings, batch: int) -> Sequence[shapes.Layer]:
+        if self.run and not s.family.rebuilds:
+            return _measured(self.run, batch, s.block_size)
+        return shapes.untrained_shapes(s, self.vocab_size, batch, self.boundary)
+
+
+@lru_cache(maxsize=32)
+def _measured(run: Inspectable, batch: int, length: int) -> list[shapes.Layer]:
+    return shapes.shapes(run.shared_model(), batch, length)
 
 
 def pick_architecture(default: str) -> Architecture:
@@ -36,11 +54,11 @@ def pick_architecture(default: str) -> Architecture:
     )
     url.pin(model=name)  # or the run that another tab pins would count as selected in a copy of the address
     if name == RUN:
-        run = runs.pick_run(example="names-wavenet")
-        return Architecture(runs.run_label(run), run.settings, run.tokenizer.vocab_size, run.tokenizer.boundary, True)
+        run = runs.pick_model(example="names-wavenet")
+        return Architecture(runs.run_label(run), run.settings, run.tokenizer.vocab_size, run.tokenizer.boundary, run)
     preset = PRESETS[name]
     boundary = None if preset.data == "shakespeare" else 0
-    return Architecture(name, preset.settings, VOCABULARIES[preset.data], boundary, False)
+    return Architecture(name, preset.settings, VOCABULARIES[preset.data], boundary)
 
 
 def resized(s: Settings, names: Iterable[str], **widget: Any) -> Settings:
@@ -51,6 +69,12 @@ def resized(s: Settings, names: Iterable[str], **widget: Any) -> Settings:
         nearest = min(stops, key=lambda stop: abs(math.log(stop / now)))
         s = s.model_copy(update={name: controls.select_slider(name, name, stops, nearest, **widget)})
     return s
+
+
+def shortened(s: Settings, **widget: Any) -> Settings:
+    """A model that cannot be resized really runs, so it gets a short text."""
+    lengths = [length for length in LENGTHS if length <= s.block_size] or [s.block_size]
+    return s.model_copy(update={"block_size": controls.select_slider("tokens, T", "T", lengths, 8, **widget)})
 
 
 def _stops(s: ModelSettings, name: str) -> list[int]:

@@ -23,16 +23,23 @@ def layers_tab() -> None:
         base = architecture.pick_architecture("lecture-wavenet-small")
         width = 88 if base.trained else "stretch"  # beside the list of runs they would otherwise wrap
         batch = controls.select_slider("batch", "batch", BATCHES, 5, width=width)
-        s = architecture.resized(base.settings, architecture.SIZES[:5], width=width)
+        rebuilds = base.settings.family.rebuilds
+        sizes = architecture.SIZES if rebuilds else ()
+        s = (
+            architecture.resized(base.settings, sizes[:5], width=width)
+            if rebuilds
+            else architecture.shortened(base.settings)
+        )
         with controls.more():
-            s = architecture.resized(s, architecture.SIZES[5:])
-            layers = shapes.untrained_shapes(s, base.vocab_size, batch, base.boundary)
+            s = architecture.resized(s, sizes[5:])
+            layers = base.layers(s, batch)
             repeats = len({layer.block for layer in layers} - {None})
             fold = repeats > 1 and not controls.toggle("Show every block", "unfold")
-            rows = [row for row in (shapes.folded(layers) if fold else layers) if not row.name.endswith(".mask")]
+            joined = shapes.heads_joined(shapes.folded(layers) if fold else layers)
+            rows = [row for row in joined if not row.name.endswith(".mask")]
             products = {layer.name: layer for layer in rows if layer.product}
             enlarged = controls.select("Enlarge a product", "layer", ["none", *products])
-    state = ", resized and untrained" if s != base.settings else "" if base.trained else ", untrained"
+    state = ", resized and untrained" if rebuilds and s != base.settings else "" if base.trained else ", untrained"
     if found := s.family.departures(base.boundary is not None):
         page.note(f"Unlike in the lecture: {', '.join(found)}.")
     title = f"<b>{parts.escape(base.name)}</b>{state}"
@@ -86,7 +93,7 @@ def flat_and_tree(width: int, tokens: list[str]) -> go.Figure:
 
 
 page.header("Shapes", "Every layer turns one block of numbers into another; a WaveNet joins them as a tree.")
-tab = page.tabs({"layers": "Layers", "tree": "Tree", "flatten": "Flatten", "convolution": "Convolution"}, ["view"])
+tab = page.tabs({"layers": "Layers", "tree": "Tree", "flatten": "Flatten", "convolution": "Convolution"}, ["view", "T"])
 tabs = {
     "layers": layers_tab,
     "tree": wavenet.tree_view,

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from charlm.analysis import softmax
 from charlm.data.batches import Rows
+from pages.softmax import any_run
 from viz import softmax as figures
 from viz.ui import controls, page, runs, texts
 from viz.ui.chart import scrub
@@ -103,5 +104,5 @@ def model_tab() -> None:
 
 
 page.header("Softmax", "Large inputs make softmax pick one winner, which is why attention scales its scores down.")
-tab = page.tabs({"scale": "Scale", "head-size": "Head size", "model": "In a real model"})
-{"scale": scale_tab, "head-size": head_size_tab, "model": model_tab}[tab]()
+tab = page.tabs({"scale": "Scale", "head-size": "Head size", "model": "In a real model", "run": "In any run"})
+{"scale": scale_tab, "head-size": head_size_tab, "model": model_tab, "run": any_run.show}[tab]()

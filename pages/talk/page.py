@@ -1,14 +1,18 @@
 """Talk: the slides, and everything that a speaker does before going on stage."""
 
+from functools import partial
+
 import streamlit as st
 
 from charlm.errors import CharlmError
+from charlm.pretrained.record import in_bytes
 from charlm.talks import bundle, offline, slides, store
 from charlm.talks.shown import shown
 from charlm.talks.slides import Talk
 from pages.talk.slide_list import slide_list, stored, undo_button
 from viz.ui import controls, page, stage, url
 from viz.ui.add_to_talk import titles
+from viz.ui.pretrained import Download
 
 
 def save_panel(talk: Talk) -> None:
@@ -85,10 +89,15 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         more_panel(talk_id, talk)
     undo_button(talk_id)
 
+for absent in (
+    model for model in shown(*talk.slides).pretrained if not model.source.present and not model.source.local
+):
+    page.note(f"Prepare for offline downloads {absent.source.origin} ({in_bytes(absent.source.bytes)}) for this talk.")
 with st.container():
     if prepare:
         with st.spinner("Fetching the lecture corpora and GPT-2's tokenizer. Then each slide opens in turn."):
-            st.session_state["downloads"] = offline.fetch_all()
+            models = Download(partial(offline.fetch_models, talk), "Looking at the talk's pretrained models").wait()
+            st.session_state["downloads"] = offline.fetch_all() | models
         stage.rehearse(talk_id, talk)
     if rehearsal is not None:
         report(talk, rehearsal)

@@ -86,8 +86,11 @@ def test_a_model_without_attention_is_replaced_with_a_note():
 def test_every_tab_draws_any_transformer_on_the_users_own_text(tiny, tmp_path, preset, settings):
     (corpus := tmp_path / "own.txt").write_text("".join(f"<b>{n} is $x$ to me, and " for n in range(300)))
     run = tiny(preset, str(corpus), steps=1, **settings)
+    assert figure(open_page("attention", run=run.id), "arcs")
+    grid = {"view": "grid"} if sum(run.roles.heads) <= 64 else {"view": "overview"}
     for tab, key in CHARTS.items():
-        app = open_page("attention", run=run.id, tab=tab)
+        app = open_page("attention", run=run.id, tab=tab, **grid if tab == "all" else {})
+        key = "overview" if tab == "all" and grid["view"] == "overview" else key
         assert not texts(app, "message")
         assert array(figure(app, key)["data"][0]["z"]).ndim == 2
         assert ("after their rotation" in "".join(texts(app, "note"))) == (preset == "gpt")

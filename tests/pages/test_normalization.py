@@ -51,7 +51,7 @@ def test_sequence_models_with_and_without_their_corpus(run):
 
 def test_a_run_without_a_norm_is_turned_down():
     (note,) = texts(open_page("normalization", source="run", run="norm-none"), "note")
-    assert "is not a model with BatchNorm or LayerNorm" in note
+    assert "is not a model with a norm layer" in note
 
 
 def test_the_batch_effects():

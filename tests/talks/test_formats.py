@@ -22,6 +22,9 @@ def test_a_stored_talk_opens_whole_and_its_gpt_is_gpt_quick(workspace):
     expected = {slide["id"]: slide for slide in json.loads((OLD / "talk.json").read_bytes())["slides"]}
     for slide, key in {"train-gpt": "preset", "shapes-gpt": "model", "sweep-gpt": "from"}.items():
         expected[slide]["params"][key] = "gpt-quick"
+    for slide in expected.values():
+        if slide["page"] == "attention" and slide["params"]["tab"] == "all":
+            slide["params"]["view"] = "grid"
     assert [slide.model_dump(exclude={"names"}) for slide in store.load("old").slides] == list(expected.values())
 
     store.add_slide("old", slides.Slide(title="new", page="train", params={"preset": "gpt"}))

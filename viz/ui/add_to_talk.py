@@ -5,6 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from charlm.errors import CharlmError
+from charlm.runs import pulled
 from charlm.runs.store import open_run
 from charlm.talks import slides, store
 from viz.ui import corpus, page, runs, url
@@ -27,7 +28,7 @@ def _dialog(name: str, params: dict[str, str], controls: dict[str, str]) -> None
         title = st.text_input("Title", placeholder=name.title(), max_chars=slides.LONGEST_TITLE)
         note = st.text_input("Note, shown under the title", max_chars=slides.LONGEST_NOTE)
         kept = st.multiselect("Controls to keep while presenting", list(controls), likely, controls.__getitem__)
-        if "run" in params and _follows_latest(name):
+        if "run" in params and all(params["run"] != model.id for model in pulled.listed()) and _follows_latest(name):
             params = params | _kind(params) | {"run": runs.LATEST}
             params.pop("step", None)
         talk_id = st.selectbox("Talk", list(talks), format_func=titles(talks).__getitem__, disabled=len(talks) == 1)

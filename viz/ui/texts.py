@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from charlm.data.tokenizers import Tokenizer
+from charlm.data.codec import Codec
 from charlm.data.typed import fit
-from charlm.runs.run import Run
+from charlm.runs.inspectable import Inspectable
 from viz.ui import controls, page, url
 
 NAME = "isabella"
@@ -23,16 +23,16 @@ EXAMPLES = {  # a short one and a long one
 
 
 @lru_cache(maxsize=32)
-def example(run: Run, long: bool = False) -> str:
+def example(run: Inspectable, long: bool = False) -> str:
     """A text that the run can read: one that suits its corpus, or else its tokenizer's own."""
     tokenizer = run.tokenizer
-    if run.data.source in EXAMPLES and (fitted := fit(tokenizer, EXAMPLES[run.data.source][long]).text):
+    if run.data and run.data.source in EXAMPLES and (fitted := fit(tokenizer, EXAMPLES[run.data.source][long]).text):
         return fitted
     return tokenizer.example
 
 
 def box(
-    tokenizers: Sequence[Tokenizer],
+    tokenizers: Sequence[Codec],
     default: str,
     label: str = "Text",
     key: str = "text",
@@ -63,7 +63,7 @@ def box(
     return text
 
 
-def _read(tokenizers: Sequence[Tokenizer], text: str, items: bool) -> tuple[str, list[str], set[str]]:
+def _read(tokenizers: Sequence[Codec], text: str, items: bool) -> tuple[str, list[str], set[str]]:
     """What is read, the sentences about it, and the characters that are left out."""
     notes: list[str] = []
     lost: set[str] = set()
@@ -75,3 +75,8 @@ def _read(tokenizers: Sequence[Tokenizer], text: str, items: bool) -> tuple[str,
     for tokenizer in tokenizers[:-1]:  # a later one may have chosen a spelling that this one lacks
         text = "".join(filter(tokenizer.knows, text))
     return text, notes, lost
+
+
+def chatting(*runs: Inspectable, default: bool = False, **widget: Any) -> bool:
+    """Whether a text goes into the chat template. The switch is there only for a model that has one."""
+    return any(run.tokenizer.chats for run in runs) and controls.toggle("Chat template", "chat", default, **widget)
