@@ -157,11 +157,12 @@ class _OwnSettings(Settings):
 
 # A run's options, and what a link to the Train page holds besides settings.
 _OPTIONS = ("seed", "device", "data", "preset", "run", "step", "axis", "finder", "more", "talk", "slide")
+_LIVE = ("live", "trials", "moved", "checked", "pins", "more_tab")
 
 
 @lru_cache(maxsize=256)
 def _own_class(keywords: tuple[Keyword, ...]) -> type[Settings]:
-    taken = {*_OPTIONS, *declared(_Tokens), *TRAINING, *dir(Settings), "model", "code", "block_size"}
+    taken = {*_OPTIONS, *_LIVE, *declared(_Tokens), *TRAINING, *dir(Settings), "model", "code", "block_size"}
     if clash := [keyword.name for keyword in keywords if keyword.name in taken or keyword.name.startswith("model_")]:
         raise ValueError(f"charlm uses the name {clash[0]} itself, so give that keyword of build another one.")
     own = declared_by(keywords, _ALL)

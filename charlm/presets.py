@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ class Preset(Recipe):
 
 
 _ALL = [
-    Preset(recipe.name, recipe.help, {"model": family.name, **recipe.values}, recipe.data, recipe.lecture_loss)
+    replace(Preset(**vars(recipe)), values={"model": family.name, **recipe.values})
     for family in FAMILIES.values()
     for recipe in family.presets
 ]

@@ -48,15 +48,19 @@ class Curves:
     raw: Points
     smoothed: Points
     val: Points
+    earlier: Points  # the validation loss on the corpus before fine-tuning
 
 
 def curves(record: Record, history: History, axis: Axis, until: int | None = None) -> Curves:
     loss = history.loss[:until]
     mean = smooth(loss, min(1000, max(5, record.settings.steps // 25)))
-    val = {step: value for step, value in history.val_loss.items() if step <= len(loss)}
+
+    def measured(by_step: dict[int, float]) -> Points:
+        steps = [step for step in by_step if step <= len(loss)]
+        return place(record, history, steps, axis), np.array([by_step[step] for step in steps])
 
     def points(values: np.ndarray) -> Points:
         kept = thin(values)
         return place(record, history, kept + 1, axis), values[kept].astype(np.float32)
 
-    return Curves(points(loss), points(mean), (place(record, history, list(val), axis), np.array([*val.values()])))
+    return Curves(points(loss), points(mean), measured(history.val_loss), measured(history.earlier_loss))

@@ -15,6 +15,7 @@ from viz import parts, theme
 from viz.curves import Axis, Points, curves, place
 
 LABEL = {"font": {"size": 15, "color": theme.MUTED}}
+ANCESTORS = 1.5  # their curves get at most so many times the width of the run's own
 
 
 @dataclass(frozen=True)
@@ -45,38 +46,46 @@ def loss_chart(
         points = curves(previous.record, previous.history, axis).val
         loss = previous.record.val_loss  # on the whole split: the curves' subsets differ from run to run
         name = f"previous: {parts.escape(previous.name[:20])}" + (f", val {loss_text(loss)}" if loss else "")
-        traces.append(_line(points, name, theme.FAINT, 2.5))
+        traces.append(line(points, name, theme.FAINT, 2.5))
     drawn = [own]
     for child, parent in zip([run, *ancestors], ancestors, strict=False):
         drawn.append(curves(parent.record, parent.history, axis, child.record.parent and child.record.parent.step))  # type: ignore[arg-type]
-    for i, each in enumerate(drawn):
+    lineage = [run, *ancestors]
+    if earlier := record.earlier[0] if record.earlier else None:
+        on_earlier = [
+            each.val if trained.record.data.hash == earlier.hash else each.earlier
+            for trained, each in zip(lineage, drawn, strict=True)
+            if earlier.hash in (data.hash for data in (trained.record.data, *trained.record.earlier[:1]))
+        ]
+        xs, ys = map(np.concatenate, zip(*on_earlier[::-1], strict=True))
+        dashed = {"line": {"color": theme.MUTED, "width": 3, "dash": "dash"}}
+        traces.append(line((xs, ys), f"validation on {parts.escape(earlier.name[:24])}", "", 0) | dashed)
+    name = f"validation ({history.val_targets:,} targets)" if history.val_targets else "validation"
+    name = f"validation on {parts.escape(record.data.name[:24])}" if earlier else name
+    for i, (trained, each) in enumerate(zip(lineage, drawn, strict=True)):
         listed = {"showlegend": i == 0}
         traces += [
-            _line(each.raw, "each batch", colour, 1, opacity=0.22, showlegend=False, hoverinfo="skip"),
-            _line(each.smoothed, "train, smoothed", colour, 3, **listed),
-            _line(
-                each.val,
-                f"validation ({history.val_targets:,} targets)" if history.val_targets else "validation",
-                theme.INK,
-                2,
-                **listed,
-            )
-            | {"mode": "lines+markers" if len(each.val[0]) < 60 else "lines", "marker": {"size": 6}},
+            line(each.raw, "each batch", colour, 1, opacity=0.22, showlegend=False, hoverinfo="skip"),
+            line(each.smoothed, "train, smoothed", colour, 3, **listed),
         ]
+        if trained.record.data.hash == record.data.hash:
+            marked = {"mode": "lines+markers" if len(each.val[0]) < 60 else "lines", "marker": {"size": 6}}
+            traces.append(line(each.val, name, theme.INK, 2, **listed) | marked)
 
     levels = references(record)
     shown = np.concatenate(
-        [[*levels.values()], *(each.smoothed[1] for each in drawn), *(each.val[1] for each in drawn)]
+        [[*levels.values()], *(each.smoothed[1] for each in drawn), *(each.val[1] for each in drawn), own.earlier[1]]
     )
     if previous:
         shown = np.append(shown, min(previous.history.val_loss.values(), default=shown.min()))
-    frame = _tall_frame if record.status == "diverged" and shown.max() > 3 * levels["uniform guess"] else _frame
-    yaxis, shapes, labels = frame(levels, shown)
-    marks = [(step, f"lr {lr:g}") for step, lr in record.rate_changes] + [(0, "trained on")] * bool(ancestors)
+    framed = _tall_frame if record.status == "diverged" and shown.max() > 3 * levels["uniform guess"] else frame
+    yaxis, shapes, labels = framed(levels, shown)
+    marks = [(step, f"lr {lr:g}") for step, lr in record.rate_changes] + [(0, "fine-tuned")] * bool(ancestors)
     for i, (step, text) in enumerate(marks):
         x = float(place(record, history, step, axis))
         shapes.append(_rule(x0=x, x1=x, y0=0, y1=1, yref="paper"))
-        labels.append({"text": text, "x": x, "xanchor": "left", "y": 0.84 - 0.07 * (i % 4), "yref": "paper"})
+        side = "right" if ancestors and i == len(marks) - 1 else "left"
+        labels.append({"text": text, "x": x, "xanchor": side, "y": 0.84 - 0.07 * (i % 4), "yref": "paper"})
     if record.result_step is not None and record.result_step != record.step:
         x = float(place(record, history, record.result_step, axis))
         shapes.append(_rule(x0=x, x1=x, y0=0, y1=1, yref="paper"))
@@ -91,9 +100,10 @@ def loss_chart(
         end = start + 2 ** math.ceil(math.log2(max(end - start, 2)))  # grows in leaps, and so holds still
     if previous and end < (other := points[0].max(initial=0)) < 3 * end:
         end = float(other)
+    first = max(0, start - ANCESTORS * (end - start)) if ancestors else start
     return theme.figure(
         traces,
-        xaxis={"title": {"text": axis}, "range": [0 if ancestors else start, end * 1.01 or 1]},
+        xaxis={"title": {"text": axis}, "range": [first, end + 0.01 * (end - first) or 1]},
         yaxis=yaxis,
         shapes=shapes,
         annotations=[label | LABEL for label in labels],
@@ -105,13 +115,13 @@ def loss_chart(
 
 def empty_chart(levels: dict[str, float], steps: int) -> go.Figure:
     """Before a run: the axes, and the losses to beat."""
-    yaxis, shapes, labels = _frame(levels, np.array([*levels.values(), 0.8 * min(levels.values())]))
+    yaxis, shapes, labels = frame(levels, np.array([*levels.values(), 0.8 * min(levels.values())]))
     xaxis = {"title": {"text": "steps"}, "range": [0, steps * 1.01]}
     annotations = [label | LABEL for label in labels]
     return theme.figure([], xaxis=xaxis, yaxis=yaxis, shapes=shapes, annotations=annotations, margin={"t": 28})
 
 
-def _frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
+def frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
     """A y axis for the losses shown, which no blow-up stretches, and a labelled rule for each level."""
     uniform = levels["uniform guess"]
     low, high = math.floor(shown.min() * 5 - 0.3) / 5, min(shown.max(), 3 * uniform) + 0.08
@@ -131,7 +141,7 @@ def _frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, lis
 
 
 def _tall_frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
-    """As `_frame`, on a log axis that holds the whole of a blow-up, and with the uniform guess alone."""
+    """As `frame`, on a log axis that holds the whole of a blow-up, and with the uniform guess alone."""
     uniform, low, high = levels["uniform guess"], math.log10(max(shown.min(), 0.1)), math.log10(shown.max())
     powers = range(0, math.ceil(high) + 1, 1 + int(high) // 6)
     ticks = [digit * 10.0**power for power in powers for digit in ((1, 2, 5) if high < 2 else (1,))]
@@ -144,15 +154,15 @@ def _tall_frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec
     )
 
 
-def _line(points: Points, name: str, colour: str, width: float, **trace: object) -> parts.Spec:
-    line = {
+def line(points: Points, name: str, colour: str, width: float, **trace: object) -> parts.Spec:
+    plain = {
         "type": "scatter",
         "mode": "lines",
         "x": points[0],
         "y": points[1],
         "line": {"color": colour, "width": width},
     }
-    return line | {"name": name, "hovertemplate": "%{x:,.4~f}: <b>%{y:.4g}</b>"} | trace
+    return plain | {"name": name, "hovertemplate": "%{x:,.4~f}: <b>%{y:.4g}</b>"} | trace
 
 
 def _rule(**ends: object) -> parts.Spec:

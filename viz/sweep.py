@@ -14,8 +14,11 @@ from viz.experiments import figure, heading, seeds, unit, updatable
 from viz.parts import QUIET, Spec
 
 
-def sweep(experiment: Experiment, lines: bool = False) -> go.Figure:
-    """One setting gives a line; two give a heatmap, or `lines`. A click's `custom` is the point's index."""
+def sweep(experiment: Experiment, lines: bool = False, said: tuple[str, str] | None = None) -> go.Figure:
+    """One setting gives a line; two give a heatmap, or `lines`. A click's `custom` is the point's index.
+
+    `said` is a headline and its detail, in place of those about the best point.
+    """
     verdict = noise.verdict(experiment.points)
     (across, columns), *second = experiment.axes.items()
     down, rows = second[0] if second else ("", [""])
@@ -34,7 +37,7 @@ def sweep(experiment: Experiment, lines: bool = False) -> go.Figure:
             reach = max(max(losses) - min(losses), 0.02)
             y["range"] = [min(losses) - 0.08 * reach, max(losses) + 0.22 * reach]  # room for the labels
         traces.append(_marks(experiment.points, grid, rows))
-    title = heading(experiment, verdict.headline, " ".join([verdict.detail, *experiment.notes]))
+    title = heading(experiment, *said or (verdict.headline, " ".join([verdict.detail, *experiment.notes])))
     values = zip(*itertools.product(*experiment.axes.values()), strict=True)
     return figure(
         experiment,

@@ -1,25 +1,18 @@
 """Find lr: a short trial of the whole schedule at each of nine rates. It never looks at the rate that is set."""
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from charlm.errors import CharlmError
-from charlm.experiments import store
 from charlm.experiments.design import Design
 from charlm.experiments.record import Experiment, Point
-from charlm.runs import store as run_store
 from charlm.runs.planning import Plan
-from charlm.runs.record import ACTIVE
 from charlm.sizes import nominal_seconds
 from charlm.training.devices import Device
 
 RATES = (1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 FEWEST_STEPS, MOST_STEPS, MOST_SECONDS = 50, 400, 2.0  # of a trial, which has a fifth of the run's steps within these
-KEPT = 20
 LONGER_RUNS = 0.25  # a run that is 16 times as long as its trials does best with about half their rate
 
 
@@ -33,17 +26,6 @@ def design(plan: Plan, seed: int, device: Device | None = None) -> Design:
         (Point(label=f"lr={lr:g}"), replace(plan, settings=s.changed(short | {"lr": lr}))) for lr in rates
     ]
     return Design("finder", plan.preset, f"Find lr for {s.steps:,} steps", plan.dataset.corpus, 1, points, seed=seed)
-
-
-def forget_trials(but: Experiment, shown: Callable[[str], object]) -> None:
-    """Delete the runs of earlier searches. The results stay, of the last few and of those whose id is `shown`."""
-    trials = [run for run in run_store.list_runs(cells=True) if run.tags.get("finder", but.id) != but.id]
-    store.holding(trials)
-    with suppress(CharlmError):  # another tab has got there first
-        run_store.delete(*(run for run in trials if run.status not in ACTIVE))
-        for old in store.listed("finder")[KEPT:]:
-            if not shown(old.id):
-                store.delete(old)
 
 
 def rates(search: Experiment) -> list[float]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from charlm.errors import CharlmError
 from charlm.experiments import store
 from charlm.experiments.design import Design, replace_deleted
-from charlm.experiments.record import Experiment
+from charlm.experiments.record import Experiment, Kind
 from charlm.runs.record import ACTIVE, RESUMABLE
 from charlm.runs.worker import worker
 
@@ -23,6 +23,13 @@ def cancel(experiment: Experiment) -> None:
         with suppress(CharlmError):  # it has just ended, or been deleted
             if run.status in ACTIVE:
                 worker().stop(run)
+
+
+def cancel_all(kind: Kind) -> None:
+    for run in reversed(worker().queue()):
+        if kind in run.tags:
+            with suppress(CharlmError):
+                worker().pause(run)
 
 
 def go_on(experiment: Experiment) -> None:

@@ -10,7 +10,7 @@ from charlm.config import Settings
 from charlm.runs.record import ACTIVE, RESUMABLE, Data, Status
 from charlm.training.devices import Device
 
-Kind = Literal["sweep", "ladder", "finder"]
+Kind = Literal["sweep", "ladder", "finder", "check"]
 
 
 class Cell(BaseModel):

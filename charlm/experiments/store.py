@@ -1,6 +1,6 @@
 """The workspace's experiments. A small file each says which runs belong to it, and keeps their results."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -12,8 +12,11 @@ from charlm.experiments.record import Cell, Experiment, Kind, Point
 from charlm.files import patiently, write_atomic, writing
 from charlm.runs import store
 from charlm.runs.locks import locked
-from charlm.runs.record import update_record
+from charlm.runs.record import ACTIVE, update_record
 from charlm.runs.run import Run
+
+PASSING: tuple[Kind, ...] = ("finder", "check")  # the Train page's, whose runs go when the next one starts
+KEPT = 20
 
 
 def save(experiment: Experiment) -> None:
@@ -71,7 +74,7 @@ def holding(runs: Iterable[Run]) -> list[Experiment]:
 def deletion_notes(runs: Iterable[Run]) -> list[str]:
     """What deleting these runs means for sweeps and ladders."""
     again = "keeps the results that it has, and the Compare page can train its deleted runs again"
-    return [f"The {one.kind} “{one.title}” {again}." for one in holding(runs) if one.kind != "finder"]
+    return [f"The {one.kind} “{one.title}” {again}." for one in holding(runs) if one.kind not in PASSING]
 
 
 def delete(experiment: Experiment) -> None:
@@ -80,6 +83,17 @@ def delete(experiment: Experiment) -> None:
         store.delete(*runs_of(find(experiment.id) or experiment).values())
         with writing(_file(experiment)):
             patiently(lambda: _file(experiment).unlink(missing_ok=True))
+
+
+def forget(kind: Kind, shown: Callable[[str], object], but: str = "") -> None:
+    """Delete the runs of earlier ones. The results stay, of the last few and of those whose id is `shown`."""
+    runs = [run for run in store.list_runs(cells=True) if run.tags.get(kind, but) != but]
+    holding(runs)
+    with suppress(CharlmError):  # another tab has got there first
+        store.delete(*(run for run in runs if run.status not in ACTIVE))
+        for old in listed(kind)[KEPT:]:
+            if not shown(old.id):
+                delete(old)
 
 
 def abandon(runs: Iterable[Run]) -> None:

@@ -61,7 +61,7 @@ def sweep(
         if not any(s.applies(name) for s in settings):
             raise CharlmError(f"{name} has no effect on {recipe.name} anywhere in this sweep.")
     title = f"{recipe.name} on {corpus.name}: {' × '.join(axes)}"
-    return Design("sweep", recipe.name, title, corpus, seeds, points, axes, _side_effects(settings, axes, corpus))
+    return Design("sweep", recipe.name, title, corpus, seeds, points, axes, side_effects(settings, axes, corpus))
 
 
 def parse_values(text: str) -> list[str]:
@@ -110,7 +110,7 @@ def _axis(s: Settings, name: str, values: Sequence[object]) -> list[str]:
     return list(dict.fromkeys([*map(written, ordered), *bad]))
 
 
-def _side_effects(settings: Sequence[Settings], axes: Mapping[str, object], corpus: Corpus) -> list[str]:
+def side_effects(settings: Sequence[Settings], axes: Mapping[str, object], corpus: Corpus) -> list[str]:
     """Another optimizer brings its own rate, for one, and the reader has to know."""
     moved = [
         name

@@ -11,6 +11,7 @@ class Recipe:
     values: dict[str, Any]  # the settings that differ from their defaults
     data: str = "names"  # the corpus when none is named
     lecture_loss: float | None = None  # the lecture's validation loss, which holds on `data` alone
+    gpu: bool = False  # it would take far too long without one
 
 
 LECTURE = {"batch_size": 32, "replacement": True, "keep": "last", "precision": "fp32"}

@@ -133,13 +133,17 @@ def create(
         owner=os.getpid(),
         tokenizer=plan.dataset.tokenizer.spec(),
     )
-    stem = f"{plan.preset.removesuffix('.py')}{'-tuned' * bool(plan.parent)}-{corpus.name.rsplit('.', 1)[0]}"
-    with store.adding(name, stem) as (draft, folder):
+    with store.adding(name, stem_of(record)) as (draft, folder):
         write_record(draft, record)
         if plan.parent:  # a copy, so that the child does not need its parent
             _inherit(plan.parent, plan, snapshot_file(draft, 0))
         corpora.keep(corpus)
     return Run(folder)
+
+
+def stem_of(record: Record) -> str:
+    """Of a name that nobody chose."""
+    return f"{record.preset.removesuffix('.py')}{'-tuned' * bool(record.parent)}-{record.data.name.rsplit('.', 1)[0]}"
 
 
 def describe(dataset: Dataset) -> Data:

@@ -115,6 +115,11 @@ class Record(_Stored):
         return max([self.settings.lr, *(lr for _, lr in self.rate_changes)])
 
     @property
+    def imported(self) -> bool:
+        """Whether its weights came from a checkpoint, so that it never took a step here."""
+        return self.status == "finished" and not self.step
+
+    @property
     def learned_nothing(self) -> bool:
         return self.status == "finished" and self.message is not None
 

@@ -1,14 +1,14 @@
-"""The buttons that steer a run: pause, one step, continue, stop, another rate, and more training."""
+"""The buttons that steer a run: pause, one step, continue, stop, another rate, and fine-tuning."""
 
 import streamlit as st
 
 from charlm.runs import commands, reproduce
-from charlm.runs.finetuning import plan_finetune
 from charlm.runs.planning import Plan, create
 from charlm.runs.record import ACTIVE, RESUMABLE, Status
 from charlm.runs.run import Run
 from charlm.runs.worker import worker
-from viz.ui import controls, page, settings, url
+from pages.train.choice import Setup, fine_tune
+from viz.ui import page, settings, url
 
 
 def start(plan: Plan, seed: int) -> dict[str, object]:
@@ -18,7 +18,7 @@ def start(plan: Plan, seed: int) -> dict[str, object]:
     return {"run": run.id, "step": None, "finder": None}
 
 
-def buttons(run: Run, status: Status, device: str) -> None:
+def buttons(run: Run, status: Status, setup: Setup) -> None:
     def button(label: str, icon: str, action: object, *arguments: object, **keywords: object) -> None:
         st.button(label, icon=f":material/{icon}:", on_click=action, args=arguments, kwargs=keywords, key=f"do-{icon}")  # type: ignore[arg-type]
 
@@ -31,13 +31,9 @@ def buttons(run: Run, status: Status, device: str) -> None:
         button("Stop", "stop", worker().stop, run)
     if status in (*ACTIVE, *RESUMABLE):
         _rate(run)
-    if (status == "finished" or (status == "failed" and run.snapshots)) and not (run.example and url.presenting()):
-        controls.start_button(
-            "Train more",
-            "do-fast_forward",
-            lambda: start(plan_finetune(run, device=device), run.record.seed + 1),
-            icon=":material/fast_forward:",
-        )
+    tunable = status not in ACTIVE and run.snapshots and run != setup.parent
+    if tunable and not (run.example and url.presenting()):
+        button("Fine-tune this one" if setup.parent else "Fine-tune", "fast_forward", fine_tune, run, setup)
     if not url.presenting():
         _reproduce(run)
 

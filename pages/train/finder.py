@@ -14,7 +14,7 @@ from viz.ui.frames import News
 
 def start(plan: Plan, seed: int) -> dict[str, str]:
     search = queueing.start(finder.design(plan, seed))
-    finder.forget_trials(but=search, shown=slides_using)
+    store.forget("finder", but=search.id, shown=slides_using)
     return {"finder": search.id}
 
 

@@ -5,9 +5,10 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from charlm.data.bigram import counted_bigram_loss
 from charlm.errors import CharlmError
@@ -28,7 +29,13 @@ from viz.ui.frames import News
 EARLIER_STEPS = 6
 LONG_ITEM = 10  # characters on average, past which two columns would cut items short
 NOTHING_WRITTEN = "<h2>What it writes will appear here</h2>"
+BLANK = "&nbsp;"
 NEWER_OPTIMIZERS = {"kfac": "K-FAC", "muon": "Muon"}
+
+
+class Places(NamedTuple):
+    chart: DeltaGenerator
+    samples: DeltaGenerator | None  # while More is open, it has their place
 
 
 def pick(plan: Plan | None) -> Run | None:
@@ -44,21 +51,19 @@ def pick(plan: Plan | None) -> Run | None:
     return runs.pick_run(example="names-wavenet", unstarted=True, label_visibility="collapsed")
 
 
-def show(run: Run, status: Status, axis: Axis) -> None:
+def show(run: Run, status: Status, axis: Axis, places: Places) -> None:
     ancestors, previous = _relatives(run)
-    layout = run.data.kind + " long" * (run.data.characters["train"] > LONG_ITEM * run.tokenizer.counts[0])
 
     def fetch() -> News:
         last, now = run.status not in ACTIVE, _trained(run)
         figures = page.stats_html(_figures(run, now.history)) + _departures(run)
-        written = f'<div class="written {layout}">{_latest(run, now.history)}{_earlier(now.history)}</div>'
         figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
-        return News(figure, {"figures": figures, "written": written}, last)
+        return News(figure, {"figures": figures, "written": written(run, now.history, *ancestors[:1])}, last)
 
-    _lay_out(replace(fetch(), last=status not in ACTIVE), fetch)  # as the buttons above have it
+    lay_out(replace(fetch(), last=status not in ACTIVE), fetch, places)  # as the buttons above have it
 
 
-def show_untrained(plan: Plan) -> None:
+def show_untrained(plan: Plan, places: Places) -> None:
     """The same places as a run has, so that nothing moves when it starts."""
     levels = {
         "uniform guess": math.log(plan.dataset.tokenizer.vocab_size),
@@ -67,16 +72,25 @@ def show_untrained(plan: Plan) -> None:
     figures = {"step (untrained)": f"0 / {plan.settings.steps:,}", "train loss": "–", "val loss": "–"}
     parts = {"figures": page.stats_html(figures), "written": f'<div class="written">{NOTHING_WRITTEN}</div>'}
     news = News(empty_chart(levels, plan.settings.steps), parts, last=True)
-    _lay_out(news, lambda: news)
+    lay_out(news, lambda: news, places)
 
 
-def _lay_out(news: News, fetch: Callable[[], News]) -> None:
-    left, right = st.columns([2, 1], gap="medium")
-    with left:
+def lay_out(news: News, fetch: Callable[[], News], places: Places) -> None:
+    with places.chart:
         place(news, "figures")
         live_chart(news, "loss", fetch)
-    with right:
-        place(news, "written")
+    if places.samples:
+        with places.samples:
+            place(news, "written")
+
+
+def written(run: Run, history: History, parent: Trained | None = None) -> str:
+    layout = run.data.kind + " long" * (run.data.characters["train"] > LONG_ITEM * run.tokenizer.counts[0])
+    if run.record.parent and 0 in history.samples:
+        inherited = parent and parent.history.samples.get(run.record.parent.step)  # step 0 has the new tokens already
+        before = _samples("What it wrote before fine-tuning", inherited or history.samples[0])
+        return f'<div class="written pair {layout}">{before}{_latest(run, history)}</div>'
+    return f'<div class="written {layout}">{_latest(run, history)}{_earlier(history)}</div>'
 
 
 def _trained(run: Run) -> Trained:
@@ -117,7 +131,18 @@ def _figures(run: Run, history: History) -> dict[str, str]:
     else:
         figures["train loss, latest"] = loss_text(history.loss[-20:].mean()) if step else "–"
         figures["val loss, subset"] = loss_text(history.val_loss[max(history.val_loss)]) if history.val_loss else "–"
-    figures["tokens / s"] = f"{float(f'{pace * record.tokens_per_step:.3g}'):,.0f}" if step else "–"
+    if record.imported:
+        return {"weights": "imported"} | dict(list(figures.items())[1:])
+    if record.earlier and history.earlier_loss:
+        name, before = record.earlier[0].name[:20], record.parent and record.parent.earlier_loss
+        if record.earlier_loss is not None and status not in ACTIVE:
+            figures[f"val loss on {name}"] = (f"{loss_text(before)} → " if before else "") + loss_text(
+                record.earlier_loss
+            )
+        else:
+            figures[f"on {name}, subset"] = loss_text(history.earlier_loss[max(history.earlier_loss)])
+    else:
+        figures["tokens / s"] = f"{float(f'{pace * record.tokens_per_step:.3g}'):,.0f}" if step else "–"
     if status in ACTIVE:
         figures["time left"] = page.duration((record.settings.steps - step) / pace) if step else "–"
     else:
@@ -135,14 +160,17 @@ def _departures(run: Run) -> str:
     return f'<p class="departures">Unlike in the lecture: {", ".join(found)}.</p>' if found else ""
 
 
+def _samples(heading: str, texts: list[str]) -> str:
+    return f"<h2>{heading}</h2><ul>{''.join(f'<li>{html.escape(text) or BLANK}</li>' for text in texts)}</ul>"
+
+
 def _latest(run: Run, history: History) -> str:
     if run.status == "queued" and (ahead := worker().queue()[:1]) and ahead != [run] and not ahead[0].tags:
         return f"<h2>This run waits for {html.escape(ahead[0].name)} to end</h2>"
     if not history.samples:
         return NOTHING_WRITTEN
     step = max(history.samples)
-    lines = "".join(f"<li>{html.escape(text) or '&nbsp;'}</li>" for text in history.samples[step])
-    return f"<h2>What it writes at step {step:,}</h2><ul>{lines}</ul>"
+    return _samples(f"What it writes at step {step:,}", history.samples[step])
 
 
 def _earlier(history: History) -> str:

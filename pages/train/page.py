@@ -2,94 +2,106 @@
 
 import streamlit as st
 
-from charlm import presets
 from charlm.errors import CharlmError
 from charlm.own.trust import require
-from charlm.runs import planning
 from charlm.runs.examining import NotRun
+from charlm.runs.record import ACTIVE
 from charlm.runs.worker import worker
-from pages.train import buttons, finder, live
-from pages.train.choice import pick_preset
+from pages.train import buttons, checking, choice, finder, live, panel, trying
 from viz.curves import AXES
-from viz.ui import controls, page, settings, url
-from viz.ui.corpus import pick_corpus
+from viz.ui import controls, page, url
+from viz.ui.component import asset
 
-IN_SIGHT = ("steps", "lr", "block_size")
-MOST_SEED = 2**53 - 1  # what a browser can count to
-
+st.html(f"<style>{asset('style.css', beside=__file__)}</style>")
 page.header("Train", "A real model learns to predict the next character, here and now.")
-devices = worker().devices  # None until the worker is warm; asking torch here would delay the first picture
+trail = url.trail()
+actions = trail.actions
 
 with controls.row():
-    corpus = pick_corpus(width=180)
-    source, preset = pick_preset()
-    changes = settings.changes(preset.settings)
-    offered = ["auto", *(devices or ["cpu", "cuda", "mps"])]
-    device, seed = controls.choice("device", offered)[0], url.get("seed", 0, int)
+    setup = choice.pick()
+    trying.follow(setup, trail, actions)
     plan, refusal, cost = None, "", ""
     try:
-        plan = planning.plan(source, corpus, changes, "cpu" if devices in (None, ["cpu"]) else device)
+        plan = setup.plan(device="cpu" if worker().devices in (None, ["cpu"]) else None)
         cost = f"{plan.parameters:,} parameters · about {page.duration(plan.seconds())} on {plan.device}"
     except NotRun as waiting:
         cost = str(waiting).rstrip(".")
     except CharlmError as error:
         refusal = str(error)
-    current = plan.settings if plan else presets.resolve(preset, changes)
-    for name in IN_SIGHT:
-        settings.control(current, name)
-
-    if url.presenting():
-        for name in current.declared:
-            if name not in IN_SIGHT:
-                settings.control(current, name)  # drawn only if the slide names it
-    elif (more := st.popover("More", icon=":material/tune:", key="more", on_change="rerun")).open:
-        with more, st.container(key="settings"):
-            with controls.row():
-                controls.segmented("Device", "device", offered)
-                controls.number("Seed", "seed", 0, MOST_SEED, 0, width=140)
-                st.button("Back to the preset", on_click=settings.reset, args=[*changes], disabled=not changes)
-            settings.panel(current, but=IN_SIGHT)
+    current = plan.settings if plan else setup.asked
+    panel.in_sight(setup, current)
+is_live = trying.is_on()
 
 
 def train() -> dict[str, object]:
-    return buttons.start(planning.plan(source, corpus, changes, device, run_code=True), seed)
+    planned = setup.plan(run_code=True)
+    return trying.start(planned, setup.seed, trail.view) if is_live else buttons.start(planned, setup.seed)
 
 
 def find_rate() -> dict[str, str]:
-    return finder.start(planning.plan(source, corpus, changes, device, run_code=True), seed)
+    return finder.start(setup.plan(run_code=True), setup.seed)
 
 
 with st.container(horizontal=True, vertical_alignment="center", key="transport"):
-    controls.start_button("Train", "train", train, type="primary", icon=":material/play_arrow:", disabled=not cost)
-    if not url.presenting():
+    verb = "Fine-tune" if setup.parent else "Train"
+    controls.start_button(verb, "train", train, type="primary", icon=":material/play_arrow:", disabled=not cost)
+    trying.switch()
+    if not url.presenting() and not is_live:
         controls.start_button("Find lr", "find", find_rate, disabled=not cost, help="Try nine rates in short trials")
     if cost:
-        page.text(cost if url.presenting() else f"{cost} · {preset.help}", muted=True)
-    shown = st.container(
+        page.text(cost if url.presenting() else f"{cost} · {setup.help}", muted=True)
+    steering = st.container(
         horizontal=True, horizontal_alignment="right", vertical_alignment="center", width="content", key="steering"
     )
 
 page.slots().notes = st.container(gap=None)  # below the buttons, which a note must not move from under the pointer
-if refusal:
-    page.note(refusal)
-if plan and (searching := finder.searching(plan, seed)):
-    finder.show(searching, plan)
+notes = [refusal, *(plan.notes if plan else ())]
+check = checking.named() if is_live else None
+search = finder.searching(plan, setup.seed) if plan and not is_live else None
+main, side = st.columns([2, 1], gap="medium") if panel.is_open() or not (check or search) else (st.container(), None)
+if side and panel.is_open():
+    with side:
+        panel.show(setup, current)
+places = live.Places(main, None if panel.is_open() else side)
+
+if check:
+    with steering:
+        checking.close_button(check)
+    with main:
+        checking.show(check)
+elif plan and search:
+    with main:
+        finder.show(search, plan)
 else:
     with page.slots().actions:
-        run = live.pick(plan)
+        trials = trying.shown(trail.view) if is_live else []
+        run = trials[-1] if trials else None if is_live else live.pick(plan)
         axis = controls.segmented("x axis", "axis", AXES, label_visibility="collapsed")
     if run:
         require(run.settings.family.code, run.name)
         status, record = run.status, run.record
-        with shown:
-            buttons.buttons(run, status, device)
-        for sentence in dict.fromkeys([*(plan.notes if plan else ()), *record.notes, *filter(None, [record.message])]):
-            page.note(sentence)
-        live.show(run, status, axis)
+        notes += [*record.notes, record.message or ""]
+        with steering:
+            if trials:
+                checking.buttons(setup, current, trials)
+                trying.keep_button(run)
+            else:
+                buttons.buttons(run, status, setup)
+        if trials:
+            trying.show(trials, status in ACTIVE, axis, places)
+        else:
+            live.show(run, status, axis, places)
     elif plan:
-        live.show_untrained(plan)
+        live.show_untrained(plan, places)
+for sentence in dict.fromkeys(filter(None, notes)):
+    page.note(sentence)
 
-page.hint("Press Train and watch noise turn into words. Then make `block_size` 2, and train again.")
+if setup.parent:
+    page.hint("Choose other data and press Fine-tune: as it learns the new, it forgets the old.")
+elif is_live:
+    page.hint("Move `block_size` to 2, then ask whether the difference is real. More has every other setting.")
+else:
+    page.hint("Press Train and watch noise turn into words. Then switch on Live, and move a slider.")
 page.explain(
     r"""
     The loss is the mean of $-\ln p(\text{next token})$, in nats. A uniform guess among $V$ tokens scores $\ln V$.

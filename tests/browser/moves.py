@@ -23,7 +23,9 @@ SCREEN = """() => {
 }"""
 TEXTS = ["", " ", "emma", "Sarah", "aaaa 11", "<b>$x$", "ß😀", "the " * 80, "1, -2"]
 # What downloads, trains, deletes or opens a dialog has tests of its own.
-AVOIDED = re.compile("download|gpt-?2|tokens|train\\b|find lr|offline|present|talk|delete|copy|import", re.IGNORECASE)
+AVOIDED = re.compile(
+    "download|gpt-?2|tokens|train\\b|live|find lr|offline|present|talk|delete|copy|import", re.IGNORECASE
+)
 
 ANYTHING = None
 PINNED = {"run", "runs", "model", "other", "other_step", "tokenizer", "data", "sweep", "result"}

@@ -32,6 +32,6 @@ def test_the_trials_depend_on_every_setting_but_the_rate():
 def test_a_longer_run_gets_a_lower_rate_and_a_search_outlasts_its_trials():
     search = searched(planned("bigram", steps=10, batch_size=8))
     assert finder.suggest(search, 160) == pytest.approx(finder.suggest(search, 10) / 2, rel=0.35)
-    finder.forget_trials(but=finder.design(planned("bigram"), 0).create()[0], shown=lambda _: False)
+    store.forget("finder", but=finder.design(planned("bigram"), 0).create()[0].id, shown=lambda _: False)
     assert not store.runs_of(search)
     assert finder.suggest(store.measured(search), 10) == finder.suggest(search, 10)

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,7 +10,7 @@ from charlm.runs.record import write_record
 from tests.pages.driving import control, figure, open_page, texts, view
 from tests.waiting import until
 from viz.export import array
-from viz.ui import controls
+from viz.ui import controls, settings
 
 
 @pytest.fixture(autouse=True)
@@ -34,18 +35,48 @@ def test_it_opens_on_an_example_with_the_plan():
     assert array(lines(app)["each batch"]["y"]).max() == pytest.approx(run.history().loss.max())
 
 
-def test_train_then_train_more():
-    app = open_page("train", preset="mlp", steps=12, batch_size=16, seed=5)
+def test_train_then_fine_tune_on_the_data_and_steps_chosen():
+    app = open_page("train", preset="mlp", steps=12, batch_size=16, lr=0.1, seed=5)
     app.button(key="train").click().run()
     (run,) = store.list_runs()
     assert (run.settings.model, run.settings.steps, run.record.seed) == ("mlp", 12, 5)
     until(lambda: run.status == "finished")
-    app.run().button(key="do-fast_forward").click().run()
+    control(app.run(), "data").set_value("reverse").run()
+    control(app, "steps").set_value(10).run().button(key="do-fast_forward").click().run()
+    app.button(key="train").click().run()
     child = store.list_runs()[0]
+    assert (child.record.parent.id, child.data.name, child.settings.steps, child.settings.lr) == (
+        run.id, "reverse", 10, 0.03,
+    )  # fmt: skip
     until(lambda: child.status == "finished")
-    assert child.record.parent.id == run.id and "trained on" in labels(app.run())
+    assert "fine-tuned" in labels(app.run()) and "before fine-tuning" in texts(app, "written")[0]
     drawn = [array(trace["x"]).tolist() for trace in figure(app, "loss")["data"] if trace["name"] == "each batch"]
-    assert drawn[1] + drawn[0] == list(range(1, run.result_step + child.settings.steps + 1))
+    assert drawn[1] + drawn[0] == list(range(1, run.result_step + 11))
+    on_names, on_reverse = (array(lines(app)[f"validation on {name}"]["y"]).tolist() for name in ("names", "reverse"))
+    assert on_reverse == pytest.approx([*child.history().val_loss.values()])
+    assert on_names[0] == pytest.approx(run.history().val_loss[0])
+    assert on_names[-len(on_reverse) :] == pytest.approx([*child.history().earlier_loss.values()])
+    assert open_page("train", **settings.form_of(child)).button(key="train").label == "Fine-tune"
+
+
+def test_more_is_grouped_and_any_setting_can_be_pinned():
+    def drawn(app):
+        return set(view(app).controls)
+
+    app = open_page("train", preset="gpt-quick", more="true")
+    assert "n_head" in drawn(app) and not {"token_mix", "batch_size"} & drawn(app) and lines(app)
+    app.button(key="icon-pin-n_head").click().run().button(key="icon-pin-lr").click().run()
+    advanced = drawn(open_page("train", preset="gpt-quick", more="true", more_tab="advanced"))
+    assert {"adamw_ratio", "token_mix", "local_attention", "precision", "replacement"} <= advanced
+    closed = drawn(open_page("train", **view(app).params | {"more": "false"}))
+    assert "n_head" in closed and not {"lr", "n_embd"} & closed
+
+
+@pytest.mark.parametrize(("devices", "listed"), [(["cpu"], False), (["cpu", "cuda"], True)])
+def test_gpu_presets_are_listed_only_with_a_gpu(monkeypatch, devices, listed):
+    monkeypatch.setattr(settings, "worker", lambda: SimpleNamespace(devices=devices))
+    assert ("gpt-gpu" in control(open_page("train"), "preset").options) == listed
+    assert control(open_page("train", preset="gpt-gpu"), "preset").value == "gpt-gpu"
 
 
 def test_the_previous_run_on_the_same_data_stays(tiny):

@@ -1,19 +1,19 @@
 """Controls for a run's settings, derived from `charlm.config`. The URL holds only what differs from the preset."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from typing import Any
-
-import streamlit as st
 
 from charlm import config, presets
 from charlm.config import TRAINING, Settings
 from charlm.errors import CharlmError
 from charlm.own import files
 from charlm.runs.run import Run
+from charlm.runs.worker import worker
 from viz.ui import controls, page, url
 
 NAMES = tuple(Settings.model_fields)
 DEFAULT_PRESET = "wavenet"
+TUNING = "run-"  # before the id of a run to fine-tune, as the value of `preset`
 
 
 def changes(base: Settings) -> dict[str, Any]:
@@ -33,27 +33,36 @@ def reset(*keywords: str) -> None:
 
 
 def preset_sources() -> dict[str, str]:
-    """The names in a list of presets, the user's files first, and what `plan` knows each by. No link adds a file."""
-    return {name: str(file) for name, file in files.listed().items()} | {name: name for name in presets.PRESETS}
+    """The names in a list of presets, the user's files first, and what `plan` knows each by. No link adds a file.
+
+    Those for a GPU are listed where there is one, or where a link names them.
+    """
+    gpu, named = "cuda" in (worker().devices or ()) or "mps" in (worker().devices or ()), url.view().params.values()
+    built_in = {name: name for name, preset in presets.PRESETS.items() if gpu or not preset.gpu or name in named}
+    return {name: str(file) for name, file in files.listed().items()} | built_in
 
 
 def valid_values(settings: Settings, name: str) -> list[Any]:
     """The values of one setting that make a model together with the others, its present one among them."""
-    values = [
-        value for value in config.choices(name, settings) if _fits(settings, _with_context(settings, name, value))
-    ]
+    values = [value for value in config.choices(name, settings) if _fits(settings, with_context(settings, name, value))]
     present = getattr(settings, name)
     return values if present in values else sorted([*values, present])
 
 
-def control(settings: Settings, name: str, **widget: Any) -> None:
+def control(settings: Settings, name: str, on_change: Callable[[], object] | None = None, **widget: Any) -> None:
     """One setting's control, if the setting applies. Read the values with `changes`, above the controls."""
     if not settings.applies(name):
         return
     present = getattr(settings, name)
     widget["help"], choices = config.use(name, settings).help, config.choices(name, settings)
-    if name == "group_size" and not settings.family.code:
-        widget["on_change"] = lambda: url.update(**_with_context(settings, name, url.get(name, present, int)))
+
+    def changed() -> None:
+        if name == "group_size" and not settings.family.code:
+            url.update(**with_context(settings, name, url.get(name, present, int)))
+        if on_change:
+            on_change()
+
+    widget["on_change"] = changed
     if isinstance(present, bool):
         controls.toggle(name, name, present, **widget)
     elif not choices:
@@ -67,24 +76,16 @@ def control(settings: Settings, name: str, **widget: Any) -> None:
         controls.select_slider(name, name, stops, present, **widget)
 
 
-def panel(settings: Settings, but: Collection[str]) -> None:
-    """All the other controls that apply: the model's in the left columns, and training's in the right ones."""
-    names = [name for name in settings.declared if name not in (*but, "model") and settings.applies(name)]
-    columns = st.columns(5, gap="medium")
-    for part, of_model in ((columns[:3], True), (columns[3:], False)):
-        for i, name in enumerate(name for name in names if (name not in TRAINING) == of_model):
-            with part[i % len(part)]:
-                control(settings, name)
-
-
 def form_of(run: Run) -> dict[str, object]:
     """The Train page's parameters that would train this run again."""
     record = run.record
     preset, changed = presets.as_changes(record.preset, record.settings)
+    if record.parent:
+        preset, changed = TUNING + record.parent.id, {k: v for k, v in run.settings.relevant().items() if k in TRAINING}
     return {"data": run.data.source or run.data.hash, "preset": preset, "seed": record.seed, **changed}
 
 
-def _with_context(settings: Settings, name: str, value: Any) -> dict[str, Any]:
+def with_context(settings: Settings, name: str, value: Any) -> dict[str, Any]:
     """A tree's context is a power of its group size, so a new group size takes the nearest such context along."""
     if name != "group_size" or settings.family.code:
         return {name: value}
