@@ -1,5 +1,6 @@
 """From a file to ready to train, for small and large files, each in a process of its own."""
 
+import json
 import random
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
 import psutil
 
 from benchmarks.report import row, table
@@ -16,8 +18,35 @@ READY = """
 import sys
 from charlm.data.sources import load_corpus
 from charlm.runs.planning import create, plan
-create(plan("gpt", load_corpus(sys.argv[1]), {"tokenizer": sys.argv[2]}, "cpu"))
+corpus = load_corpus(sys.argv[1], "paragraphs" if sys.argv[1].endswith("verse.txt") else None)
+create(plan("gpt", corpus, {"tokenizer": sys.argv[2]}, "cpu"))
 """
+
+
+FILES = ("prose.txt", "list.txt", "verse.txt", "table.csv", "list.json", "records.jsonl", "table.xlsx", "folder")
+
+
+def write(path: Path, kind: str, size: int) -> None:
+    """A file of about this size; for a workbook, unpacked."""
+    if kind in ("prose.txt", "list.txt"):
+        path.write_text(made_up(kind, size), encoding="utf-8")
+    elif kind == "folder":
+        path.mkdir()
+        text = made_up("prose.txt", size)
+        for start in range(0, size, 50_000):
+            (path / f"{start:09}.txt").write_text(text[start : start + 50_000], encoding="utf-8")
+    else:
+        row_bytes = {"verse.txt": 15, "table.csv": 23, "list.json": 18, "records.jsonl": 38, "table.xlsx": 165}[kind]
+        names = made_up("list.txt", size).split("\n")[: size // row_bytes]
+        frame = pd.DataFrame({"name": names}).rename_axis("n")
+        if kind == "verse.txt":
+            path.write_text("\n\n".join("\n".join(names[at : at + 3]) for at in range(0, len(names), 3)))
+        elif kind == "list.json":
+            path.write_text(json.dumps(names))
+        elif kind == "records.jsonl":
+            frame.reset_index().to_json(path, orient="records", lines=True)
+        else:
+            (frame.to_csv if kind == "table.csv" else frame.to_excel)(path)
 
 
 def made_up(kind: str, size: int) -> str:
@@ -42,9 +71,9 @@ def measure(*arguments: str) -> str:
 def main() -> None:
     table("File", "Tokenizer", "5 MB", "50 MB")
     with tempfile.TemporaryDirectory() as folder:
-        for kind in ("prose.txt", "list.txt"):
+        for kind in FILES:
             files = [Path(folder, f"{size}-{kind}") for size in (5, 50)]
             for file, size in zip(files, (5_000_000, 49_000_000), strict=True):
-                file.write_text(made_up(kind, size), encoding="utf-8")
-            for tokenizer in ("char", "bpe", "gpt2"):
+                write(file, kind, size)
+            for tokenizer in ("char", "bpe", "gpt2") if kind in FILES[:2] else ("char",):
                 row(kind, tokenizer, *(measure(str(file), tokenizer) for file in files))

@@ -109,7 +109,7 @@ def _sample(samples: Sequence[str], items: bool, count: int) -> str:
         lines = [text[:SAMPLE_WIDTH], text[SAMPLE_WIDTH : 2 * SAMPLE_WIDTH]]
     else:
         lines = [""]
-        for item in filter(None, samples):
+        for item in (sample.replace("\n", "↵") for sample in samples if sample):
             if lines[-1] and len(lines[-1]) + len(item) > SAMPLE_WIDTH:
                 lines.append("")
             lines[-1] += f"{item}  "

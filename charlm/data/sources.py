@@ -10,8 +10,11 @@ from pathlib import Path
 from charlm import paths
 from charlm.data.corpus import Corpus, Kind
 from charlm.data.downloads import Download, fetch
-from charlm.data.reading import MAX_BYTES, read_corpus
+from charlm.data.folders import are_paths, read_paths
+from charlm.data.reading import ReadAs, read_strings
 from charlm.errors import CharlmError
+
+Given = str | Path | Iterable[str | Path]  # what `data` can be
 
 TASK_LETTERS = "abcdefghij"
 TASK_LENGTH = 5
@@ -89,25 +92,38 @@ SOURCES: dict[str, Source] = {
 
 
 def load_corpus(
-    data: str | Path, kind: str | None = None, column: str | None = None, encoding: str | None = None
+    data: Given,
+    kind: str | None = None,
+    column: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
 ) -> Corpus:
-    """A built-in by its name, or a file. A file called `names` is reached as `./names` or as a Path."""
+    """A built-in by its name, a file, a folder, or a list of paths or of items.
+
+    A file called `names` is reached as `./names` or as a Path.
+    """
+    how = ReadAs(kind, column, encoding, header)
     if isinstance(data, str) and data in SOURCES:
         source = SOURCES[data]
-        if column is not None or encoding is not None or kind not in (None, source.kind):
-            raise CharlmError(f"{data} is built in, and --kind, --column and --encoding are for your own files.")
+        if how not in (ReadAs(), ReadAs(source.kind)):
+            raise CharlmError(f"{data} is built in: --kind, --column, --header and --encoding are for your own files.")
         return _built_in(source, paths.downloads())
-    path = Path(data)
+    if not isinstance(data, str | Path | Iterable):
+        raise CharlmError(f"data is a name, a path, or a list of strings or of paths, not {type(data).__name__}.")
+    given = [data] if isinstance(data, str | Path) else list(data)
+    for number, each in enumerate(given, start=1):
+        if not isinstance(each, str | Path):
+            raise CharlmError(f"Entry {number:,} of data is {each!r:.40}, which is neither a string nor a path.")
+    if not isinstance(data, str) and not are_paths(given):
+        return read_strings(list(map(str, given)), how)
     try:
-        if path.expanduser().is_dir():
-            raise CharlmError(f"{data or 'An empty path'} is a folder, not a text file.")
-        with path.expanduser().open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except FileNotFoundError:
-        raise CharlmError(f"{data} is neither a file nor one of the built-in corpora ({', '.join(SOURCES)}).") from None
+        return read_paths(given, how)
+    except FileNotFoundError as error:
+        built_in = ", ".join(SOURCES)
+        raise CharlmError(f"{error.filename} is neither a file nor one of the built-in corpora ({built_in}).") from None
     except (OSError, ValueError, RuntimeError) as error:
-        raise CharlmError(f"Cannot read {data}: {getattr(error, 'strerror', None) or error}.") from error
-    return read_corpus(content, path.name, kind, column, encoding)
+        where = getattr(error, "filename", None) or given[0]
+        raise CharlmError(f"Cannot read {where}: {getattr(error, 'strerror', None) or error}.") from error
 
 
 @cache

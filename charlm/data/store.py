@@ -32,7 +32,7 @@ def kept(hash: str) -> Corpus | None:
 @lru_cache(maxsize=3)
 def _parse(file: Path, *_version: int) -> Corpus:
     fields = json.loads(patiently(file.read_bytes))
-    return Corpus(**{**fields, "notes": tuple(fields["notes"])})
+    return Corpus(**{**fields, "notes": tuple(fields["notes"]), "files": tuple(fields.get("files", ()))})
 
 
 def forget(hash: str) -> None:

@@ -3,89 +3,114 @@
 import csv
 import io
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
 
+from charlm.data import headers
 from charlm.data.corpus import ChoiceNeeded, quoted
+from charlm.data.headers import Row, cell, cells, commonest, folded, holds_words
 from charlm.errors import CharlmError
 
-Row = list[str]
-
 SAMPLE_ROWS = 500
-TITLE_ROWS = 12  # how far down the header may be
 NO_DELIMITER = "\0"  # text never holds one, so each row is one cell
 
-_HEADER_WORDS = re.compile(
-    r"(?:\w*[ _-]?name|item|word|text|title|label|value|town|city|cities|place|country|countries|pet|species|id|"
-    r"nom|prénom|nombre|nome|naam|stadt|ort|ville|имя|город|姓名|名前)s?"
-)
+_OPENING_QUOTE = re.compile(r'(?<![^\t\n])"((?:(?:[^"\t]|"")*+|(?:[^"\n]|"")*+)"(?![^\t\n]))?')
 
 
 @dataclass(frozen=True)
 class Column:
     name: str | None  # its header, or its number in a table without one; None for a plain list
-    cells: Iterator[str]
-    notes: list[str]
+    cells: Iterable[str]
+    notes: list[str]  # complete once the cells have been read
     choices: list[str]  # what else --column could be
 
 
-def read_column(text: str, filename: str, wanted: str | None) -> Column:
+def read_column(
+    text: str, filename: str, wanted: str | None, header: bool | None = None, delimiter: str | None = None
+) -> Column:
     """The column with the header or number `wanted`, else the only one that holds words."""
-    if text.startswith("```"):  # copied out of a chat or a Markdown page
-        text = text[text.find("\n") :].rstrip().removesuffix("```")
+    text = unfenced(text)
     text = re.sub(r'\A"?sep=.?"?[,;\t]*\n', "\n", text)  # Excel's hint
     text = re.sub(r'(?<=[^\s,;"]") +(?=[,;\t\n])', "", text) if '" ' in text else text  # spaces after a closing quote
-    delimiter = _delimiter(text, filename)
-    rows = _rows(text, delimiter, filename)
-    sample = [[cell.strip() for cell in row] for _, row in islice(rows, SAMPLE_ROWS)]
+    between = delimiter or _delimiter(text, filename)
+    text = re.sub(r"(?m)^[ |:]*-[ |:-]*$", "", text) if between == "|" else text  # Markdown's rule under the header
+    sample = [[value.strip() for value in row] for _, row in islice(_rows(text, between, filename), SAMPLE_ROWS)]
     if not sample:
         raise CharlmError(f"{filename} is empty: none of its cells is filled.")
 
-    start, has_header = _find_top(sample, filename, wanted)
-    if has_header and len(sample) > start + 3 and _continues_header(sample, start, wanted):
-        start += 1
-    top, body = sample[start], sample[start + has_header :]
+    start, found = headers.find_top(sample, filename, wanted)
+    has_header = found is not False if header is None else header
+    first, notes = start + has_header, []  # the first row of data
+    if header is None and found and len(sample) > start + 3 and headers.is_second_header(sample, first):
+        named = wanted is not None and folded(wanted) in map(folded, sample[start])
+        if named or sample[first].count("") > sample[start].count(""):  # units, say
+            notes.append(f"Skipped a second header: {quoted([' '.join(sample[first]).strip()])}.")
+        else:
+            start += 1
+        first += 1
+    top, body = sample[start], sample[first:]
     if not body and len(top) > 1:
         raise CharlmError(f"{filename} is empty: it has a header, but no rows.")
-    width = max(len(top), _commonest([len(row) for row in sample[start:]]))
-    used = [index for index in range(width) if any(_cell(row, index) for row in sample[start:])]
+    width = max(len(top), commonest([len(row) for row in sample[start:]]))
+    used = [index for index in range(width) if any(cell(row, index) for row in sample[start:])]
     names = _names(top if has_header else [], used)
     index = _choose(names, body, filename, wanted)
+    if header is None and found is None:
+        row = quoted([", ".join(top)])
+        raise ChoiceNeeded(
+            f"The first row of {filename}, {row}, may be a header; set --header or --no-header.", "header"
+        )
 
-    notes = []
     if start:
         notes.append(f"Skipped above the table: {quoted([' '.join(row).strip() for row in sample[:start]], 3)}.")
-    first = quoted([_cell(top, index)])
-    if has_header and len(used) > 1 and wanted is None:
+    if len(used) > 1 and wanted is None:
         notes.append(f"Read the column {quoted([names[index]])}, the only one with words; for another, set --column.")
-    elif has_header and wanted is None:
-        notes.append(f"The first row, {first}, was read as the header.")
-    elif not has_header:
-        notes.append(f"The first row, {first}, was read as an item; if it is a header, set --column to it.")
+    if header is None and not has_header:
+        notes.append(f"The first row, {quoted([cell(top, index)])}, was read as an item; if not, set --header.")
+    elif header is None and (wanted is None or wanted.isdecimal()):
+        notes.append(f"The first row, {quoted([cell(top, index)])}, was read as the header; if not, set --no-header.")
 
-    def cells() -> Iterator[str]:
-        for line, row in islice(_rows(text, delimiter, filename), start + has_header, None):
+    def values() -> Iterator[str]:
+        several, is_total = len(used) > 1, headers.judge_totals(body)
+        for line, row in islice(_rows(text, between, filename), first, None):
             if len(row) > width and "".join(row[width:]).strip():
                 raise CharlmError(
                     f"Line {line} of {filename} has {len(row)} cells where the table has {width}; "
-                    f"put quotes around a cell that holds {delimiter!r}."
+                    f"put quotes around a cell that holds {between!r}."
                 )
-            if not (has_header and len(used) > 1 and row == top):  # joined exports repeat their header
-                yield _cell(row, index)
+            value = cell(row, index)
+            if several and headers.label(value) in headers.TOTALS and is_total(row):
+                notes.append(f"Skipped a row of totals, {quoted([value])}.")
+            elif not (has_header and several and row == top):  # joined exports repeat their header
+                yield value
 
     if has_header or len(used) > 1:
-        return Column(names[index], cells(), notes, list(names.values()))
-    return Column(None, cells(), notes, [_cell(top, index)])
+        return Column(names[index], values(), notes, list(names.values()))
+    return Column(None, values(), notes, [names[index]])
+
+
+def unfenced(text: str) -> str:
+    """Without the marks around a block that was copied out of a chat or a Markdown page."""
+    return text[text.find("\n") :].rstrip().removesuffix("```") if text.startswith("```") else text
+
+
+def column_choices(text: str, header: bool | None) -> list[str]:
+    """Those of a table with commas."""
+    try:
+        return read_column(text, "", None, header, ",").choices
+    except ChoiceNeeded as error:
+        return list(error.choices)
 
 
 def _rows(text: str, delimiter: str, filename: str, strict: bool = True) -> Iterator[tuple[int, Row]]:
     """The rows that hold anything, each with the number of its first line."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    tabs = delimiter == "\t" or (delimiter == NO_DELIMITER and filename.lower().endswith(".tsv"))
+    quote = None if tabs and _has_bare_quote(text) else '"'  # most programs that write tabs quote nothing
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for row in reader:
@@ -98,13 +123,18 @@ def _rows(text: str, delimiter: str, filename: str, strict: bool = True) -> Iter
         ) from None
 
 
+def _has_bare_quote(text: str) -> bool:
+    """Whether a cell between tabs starts with a quote that is part of its text."""
+    return '"' in text and not all(found[1] for found in _OPENING_QUOTE.finditer(text))
+
+
 def _delimiter(text: str, filename: str) -> str:
     """The one that cuts the most rows into the same number of cells."""
 
     def agreement(delimiter: str) -> float:
         rows = islice(_rows(text[:1_000_000], delimiter, filename, strict=False), SAMPLE_ROWS)
         widths = [len(row) for _, row in rows] or [1]
-        width = _commonest(widths)
+        width = commonest(widths)
         if width > 1:
             return widths.count(width) / len(widths) + (widths[0] == width) / 2
         ragged = widths[0] > 1 and fmean(each > 1 for each in widths) > 0.25  # rows without their empty ends
@@ -114,97 +144,27 @@ def _delimiter(text: str, filename: str) -> str:
     return best if agreement(best) else NO_DELIMITER
 
 
-def _find_top(rows: list[Row], filename: str, wanted: str | None) -> tuple[int, bool]:
-    """Where the table starts, below any title, and whether that row is a header."""
-    filled = [sum(map(bool, row)) for row in rows]
-    usual = _commonest(filled)
-    least = min(2, max(filled))  # a title fills one cell, and may well be the same word as a header
-    candidates = [(index, row) for index, row in enumerate(rows[:TITLE_ROWS]) if filled[index] >= least]
-    if wanted is not None and not wanted.isdecimal():
-        for index, row in [*candidates, *enumerate(rows[:TITLE_ROWS])]:
-            if _folded(wanted) in map(_folded, row):
-                return index, True
-
-    stem = _folded(filename.rpartition(".")[0]).removesuffix("s")  # towns.csv may well be headed Town
-    for index, row in candidates:
-        if any(_HEADER_WORDS.fullmatch(cell) or cell.removesuffix("s") == stem for cell in map(_folded, row) if cell):
-            return index, True
-        if filled[index] >= usual and (least > 1 or " " not in max(row)):  # this can no longer be a title
-            break
-
-    if least == 1:
-        return 0, _stands_out(max(rows[0]), [max(row) for row in rows[1:]])
-    # A data frame is saved with the first cell of its header empty.
-    start = next((index for index, row in enumerate(rows[:TITLE_ROWS]) if filled[index] + (not row[0]) >= usual), 0)
-    return start, _over_numbers(rows, start) != {False}
-
-
-def _continues_header(rows: list[Row], start: int, wanted: str | None) -> bool:
-    """Whether the real header is the next row, under one that only names groups of columns."""
-    if wanted is not None and _folded(wanted) in map(_folded, rows[start]):
-        return False
-    filled = [sum(map(bool, row)) for row in rows[start : start + 2]]
-    return filled[0] < filled[1] and _over_numbers(rows, start + 1) == {True}
-
-
-def _over_numbers(rows: list[Row], at: int) -> set[bool]:
-    """For the cells of a row that stand above columns of numbers, whether they are words, as a header's are."""
-    below = rows[at + 1 :]
-    return {_is_word(cell) for index, cell in enumerate(rows[at]) if cell and not _holds_words(below, index)}
-
-
-def _stands_out(first: str, others: list[str]) -> bool:
-    """Whether the first cell is written unlike all the others: `Breed` above lower-case items, say."""
-
-    def style(cell: str) -> tuple[bool, ...]:
-        return cell[0].isupper(), cell.isupper() and len(cell) > 3, "_" in cell, _is_word(cell)
-
-    styles = {style(cell) for cell in others}
-    return _is_word(first) and len(styles) == 1 and style(first) not in styles
-
-
 def _names(header: Row, used: list[int]) -> dict[int, str]:
     """Each column's header; its number where that is missing or repeated."""
-    titles = {index: " ".join(_cell(header, index).split()) for index in used}
-    repeats = Counter(map(_folded, titles.values()))
+    titles = {index: " ".join(cell(header, index).split()) for index in used}
+    repeats = Counter(map(folded, titles.values()))
     return {
-        index: title if title and repeats[_folded(title)] == 1 else str(index + 1) for index, title in titles.items()
+        index: title if title and repeats[folded(title)] == 1 else str(index + 1) for index, title in titles.items()
     }
 
 
 def _choose(names: dict[int, str], body: list[Row], filename: str, wanted: str | None) -> int:
-    choices = list(names.values())
+    wordy = [index for index in names if holds_words(cells(body, index))] or list(names)
     if wanted is None:
-        wordy = list(names) if len(names) == 1 else [index for index in names if _holds_words(body, index)]
         if len(wordy) == 1:
             return wordy[0]
         problem = "has several columns"
     else:
         by_number = {str(index + 1): index for index in names}
-        by_name = {_folded(name): index for index, name in names.items()}
-        if (index := (by_number | by_name).get(_folded(wanted))) is not None:
+        by_name = {folded(name): index for index, name in names.items()}
+        if (index := (by_number | by_name).get(folded(wanted))) is not None:
             return index
         problem = f"has no single column {quoted([wanted])}"
-    raise ChoiceNeeded(f"{filename} {problem}; set --column to one of {quoted(choices, 12)}.", "column", choices)
-
-
-def _holds_words(rows: list[Row], index: int) -> bool:
-    cells = [cell for row in rows if (cell := _cell(row, index))]
-    return bool(cells) and fmean(map(_is_word, cells)) > 0.25
-
-
-def _is_word(cell: str) -> bool:
-    """More letters than digits, which leaves out amounts and dates."""
-    return sum(map(str.isalpha, cell)) > sum(map(str.isdigit, cell))
-
-
-def _cell(row: Row, index: int) -> str:
-    return row[index] if index < len(row) else ""
-
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
-def _commonest(values: list[int]) -> int:
-    return Counter(values).most_common(1)[0][0]
+    choices = [names[index] for index in dict.fromkeys([*wordy, *names])]
+    fix = f"set --column to one of {quoted(choices[: len(wordy)], 12)}"
+    raise ChoiceNeeded(f"{filename} {problem}; {fix}.", "column", choices)

@@ -20,7 +20,7 @@ from viz.ui.vocabulary import TOKENIZER_NAMES, pick_tokenizer
 
 
 def corpus_tab(corpus: Corpus, row: DeltaGenerator) -> None:
-    page.hint("Bring your own list or book: a `.txt`, `.md`, `.csv` or `.tsv` file of up to 50 MB.")
+    page.hint("Bring your own list or book: text, CSV, Excel or JSON, in one file or several, up to 50 MB.")
     if not url.presenting():
         with row:
             upload.bring_data(corpus)

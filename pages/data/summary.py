@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from charlm.analysis.corpus import PASSAGE, length_histogram, repeated_passages
-from charlm.data.corpus import Corpus
+from charlm.data.corpus import BREAK, Corpus
 from charlm.data.dataset import describe, prepare
 from charlm.data.tokenizers import label
 from pages.data.upload import KIND_NAMES, in_page_words
@@ -29,9 +29,11 @@ def summary(corpus: Corpus) -> None:
         page.note(in_page_words(" ".join(corpus.notes), "Read as › "))
     page.stats(_headline(corpus, facts))
     alphabet = [label(character.encode()) for character in facts["alphabet"]]
-    opening, charts = st.columns([1, 5] if corpus.kind == "items" else [1, 2.6], gap="medium")
+    opening, charts = st.columns([1, 5] if corpus.read_as == "items" else [1, 2.6], gap="medium")
     with opening.container(key="opening"):
-        page.text("\n".join(corpus.text[:1500].split("\n")[:16]), mono=True)
+        start = corpus.text[:1500]
+        start = start.replace("\n", "\n\n").replace(BREAK, "\n") if corpus.read_as == "paragraphs" else start
+        page.text("\n".join(start.split("\n")[:16]), mono=True)
     with charts:
         unit = "items" if corpus.kind == "items" else "lines"
         chart(figures.contents(alphabet, facts["alphabet_counts"], facts["histogram"], unit), "contents", reserve=36)
@@ -43,7 +45,7 @@ def summary(corpus: Corpus) -> None:
 
 
 def _headline(corpus: Corpus, facts: dict[str, Any]) -> dict[str, str]:
-    shown = {"Kind": KIND_NAMES[corpus.kind]}
+    shown = {"Kind": KIND_NAMES[corpus.read_as]}
     if corpus.source is None:
         shown |= {"Encoding": corpus.encoding or "utf-8"} | ({"Column": corpus.column[:24]} if corpus.column else {})
     if corpus.kind == "items":

@@ -1,17 +1,20 @@
 """Uploading or pasting a corpus, and saying how it is to be read."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 
 from charlm.data.corpus import ChoiceNeeded, Corpus
-from charlm.data.reading import ENCODINGS, MAX_BYTES, list_columns, read_corpus
+from charlm.data.decoding import ENCODINGS
+from charlm.data.reading import MAX_BYTES, File, ReadAs, list_columns, read_files
 from charlm.errors import CharlmError
 from viz.ui import controls, page, url
 from viz.ui.corpus import OwnFile, file_of, hold
 
-KIND_NAMES = {"items": "List", "text": "Running text"}
+KIND_NAMES = {"items": "List", "paragraphs": "Paragraphs", "text": "Running text"}
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,14 @@ def bring_data(corpus: Corpus) -> None:
         st.file_uploader(
             "Upload",
             key=key,
+            accept_multiple_files=True,
             on_change=_uploaded,
             args=(key,),
             max_upload_size=MAX_BYTES // 2**20,
             label_visibility="collapsed",
         )
     with st.popover("Paste", icon=":material/content_paste:", key=f"paste-{key}"), st.form("paste", border=False):
-        st.text_area("One item a line, or running text", key="pasted", height=220)
+        st.text_area("A list, a table or running text", key="pasted", height=220)
         st.form_submit_button("Use this text", on_click=_pasted, key="use-pasted")
     if (file := file_of(corpus)) and "unread" not in url.view().passing:
         with st.popover("Read as", icon=":material/tune:"):
@@ -50,7 +54,7 @@ def waiting_for_user() -> bool:
         return False
     page.message(in_page_words(unread.sentence))
     with controls.row():
-        if unread.needs or unread.file != OwnFile(unread.file.content, unread.file.name):
+        if unread.needs or unread.file.how != ReadAs():
             _options(unread.file, needs=unread.needs)
         st.button("Cancel", on_click=url.view().passing.pop, args=("unread", None), key="cancel-reading")
     return True
@@ -58,37 +62,50 @@ def waiting_for_user() -> bool:
 
 def in_page_words(sentence: str, menu: str = "") -> str:
     """The reader's sentences name the command line's options."""
-    return re.sub(r"--(kind|column|encoding)\b", lambda option: menu + option[1].title(), sentence)
+    sentence = sentence.replace("--header or --no-header", "--header").replace("--no-header", "--header to no")
+    return re.sub(r"--(kind|column|encoding|header)\b", lambda option: menu + option[1].title(), sentence)
 
 
 def _options(file: OwnFile, corpus: Corpus | None = None, needs: str | None = None) -> None:
-    columns = st.session_state.get("columns")
-    if columns is None or columns[0] != (hash(file.content), file.name, file.encoding):
-        found = list_columns(file.content, file.name, file.encoding)
-        columns = st.session_state["columns"] = (hash(file.content), file.name, file.encoding), found
-    for option, values in {"column": columns[1], "kind": list(KIND_NAMES), "encoding": ENCODINGS}.items():
+    columns, known = st.session_state.get("columns"), (hash(file.files), file.how.encoding, file.how.header)
+    if columns is None or columns[0] != known:
+        columns = st.session_state["columns"] = known, list_columns(file.files, file.how)
+    table = bool(columns[1]) or needs == "header" or file.how.header is not None
+    offered: dict[str, Sequence[Any]] = {
+        "column": columns[1],
+        "header": (True, False) if table else (),
+        "kind": list(KIND_NAMES),
+        "encoding": ENCODINGS,
+    }
+    for option, values in offered.items():
         if values:
-            key, given = f"read-{option}", getattr(file, option)
+            key, given = f"read-{option}", getattr(file.how, option)
             st.session_state[key] = given if given in values else None
-            automatic = f"Automatic: {used}" if (used := getattr(corpus, option, None)) else "Automatic"
+            used = getattr(corpus, "read_as" if option == "kind" else option, None)
             st.selectbox(
                 option.title(),
                 values,
                 index=None,
-                placeholder="Choose one" if option == needs else automatic,
+                format_func=lambda value: {True: "yes", False: "no"}.get(value, value),
+                placeholder="Choose one" if option == needs else f"Automatic: {used}" if used else "Automatic",
                 key=key,
-                on_change=lambda option=option, key=key: _read(replace(file, **{option: st.session_state[key]})),
-                width="stretch" if corpus else 240,
+                on_change=_chosen,
+                args=(file, option, key),
+                width="stretch" if corpus else 220,
             )
 
 
+def _chosen(file: OwnFile, option: str, key: str) -> None:
+    _read(replace(file, how=replace(file.how, **{option: st.session_state[key]})))
+
+
 def _uploaded(key: str) -> None:
-    if upload := st.session_state[key]:
-        _receive(OwnFile(upload.getvalue(), upload.name))
+    if uploads := st.session_state[key]:
+        _receive(OwnFile(tuple(sorted(File(upload.name, upload.getvalue()) for upload in uploads))))
 
 
 def _pasted() -> None:
-    _receive(OwnFile(st.session_state["pasted"].encode(errors="replace"), "pasted text"))
+    _receive(OwnFile((File("pasted text", st.session_state["pasted"].encode(errors="replace")),)))
 
 
 def _receive(file: OwnFile) -> None:
@@ -98,7 +115,7 @@ def _receive(file: OwnFile) -> None:
 
 def _read(file: OwnFile) -> None:
     try:
-        hold(read_corpus(file.content, file.name, file.kind, file.column, file.encoding), file)
+        hold(read_files(file.files, file.how), file)
     except CharlmError as error:
         needs = error.option if isinstance(error, ChoiceNeeded) else None
         url.view().passing["unread"] = Unread(file, str(error), needs)

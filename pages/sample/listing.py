@@ -43,6 +43,8 @@ def items_html(samples: Sequence[Sample], width: int) -> str:
         aside = "<i>…</i>" if sample.cut else "<i>(empty)</i>" if sample.empty else ""
         return f'<li class="{kind}"><span>{_words(sample)}{aside}</span><small>{mark}</small></li>'
 
+    if any("\n" in sample.text for sample in samples):
+        width = min(width, 34)  # items of several lines need room for one line only
     return f'<ol class="items{" long" * (width > 14)}" style="--width: {width}ch">{"".join(map(cell, samples))}</ol>'
 
 
@@ -67,6 +69,7 @@ def novelty(samples: Sequence[Sample]) -> dict[str, str]:
 
 def as_text(groups: Sequence[tuple[str, int, Sequence[Sample]]], items: bool) -> str:
     """The samples of each (run, step): an item a line, or passages between blank lines. Two groups get headings."""
+    items = items and not any("\n" in sample.text for *_, samples in groups for sample in samples)
     blocks = [("\n" if items else "\n\n").join(sample.text for sample in samples) + "\n" for *_, samples in groups]
     if len(groups) == 1:
         return blocks[0]

@@ -86,6 +86,7 @@ def lay_out(news: News, fetch: Callable[[], News], places: Places) -> None:
 
 def written(run: Run, history: History, parent: Trained | None = None) -> str:
     layout = run.data.kind + " long" * (run.data.characters["train"] > LONG_ITEM * run.tokenizer.counts[0])
+    layout = layout if run.tokenizer.separator == "\n" else "text"  # items of several lines stand as passages
     if run.record.parent and 0 in history.samples:
         inherited = parent and parent.history.samples.get(run.record.parent.step)  # step 0 has the new tokens already
         before = _samples("What it wrote before fine-tuning", inherited or history.samples[0])

@@ -82,7 +82,7 @@ def test_lines_that_could_be_either_kind_need_a_choice():
     content = "".join(f"The night of the {n} living teapots\n" for n in range(20)).encode()
     with pytest.raises(ChoiceNeeded, match="--kind") as error:
         read_corpus(content, "a.txt")
-    assert error.value.choices == ("items", "text")
+    assert error.value.choices == ("items", "paragraphs", "text")
     assert len(read_corpus(content, "a.txt", kind="items").items) == 20
     assert read_corpus(content, "a.txt", kind="text").text == content.decode()
 

@@ -1,9 +1,10 @@
 """Choosing the data, in the same way on every page."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from charlm.data.corpus import Corpus
+from charlm.data.reading import File, ReadAs
 from charlm.data.sources import SOURCES, load_corpus
 from charlm.data.store import KEY_LENGTH
 from charlm.errors import CharlmError
@@ -22,11 +23,12 @@ MOST_HELD_BYTES = 120 * 2**20
 class OwnFile:
     """What the user uploaded or pasted, and how they asked for it to be read."""
 
-    content: bytes
-    name: str
-    kind: str | None = None
-    column: str | None = None
-    encoding: str | None = None
+    files: tuple[File, ...]
+    how: ReadAs = field(default_factory=ReadAs)
+
+    @property
+    def size(self) -> int:
+        return sum(len(file.content) for file in self.files)
 
 
 # In the server's memory only, newest last: a reload finds them again, and the disk sees none until it is trained on.
@@ -49,10 +51,10 @@ def hold(corpus: Corpus, file: OwnFile) -> None:
     """Offer a user's corpus in the list, in place of any other reading of the same file, and choose it."""
     with _holding:
         for key, (_, other) in list(_held.items()):
-            if (other.name, other.content) == (file.name, file.content) or key == data_key(corpus):
+            if other.files == file.files or key == data_key(corpus):
                 del _held[key]
         _held[data_key(corpus)] = corpus, file
-        while len(_held) > MOST_HELD or sum(len(each.content) for _, each in _held.values()) > MOST_HELD_BYTES:
+        while len(_held) > MOST_HELD or sum(each.size for _, each in _held.values()) > MOST_HELD_BYTES:
             del _held[next(iter(_held))]
     select_data(data_key(corpus))
 
