@@ -6,7 +6,7 @@ import os
 import platform
 import tempfile
 
-USUAL = ("training", "sampling", "commands", "corpora", "pages", "compare")
+USUAL = ("training", "sampling", "commands", "corpora", "pages", "compare", "pretrained")
 LONG = {"medium": "training", "lectures": "training", "gpu": "training", "memory": "pages"}  # part: its module
 
 

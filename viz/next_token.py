@@ -11,6 +11,7 @@ from charlm.analysis.scoring import Score
 from viz import parts, theme
 
 MOST_BARS = 28  # the 26 letters, the boundary and one more
+LINE = 108  # characters that fit under the bars, level
 CONTEXT_CHARACTERS = 48
 
 
@@ -23,7 +24,9 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
     """The model's probabilities behind those that are drawn from, likeliest first. A click's `custom` is an id."""
     p, q = np.asarray(before), np.asarray(after)
     order = np.argsort(-p, kind="stable")
-    ids = order[: MOST_BARS if max(len(labels[i]) for i in order[:MOST_BARS]) <= 2 else MOST_BARS // 2]
+    longest = max(len(labels[i]) for i in order[:MOST_BARS])
+    level = [n for n in range(8, MOST_BARS // 2 + 1) if n * max(len(labels[i]) + 1 for i in order[:n]) <= LINE]
+    ids = order[: MOST_BARS if longest <= 2 else max(level, default=8)]
     names, rest = [labels[i] for i in ids], order[len(ids) :]
     shared = {"customdata": ids.tolist(), "showlegend": True, "hovertemplate": "%{y:.4f}", "width": 0.42}
     model = parts.bars(p[ids], theme.FAINT, name="the model's own", offset=-0.42, text=None, **shared)

@@ -36,6 +36,8 @@ def layer_blocks(
     """
     sketch = Sketch(needed_height(len(layers)) or HEIGHT)
     solids = np.array([_solid(layer) for layer in layers])  # depth, heads, rows, columns
+    if cut := solids[-1, 3] > max(4096, 2 * solids[:-1, 3].max()):  # a large vocabulary would dwarf all else
+        solids[-1, 3] = 2 * solids[:-1, 3].max()
     across, down = _extent(*solids.T)
     room = BLOCKS - (130 if _several_blocks(layers) else 90 if repeats > 1 else 20)
     wide, high = _cell(across.max(), down, room, sketch.height - TOP)
@@ -46,6 +48,7 @@ def layer_blocks(
     sketch.text(0, 13, title, 19, align="left")
     stretched = f"{'widths' if wide > high else 'heights'} stretched {max(wide / high, high / wide):.0f}×"
     scale = "to scale" if wide == high else stretched
+    scale = "the last is cut short" if cut else scale
     sketch.text(BLOCKS / 2, TOP - 14, f"batch ↗   time ↓   channels →   {scale}", 15, theme.MUTED)
     for heading, x in COLUMNS.items():
         sketch.text(x, TOP - 14, heading, 15, theme.MUTED, "left")

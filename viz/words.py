@@ -18,7 +18,13 @@ def word_map(
     """A dot for each word, with its name beside it wherever there is room. A click's `custom` is a word."""
     unit = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1) / MAP_PIXELS
     boxes = SIZE * np.array([[0.62 * min(len(word), 20) + 0.8, 1.5] for word in words])
-    shown = points.min(0) + spread((points - points.min(0)) / unit + (0, SIZE), boxes, rounds=120) * unit
+    pixels = (points - points.min(0)) / unit
+    labels = pixels + np.array([0, SIZE])
+    for _ in range(40):  # the names give way to each other and to the dots, which stay
+        labels = spread(np.concatenate([labels, pixels]), np.concatenate([boxes, 0 * boxes + 6]), rounds=1)[
+            : len(words)
+        ]
+    shown = points.min(0) + labels * unit
     leads = np.stack([points, shown, np.full_like(points, np.nan)], 1).reshape(-1, 2)
     colours = [theme.ORANGE if word == chosen else theme.BLUE for word in words]
     dots: Spec = {

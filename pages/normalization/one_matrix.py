@@ -1,5 +1,6 @@
 """The Normalization page's first tab: one matrix, random or from a real layer, under both norms."""
 
+import re
 from collections.abc import Callable
 
 import plotly.graph_objects as go
@@ -63,10 +64,10 @@ def _real(row: DeltaGenerator) -> None:
     with row:
         run = runs.pick_model(_has_a_norm, "a model with a norm layer", "norm-batch")
         model = run.shared_model()
-        names = {name: name.removeprefix("model.") for name in normalization.norm_layers(model)}
+        names = {name: re.sub(r"^(model\.|transformer\.)+", "", name) for name in normalization.norm_layers(model)}
         if not names:
             raise CharlmError(f"{run.name} has no BatchNorm1d, LayerNorm or RMSNorm.")
-        layer = controls.select("Layer", "layer", names, width=max(170, 60 + 8 * max(map(len, names.values()))))
+        layer = controls.select("Layer", "layer", names, width=170 if max(map(len, names.values())) < 14 else 260)
         kind, stage = normalization.kind_of(model.get_submodule(layer)), controls.segmented("Show", "stage", STAGES)
         training = kind != "BatchNorm" or controls.segmented("Mode", "mode", ("train", "eval")) == "train"
         with controls.more():
