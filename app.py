@@ -9,8 +9,10 @@ from contextlib import asynccontextmanager
 import streamlit as st
 
 from charlm import paths
+from charlm.experiments import trials
 from charlm.runs import worker
 from charlm.talks.slides import PAGES
+from charlm.talks.store import slides_using
 from viz import parts
 from viz.ui import shell
 from viz.ui.guard import MIDDLEWARE
@@ -52,6 +54,7 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     threading.Thread(target=warm_up, daemon=True).start()
     with worker.serving():
         yield
+    trials.forget_all(slides_using)
 
 
 app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan, on_script_error=shell.show_error)

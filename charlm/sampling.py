@@ -69,11 +69,12 @@ class Sample:
     lead: list[int]  # the tokens of the prompt that it goes on from
     ids: list[int]  # those drawn so far; the first may spell the rest of the prompt too
     cut: bool = False  # an item that reached the greatest length without ending
+    length: int | None = None  # of the text, if a stop string has ended it
 
     @property
     def text(self) -> str:
         """With the prompt."""
-        return self.codec.decode(self.lead + self.ids)
+        return self.codec.decode(self.lead + self.ids)[: self.length]
 
     def __iter__(self) -> Iterator[int]:  # SHIM
         return iter(self.ids)

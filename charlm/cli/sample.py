@@ -23,6 +23,8 @@ def sample(
     top_p: Annotated[float | None, Option(help="Draw from the fewest tokens that reach this probability.")] = None,
     seed: Annotated[int | None, Option(help="Default: a new one each time.")] = None,
     chat: Annotated[bool, Option("--chat", help="Put the prompt into the model's chat template.")] = False,
+    stop: Annotated[str | None, Option(help="End a sample before this string.")] = None,
+    only_new: Annotated[bool, Option("--only-new", help="Only different items that are not in the data.")] = False,
     step: Step = None,
     json: Json = False,
 ) -> None:
@@ -35,9 +37,11 @@ def sample(
     tell(*filter(None, [fitted.note]))
     items = opened.tokenizer.boundary is not None
     n = (10 if items else 1) if n is None else n
-    growing = opened.stream(n, fitted.text, max_tokens, temperature, top_k, top_p, seed, step)
-    live = n == 1 and not items and not json
+    growing = opened.stream(n, fitted.text, max_tokens, temperature, top_k, top_p, seed, step, stop, only_new)
+    live = n == 1 and not items and not json and not stop
     *_, samples = _written_as_it_grows(opened, growing) if live else growing
+    if len(samples) < n:
+        tell(f"It found only {len(samples):,} new items: a higher temperature gives more.")
     if json:
         found = zip(samples, _seen_in(opened, samples), strict=True)
         print_json({"samples": [{"text": each.text, "seen_in": where, "cut": each.cut} for each, where in found]})

@@ -5,26 +5,35 @@ from functools import lru_cache
 
 import numpy as np
 
-from charlm.data.corpus import Corpus
+from charlm.data.corpus import BREAK, Corpus
 from charlm.data.dataset import Dataset, Split
 from charlm.data.splits import cut
 from charlm.data.tokenizers import Tokenizer, code_points, tally
+
+LINE, BLANK_LINE = b"\n", b"\n\n"
 
 
 @lru_cache(maxsize=3)
 def prepare_with(corpus: Corpus, known: Tokenizer) -> Dataset:
     """As `prepare`. The known tokens keep their ids, unless a list needs its boundary in front of them."""
     parts, items = cut(corpus), corpus.kind == "items"
-    characters = set().union(*(part.text for part in parts.values()))
-    needed = {each.encode() for each in characters}
+    needed = {each.replace(BREAK, "\n").encode() for each in set(corpus.text)}
     if known.kind != "char":
         needed = {bytes([byte]) for each in needed for byte in each}
-    tokens = tuple(dict.fromkeys([*[b"\n"] * items, *known.tokens, *sorted(needed)]))
-    reader = replace(known, tokens=tokens, boundary=None)  # which reads the newline too
+    paragraphs = items and (BREAK in corpus.text or known.tokens[0] == BLANK_LINE)
+    boundary = [BLANK_LINE if paragraphs else LINE] * items
+    inner = known.tokens[1:] if items and known.boundary is not None else known.tokens
+    tokens = tuple(dict.fromkeys([*boundary, *inner, *sorted(needed)]))
+
+    reader = replace(known, tokens=tokens, boundary=None)  # it reads the corpus as that is stored, with the items' ends
+    if paragraphs:
+        stored = [tuple(each.replace(LINE, BREAK.encode()) for each in some) for some in (tokens[1:], known.merges)]
+        reader = replace(reader, tokens=(LINE, *stored[0]), merges=stored[1])
     ids = {name: _ids(reader, part.text) for name, part in parts.items()}
     lengths = (np.diff(np.flatnonzero(each == 0), prepend=-1).max(initial=1) - 1 for each in ids.values())
     tokenizer = replace(
-        reader,
+        known,
+        tokens=tokens,
         boundary=0 if items else None,
         counts=tuple(tally(ids["train"], len(tokens)).tolist()),
         longest_item=max(int(max(lengths)), known.longest_item or 0) if items else None,
@@ -34,10 +43,17 @@ def prepare_with(corpus: Corpus, known: Tokenizer) -> Dataset:
     return Dataset(corpus, tokenizer, splits)
 
 
+def former_ids(old: Tokenizer, new: Tokenizer) -> list[int | None]:
+    """For each token, its id before; None if it is new. A list's boundary stays that, however it is written out."""
+    first = int(old.boundary is not None and new.boundary is not None)
+    ids = {token: id for id, token in enumerate(old.tokens) if id >= first}
+    return [*[0] * first, *map(ids.get, new.tokens[first:])]
+
+
 def _ids(reader: Tokenizer, text: str) -> np.ndarray:
     if reader.kind != "char":
         return np.array(reader.encode(text), np.int32)
-    codes = [ord(token.decode()) for token in reader.tokens]
-    by_code = np.zeros(max(codes) + 1, np.int32)
-    by_code[codes] = np.arange(len(codes))
+    ids = {ord(token.decode()): id for id, token in enumerate(reader.tokens) if len(token.decode()) == 1}
+    by_code = np.zeros(max(ids) + 1, np.int32)
+    by_code[list(ids)] = list(ids.values())
     return by_code[code_points(text)]

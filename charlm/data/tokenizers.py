@@ -146,7 +146,7 @@ class Tokenizer(Codec):
                 and (boundary is None or (type(boundary) is int and boundary == 0 and tokens[0] in (b"\n", b"\n\n")))
                 and type(marks) is bool
                 and (longest is None or (type(longest) is int and 0 <= longest < 2**63))
-                and (kind != "char" or all(len(token) == 1 for token in spec["tokens"][boundary is not None :]))
+                and (kind != "char" or all(len(token) == 1 or token == "\n\n" for token in spec["tokens"]))
             )
         except (KeyError, TypeError, AttributeError, ValueError, IndexError):
             sound = False

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from charlm.errors import CharlmError
 from charlm.experiments import comparison
+from charlm.experiments import store as experiments
 from charlm.experiments.sweeps import written
 from charlm.runs import store
 from charlm.runs.locks import locked
@@ -55,6 +56,12 @@ def forget(spared: Callable[[str], object], newest: int = STORED) -> None:
         with suppress(CharlmError):  # it still trains, or another tab has got there first
             if not spared(run.id):
                 store.delete(run)
+
+
+def forget_all(spared: Callable[[str], object]) -> None:
+    """With the runs of their checks."""
+    forget(spared, newest=0)
+    experiments.forget("check", spared)
 
 
 def keep(run: Run) -> Run:

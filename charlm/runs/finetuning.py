@@ -8,9 +8,8 @@ from typing import Any
 from charlm.config import TRAINING, Settings
 from charlm.data.corpus import Corpus, quoted
 from charlm.data.dataset import Dataset
-from charlm.data.extending import prepare_with
+from charlm.data.extending import former_ids, prepare_with
 from charlm.data.rows import count_rows
-from charlm.data.tokenizers import label
 from charlm.errors import CharlmError
 from charlm.presets import OPTIMIZER_DEFAULTS
 from charlm.runs.corpora import find_corpus
@@ -66,8 +65,8 @@ def _power_below(x: float) -> int:
 
 
 def _notes(parent: Run, dataset: Dataset) -> list[str]:
-    notes, known, earlier = [], set(parent.tokenizer.tokens), parent.data
-    if new := [label(token) for token in dataset.tokenizer.tokens if token not in known]:
+    notes, tokenizer, earlier = [], dataset.tokenizer, parent.data
+    if new := [tokenizer.labels[id] for id, old in enumerate(former_ids(parent.tokenizer, tokenizer)) if old is None]:
         notes.append(f"The vocabulary gains {quoted(new)}.")
     if dataset.corpus.hash == earlier.hash:
         return notes

@@ -25,11 +25,13 @@ class Earlier:
 
 
 def earlier(run: Run) -> Earlier | None:
-    """None if the run has known no other corpus, or that is not on this computer."""
+    """None if the run has known no other corpus, or that is not on this computer, or no longer fits its tokens."""
     record, family = run.record, run.settings.family
     if not record.earlier or (corpus := find_corpus(record.earlier[0])) is None:
         return None
     dataset = prepare_with(corpus, run.tokenizer)
     tokenizer = dataset.tokenizer
+    if tokenizer.tokens != run.tokenizer.tokens:  # a line break cannot be both inside an item and its end
+        return None
     model = family.build(tokenizer.vocab_size, tokenizer.boundary, tokenizer.pad, seed=None)
     return Earlier(family.faster(model.to(record.device)).eval(), Rows(dataset, "val", run.settings, record.device))

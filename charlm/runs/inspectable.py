@@ -3,11 +3,13 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.roles import Roles
+from charlm.runs import picking
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -117,13 +119,28 @@ class Inspectable(ABC):
         top_p: float | None = None,
         seed: int | None = None,
         step: int | None = None,
+        stop: str | None = None,
+        only_new: bool = False,
     ) -> Iterator[list[Any]]:  # SHIM list["Sample"]
-        """`n` samples as they stand after every position. No seed means a new one."""
+        """`n` samples as they stand after every position. No seed means a new one.
+
+        A sample ends before `stop`. With `only_new`, items are drawn until `n` are not in the data, within a limit.
+        """
         from charlm.sampling import Sampling, most_tokens, stream
 
+        if stop == "":
+            raise CharlmError("stop must have at least one character.")
+        if only_new and (self.tokenizer.boundary is None or self.corpus() is None):
+            raise CharlmError(f"only-new needs a list of items to compare with, and {self.name!r} has none here.")
         how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
-        length = min(self.tokenizer.sample_length, most_tokens(n)) if max_tokens is None else max_tokens
-        return stream(self.shared_model(step), self.settings, self.tokenizer, prompt, n, length, how)
+
+        def draw(count: int, round: int = 0) -> picking.Frames:
+            length = min(self.tokenizer.sample_length, most_tokens(count)) if max_tokens is None else max_tokens
+            seeded = replace(how, seed=how.seed + (round << 64))  # no other seed's samples come again
+            frames = stream(self.shared_model(step), self.settings, self.tokenizer, prompt, count, length, seeded)
+            return picking.until(frames, stop, len(self.decode(self.encode(prompt)))) if stop else frames
+
+        return picking.new_items(draw, self.seen_in, n) if only_new and n > 0 else draw(n)
 
     def sample(self, n: int = 1, prompt: str = "", *arguments: Any, **options: Any) -> list[str]:
         """`n` texts, each starting with the prompt. The options are those of `stream`."""

@@ -16,6 +16,7 @@ from charlm.data import store as corpora
 from charlm.data.bigram import counted_bigram_loss
 from charlm.data.corpus import Corpus
 from charlm.data.dataset import Dataset, prepare
+from charlm.data.extending import former_ids
 from charlm.data.rows import count_rows
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
@@ -178,13 +179,13 @@ def _earlier(parent: Run, corpus: Corpus) -> tuple[Data, ...]:
 def _lineage(parent: Run, dataset: Dataset) -> Parent:
     record, step = parent.record, parent.result_step
     before = record.parent or Parent(id="", step=0, steps=0, seconds=0, tokens=0)
-    seconds, known = parent.history().seconds, set(parent.tokenizer.tokens)
+    seconds, former = parent.history().seconds, former_ids(parent.tokenizer, dataset.tokenizer)
     return Parent(
         id=parent.id,
         step=step,
         steps=before.steps + step,
         seconds=before.seconds + float(seconds[min(step, len(seconds) - 1)]),
         tokens=before.tokens + step * record.tokens_per_step,
-        gained=tuple(id for id, token in enumerate(dataset.tokenizer.tokens) if token not in known),
+        gained=tuple(id for id, old in enumerate(former) if old is None),
         earlier_loss=record.earlier_loss if dataset.corpus.hash == parent.data.hash else record.val_loss,
     )

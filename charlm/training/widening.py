@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from charlm.data.batches import IGNORE, Rows
+from charlm.data.extending import former_ids
 from charlm.data.tokenizers import Tokenizer
 from charlm.data.typed import fit
 from charlm.errors import CharlmError
@@ -25,8 +26,10 @@ def widened(model: nn.Module, family: Family, old: Tokenizer, new: Tokenizer) ->
     """
     rows = {token: id for id, token in enumerate(old.tokens)}
     mean = old.vocab_size  # the row after the last
-    kept = [rows.get(token, mean) for token in new.tokens]
-    read = [rows.get(token, rows.get(_relative(old, token), mean)) for token in new.tokens]
+    kept = [mean if id is None else id for id in former_ids(old, new)]
+    read = [
+        rows.get(_relative(old, token), id) if id == mean else id for id, token in zip(kept, new.tokens, strict=True)
+    ]
     larger = family.build(old.vocab_size + 1, new.boundary, new.pad, seed=None).state_dict()
     weights, embedding = model.state_dict(), f"{family.roles().embedding}.weight"
     for name, tensor in weights.items():

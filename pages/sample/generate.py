@@ -29,13 +29,23 @@ class Job:
     n: int
     length: int | None
     how: sampling.Sampling
+    only_new: bool = False
     with_prompt: bool = True
     judged: bool = False  # the corpus is here, to say what is new
 
     def frames(self) -> Iterator[list[sampling.Sample]]:
         how = self.how
         return self.run.stream(
-            self.n, self.prompt, self.length, how.temperature, how.top_k, how.top_p, how.seed, self.step
+            self.n,
+            self.prompt,
+            self.length,
+            how.temperature,
+            how.top_k,
+            how.top_p,
+            how.seed,
+            self.step,
+            None,
+            self.only_new,
         )
 
     def so_far(self, drawn: list[sampling.Sample]) -> list[Sample]:
@@ -79,6 +89,9 @@ def show(jobs: Sequence[Job]) -> None:
     while len(done) > REMEMBERED:
         del done[next(iter(done))]
 
+    for job in jobs:
+        if len(done[job]) < job.n:
+            page.note(f"{job.run.name} found only {len(done[job]):,} new items. A higher temperature gives more.")
     for name in dict.fromkeys(job.run.data.name for job in jobs if job.run.data and not job.judged):
         page.note(f"The corpus {name} is not on this computer, so what is new and what is copied is unknown.")
     if not url.presenting():

@@ -21,10 +21,12 @@ likeliest tokens, top-p keeps the fewest of those that add up to $p$, and what i
 """
 
 
-def order(*models: Inspectable) -> list[tuple[str, int, int | None, Sampling]]:
-    """The controls that say what each model samples: prompt, number, length, and how to draw."""
+def order(*models: Inspectable) -> list[tuple[str, int, int | None, Sampling, bool]]:
+    """The controls that say what each model samples: prompt, number, length, how to draw, and only_new."""
     items = all(run.tokenizer.boundary is not None for run in models)
     prompts, temperature = ask.prompts(*models), ask.temperature()
+    judged = items and all(run.corpus() is not None for run in models)
+    only_new = judged and controls.toggle("Only new", "only_new", help="Leave out repeats, and the items of the data")
     ask.again()
     with controls.more():
         most, usual = (MOST_ITEMS, 40) if items else (MOST_PASSAGES, 2)
@@ -35,7 +37,7 @@ def order(*models: Inspectable) -> list[tuple[str, int, int | None, Sampling]]:
         length = controls.number(label, "max_tokens", int(alike), longest, max(lengths) * alike)
         top_k, top_p = ask.cut_offs(max(run.tokenizer.vocab_size for run in models))
         how = Sampling(temperature, top_k, top_p, ask.seed())
-    return [(prompt, n, length or None, how) for prompt in prompts]
+    return [(prompt, n, length or None, how, only_new) for prompt in prompts]
 
 
 def generate_tab() -> None:

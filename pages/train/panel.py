@@ -8,8 +8,8 @@ from viz.ui import controls, settings, url
 
 PINNED = "steps,lr,block_size"
 GROUPS = {"model": "Model", "training": "Training", "advanced": "Advanced"}
-ADVANCED = ("adamw_ratio", "token_mix", "local_attention", "precision", "replacement")
-ADVANCED += ("init", "init_scale", "embedding_scale", "output_scale", "norm_bias")
+ADVANCED = {"adamw_ratio", "token_mix", "local_attention", "precision", "replacement"}
+ADVANCED |= {"init", "init_scale", "embedding_scale", "output_scale", "norm_bias"}
 MOST_SEED = 2**53 - 1  # what a browser can count to
 
 

@@ -51,8 +51,7 @@ def test_trials_are_compared_checked_and_kept(serving):
 
     arrive(app, "/?" + "&".join(f"{key}={value}" for key, value in first.items()))
     assert shown(app) == [before] and not serving.queue()
-    trials.forget(lambda _: False, newest=0)
-    experiments.forget("check", lambda _: False)
+    trials.forget_all(lambda _: False)
     assert [run.id for run in store.list_runs(cells=True)] == [after.id]
 
 

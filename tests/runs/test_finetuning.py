@@ -106,3 +106,15 @@ def test_it_says_when_it_has_trained_on_the_validation_items(few):
     assert any("validation items, in names" in note for note in notes)
     with pytest.raises(CharlmError, match="name the data too"):
         charlm.finetune("names-bigram", kind="text")
+
+
+@pytest.mark.parametrize("tokenizer", ["char", "bpe"])
+def test_items_of_several_lines_keep_the_parents_boundary(tiny, few, tmp_path, tokenizer):
+    verses = [f"{town}\n{town.lower()}" for town in TOWNS]
+    (file := tmp_path / "verses.txt").write_text("\n\n".join(verses), encoding="utf-8")
+    parent = tiny("bigram", few, tokenizer=tokenizer)
+    child = charlm.finetune(parent, file, kind="paragraphs", **QUICK)
+    assert set(child.decode(child.dataset().splits["val"].ids).strip().split("\n\n")) < set(verses)
+    known = parent.data.vocab_size
+    torch.testing.assert_close(child.trace("", 0)["logits"][..., :known], parent.trace("")["logits"])
+    assert child.record.earlier_loss > 0 and charlm.finetune(child, file, kind="text", **QUICK).record.earlier_loss > 0
