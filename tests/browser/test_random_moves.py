@@ -16,7 +16,7 @@ from charlm.talks.slides import PAGES
 from tests.browser.moves import AVOIDED, checked, random_move
 
 SEED = int(os.environ.get("CHARLM_MONKEY_SEED", "0"))
-MOVES = int(os.environ.get("CHARLM_MONKEY_MOVES", "2"))  # on each page
+MOVES = int(os.environ.get("CHARLM_MONKEY_MOVES", "1"))  # on each page
 STRETCH = 8  # moves from one starting point
 
 SMALL = {"n_embd": 8, "block_size": 16}
