@@ -57,8 +57,9 @@ def read_column(
     width = max(len(top), commonest([len(row) for row in sample[start:]]))
     used = [index for index in range(width) if any(cell(row, index) for row in sample[start:])]
     names = _names(top if has_header else [], used)
-    index = _choose(names, body, filename, wanted)
-    if header is None and found is None:
+    unsure = header is None and found is None
+    index = _choose(names, body, filename, wanted, ", or set --no-header if the first row is data" * unsure)
+    if unsure:
         row = quoted([", ".join(top)])
         raise ChoiceNeeded(
             f"The first row of {filename}, {row}, may be a header; set --header or --no-header.", "header"
@@ -153,7 +154,7 @@ def _names(header: Row, used: list[int]) -> dict[int, str]:
     }
 
 
-def _choose(names: dict[int, str], body: list[Row], filename: str, wanted: str | None) -> int:
+def _choose(names: dict[int, str], body: list[Row], filename: str, wanted: str | None, or_else: str) -> int:
     wordy = [index for index in names if holds_words(cells(body, index))] or list(names)
     if wanted is None:
         if len(wordy) == 1:
@@ -167,4 +168,4 @@ def _choose(names: dict[int, str], body: list[Row], filename: str, wanted: str |
         problem = f"has no single column {quoted([wanted])}"
     choices = [names[index] for index in dict.fromkeys([*wordy, *names])]
     fix = f"set --column to one of {quoted(choices[: len(wordy)], 12)}"
-    raise ChoiceNeeded(f"{filename} {problem}; {fix}.", "column", choices)
+    raise ChoiceNeeded(f"{filename} {problem}; {fix}{or_else}.", "column", choices)
