@@ -1,7 +1,5 @@
-"""Presets: the families' recipes, with the user's changes, and sized to a corpus."""
+"""Presets: the families' recipes, and the user's changes to them."""
 
-import math
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +9,10 @@ from pydantic import ValidationError
 from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.families import FAMILIES
-from charlm.families.recipes import Recipe
+from charlm.families.recipes import NARROW, Recipe
 from charlm.own import files
 from charlm.own.code import Code
 
-FEW_EPOCHS = 2.5
 OWN = {"block_size": 32, "lr": 0.003, "schedule": "linear", "warmup": 20, "precision": "fp32"}  # for a user's model
 
 
@@ -70,42 +67,22 @@ def resolve(preset: Preset, changes: dict[str, Any]) -> Settings:
     return settings
 
 
-def as_changes(name: str, settings: Settings) -> tuple[str, dict[str, Any]]:
-    """A preset of today, and the changes to it that give exactly these settings, on any corpus."""
+def as_changes(name: str, settings: Settings, small: bool = False) -> tuple[str, dict[str, Any]]:
+    """A preset of today, and the changes to it that give exactly these settings, even on a `small` corpus."""
     code = settings.family.code  # its stored version stands for a file, which may have changed since
     preset = _of_code(code, "", None) if code else PRESETS.get(name, PRESETS["wavenet"])
     base = resolve(preset, {"optimizer": settings.optimizer}).model_copy(
         update={"optimizer": preset.settings.optimizer}
     )
     changes = {key: value for key, value in settings.relevant().items() if value != getattr(base, key)}
-    sized = ["steps", "weight_decay"] if _decay_is_sized(preset, settings) else ["steps"]
+    sized = ["steps", "weight_decay"] if decay_is_sized(preset, settings) else ["steps"]
     sized += ["block_size"] if code else []
+    if small and not preset.lecture_loss and (narrow := settings.family.narrow(True) | settings.family.narrow(False)):
+        sized += [name for name in (*NARROW, *narrow, "block_size", "batch_size") if settings.applies(name)]
     kept = {name: getattr(settings, name) for name in sized}  # once given, they stay as given
     return code.version if code else preset.name, changes | kept
 
 
-def _decay_is_sized(preset: Preset, settings: Settings) -> bool:
+def decay_is_sized(preset: Preset, settings: Settings) -> bool:
     own = preset.settings
     return bool(own.weight_decay and not (preset.lecture_loss or own.dropout)) and settings.optimizer == own.optimizer
-
-
-def size_to_data(
-    preset: Preset, settings: Settings, given: Collection[str], rows: int, targets: int
-) -> tuple[Settings, str | None]:
-    """Keep a tuned preset from memorising the training split. What the user gave stays as given."""
-    if preset.lecture_loss:
-        return settings, None
-    steps, batch, decay = settings.steps, settings.batch_size, settings.weight_decay
-    epochs = max(FEW_EPOCHS, targets / 20_000)  # the smaller a corpus, the fewer passes it takes to learn it by heart
-    sized = []
-    if "steps" not in given and (excess := steps * batch / (rows * epochs)) > 1:
-        if "batch_size" not in given:  # smaller batches first: they keep enough steps to learn in
-            batch = min(batch, max(32 if settings.family.windowed else 4, 2 ** round(math.log2(batch / excess**0.7))))
-        steps = min(steps, max(20, round(rows * epochs / batch)))
-        sized.append(f"{steps:,} steps with batches of {batch:,}")
-    if "weight_decay" not in given and _decay_is_sized(preset, settings):
-        decay = max(decay, round(decay * min(steps * batch / rows / FEW_EPOCHS, 4), 2))  # more passes, more decay
-        if decay != settings.weight_decay:
-            sized.append(f"weight_decay {decay:g}")
-    note = f"Sized to this corpus, so that it is not memorised: {', and '.join(sized)}." if sized else None
-    return settings.changed({"steps": steps, "batch_size": batch, "weight_decay": decay}), note

@@ -40,7 +40,7 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "names-wavenet": ("wavenet", "names", {}),
     "names-vowels": ("mlp", "names", {**THREE_LETTERS, "n_embd": 8, "embedding_scale": 0.1, "steps": 600, "batch_size": 256}),
     "names-2d": ("lecture-mlp", "names", {**THREE_LETTERS, "n_embd": 2, "embedding_scale": 0.3, "steps": 10_000, "batch_size": 64}),
-    "names-gru": ("gru", "names", {"n_hidden": 96}),
+    "names-gru": ("gru", "names", {"n_hidden": 48}),
     "names-gated": ("gated-wavenet", "names", {"n_embd": 32, "n_hidden": 32, "n_layer": 3, "n_stack": 1, "kernel_size": 2, "block_size": 16, "steps": 800, "batch_size": 128}),
     "names-transformer": ("gpt-quick", "names", {**TRANSFORMER, "n_embd": 48, "n_head": 4, "block_size": 16, "steps": 1200, "batch_size": 64, **READABLE, "lr": 0.05, "embedding_scale": 0.1}),
     "reverse-transformer": ("gpt-quick", "reverse", {**TRANSFORMER, "n_embd": 32, "n_head": 2, "block_size": 12, "steps": 600, "batch_size": 64, **READABLE, "lr": 0.04, "weight_decay": 0.1}),

@@ -54,35 +54,12 @@ def test_another_optimizer_brings_its_own_rate_unless_one_is_given():
     assert presets.resolve(wavenet, {"optimizer": "adamw", "lr": "0.5"}).lr == 0.5
 
 
-def test_tuned_presets_size_themselves_but_keep_what_was_given(tmp_path):
-    (tmp_path / "few.txt").write_text("\n".join(load_corpus("names").items[:300]))
-    few, full = load_corpus(tmp_path / "few.txt"), presets.PRESETS["wavenet"].settings
-    sized = plan("wavenet", few, device="cpu")
-    assert sized.settings.steps * sized.settings.batch_size < full.steps * full.batch_size / 10
-    assert "Sized to this corpus" in sized.notes[0]
-    assert plan("wavenet", few, {"batch_size": 256}, "cpu").settings.batch_size == 256
-    assert plan("wavenet", few, {"steps": 900}, "cpu").settings.steps == 900
-    assert plan("lecture-mlp", few, device="cpu").settings == presets.PRESETS["lecture-mlp"].settings
-
-
 @pytest.mark.parametrize("changes", [{}, {"optimizer": "sgd"}, {"optimizer": "adamw", "lr": 0.07}, {"n_embd": 8}])
 @pytest.mark.parametrize("name", ["wavenet", "gpt", "lecture-gpt"])
 def test_settings_survive_being_told_as_changes(name, changes):
     settings = presets.resolve(presets.PRESETS[name], changes)
     preset, told = presets.as_changes(name, settings)
     assert presets.resolve(presets.PRESETS[preset], told).relevant() == settings.relevant()
-
-
-def test_decay_grows_with_the_passes_over_a_corpus_unless_it_is_given():
-    def decay(targets, **given):
-        preset = presets.PRESETS["gpt-medium"]
-        s, note = presets.size_to_data(preset, presets.resolve(preset, given), given, targets // 128, targets)
-        return s.weight_decay, "weight_decay" in (note or "")
-
-    assert [decay(targets) for targets in (1_177_600, 471_040, 204_800)] == [(0.1, False), (0.2, True), (0.4, True)]
-    assert decay(204_800, weight_decay=0.05) == (0.05, False)
-    assert decay(204_800, steps=500, optimizer="kfac") == (0.2, True)
-    assert decay(204_800, optimizer="adamw") == (0.1, False)
 
 
 def test_a_sized_run_is_told_as_changes_that_no_corpus_sizes_again():

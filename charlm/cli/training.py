@@ -118,6 +118,8 @@ def _train(run: "Run", json: bool) -> None:
         say(f"{run.name}: {summary['status']} after {took}, {record.parameters:,} parameters")
         if record.val_loss is not None and record.train_loss is not None:
             losses = f"train loss {loss_text(record.train_loss, 4)}, val loss {loss_text(record.val_loss, 4)}"
+            if record.val_margin is not None:
+                losses += f" ± {loss_text(record.val_margin, 2)} on only {record.data.splits['val']:,} tokens"
             bits = f"{loss_text(run.bits_per_character(record.val_loss))} bits per character"
             say(f"At step {record.result_step:,}: {losses} ({bits})")
         if record.parent and record.earlier_loss is not None:

@@ -73,6 +73,10 @@ class Family(ABC):
         if "norm" in self.uses and self.norm == "batch" and not self.windowed:
             raise ValueError(f"norm=batch would leak the future in a {self.name}: use layer or none.")
 
+    def narrow(self, items: bool) -> dict[str, Any]:
+        """The settings, under AdamW, for a small list or a small running text. With none, a run is only shortened."""
+        return {}
+
     def fitting(self, name: str, stops: Sequence[int]) -> list[int]:
         """The values that a slider of sizes can offer beside the other settings."""
         return list(stops)

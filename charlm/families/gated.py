@@ -1,6 +1,6 @@
 """The gated WaveNet family."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from charlm.families import diagram
 from charlm.families.diagram import INPUT, Branch, Diagram, Part
@@ -61,6 +61,20 @@ class GatedWaveNet(Family):
             activations=activations | {"relu": Activation("relu", "hidden")},
             projections=[f"{layer}.proj" for layer in layers if self.residual],
             axes={name: ("T", width) for name, width in (widths | {"output": "vocab_size"}).items()},
+        )
+
+    def narrow(self, items: bool) -> dict[str, Any]:
+        shared = {
+            "n_layer": 1,
+            "n_stack": 1,
+            "n_hidden": 4,
+            "dropout": 0.6,
+            "lr": 0.03,
+            "steps": 280,
+            "embedding_scale": 0.15,
+        }
+        return shared | (
+            {"n_embd": 3, "norm": "none", "weight_decay": 0.5} if items else {"n_embd": 8, "weight_decay": 2.5}
         )
 
     def lags(self) -> list[list[int]]:

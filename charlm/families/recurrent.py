@@ -67,6 +67,27 @@ class Recurrent(Family):
             for layer in self.roles().blocks:
                 weights[f"{layer}.input.bias"].chunk(4)[1].fill_(1)
 
+    def narrow(self, items: bool) -> dict[str, Any]:
+        if items:
+            return {
+                "n_embd": 6,
+                "n_hidden": 16,
+                "dropout": 0.25,
+                "lr": 0.025,
+                "weight_decay": 0.3,
+                "steps": 300,
+                "embedding_scale": 0.1,
+            }
+        return {
+            "n_embd": 12,
+            "n_hidden": 32,
+            "dropout": 0.4,
+            "lr": 0.03,
+            "weight_decay": 1,
+            "steps": 200,
+            "embedding_scale": 0.3,
+        }
+
     def decoder(self, model: Any, start: Sequence[int], n: int, items: bool) -> "Decoder":
         from charlm.fast.recurrent import StateDecoder
 

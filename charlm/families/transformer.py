@@ -83,6 +83,23 @@ class Transformer(Family):
         if self.positions == "rotary" and head_size % 2:
             raise ValueError(f"positions=rotary needs an even head size, but n_embd / n_head is {head_size}.")
 
+    def narrow(self, items: bool) -> dict[str, Any]:
+        shared = {
+            "n_layer": 1,
+            "n_head": 2,
+            "token_mix": 0,
+            "init": "normal",
+            "dropout": 0.3,
+            "lr": 0.015,
+            "steps": 330,
+            "embedding_scale": 0.4,
+        }
+        return shared | (
+            {"n_embd": 9, "norm": "none", "weight_decay": 0.45}
+            if items
+            else {"n_embd": 16, "weight_decay": 2.2, "dropout": 0.4}
+        )
+
     def fitting(self, name: str, stops: Sequence[int]) -> list[int]:
         pair = 2 if self.positions == "rotary" else 1
         return [stop for stop in stops if name != "n_head" or self.n_embd % (stop * pair) == 0]

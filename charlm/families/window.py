@@ -63,6 +63,12 @@ class Window(Family):
             activations[f"{self.activation}{i}"] = Activation(self.activation, f"linear{i}")
         return Roles(activations=activations, axes=axes)
 
+    def narrow(self, items: bool) -> dict[str, Any]:
+        shared = {"n_embd": 8, "n_hidden": 32, "norm": "layer", "norm_bias": 0, "embedding_scale": 0.3}
+        if items:
+            return shared | {"dropout": 0.6, "lr": 0.04, "weight_decay": 0.25, "steps": 130}
+        return shared | {"dropout": 0.5, "lr": 0.03, "weight_decay": 1.2, "steps": 250}
+
     def departures(self, items: bool) -> list[str]:
         return ["ReLU for tanh"] if self.activation == "relu" else []
 
@@ -82,6 +88,9 @@ class MLP(Window):
     @property
     def groups(self) -> list[int]:
         return [self.block_size] + [1] * (self.n_layer - 1)
+
+    def narrow(self, items: bool) -> dict[str, Any]:
+        return super().narrow(items) | {"block_size": 2, "n_layer": 2 if items else 1}
 
 
 class WaveNet(Window):
@@ -107,6 +116,9 @@ class WaveNet(Window):
     def groups(self) -> list[int]:
         depth = next(depth for depth in range(1, 14) if self.group_size**depth >= self.block_size)
         return [self.group_size] * depth
+
+    def narrow(self, items: bool) -> dict[str, Any]:
+        return super().narrow(items) | {"block_size": self.group_size**2}
 
     def check(self) -> None:
         if self.group_size ** len(self.groups) != self.block_size:

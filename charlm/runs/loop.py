@@ -92,7 +92,9 @@ class Loop:
             )
         if record.result_step is not None or len(record.rate_changes) != len(self.progress.rate_changes):
             # Only now: a run that cannot go on keeps its result.
-            self.update(result_step=None, train_loss=None, val_loss=None, earlier_loss=None, outputs=None)
+            self.update(
+                result_step=None, train_loss=None, val_loss=None, val_margin=None, earlier_loss=None, outputs=None
+            )
         self.losses: list[Tensor] = []  # not yet reported
         self.reported_step = self.trainer.step
         self.clock = self.reported = self.saved = self.sampled = time.perf_counter()

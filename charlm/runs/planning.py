@@ -26,6 +26,7 @@ from charlm.runs.corpora import find_corpus
 from charlm.runs.examining import examined
 from charlm.runs.record import Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
+from charlm.runs.sizing import size_to_data
 from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, save_tensors, snapshot_file
 from charlm.sizes import nominal_seconds
 from charlm.training import devices
@@ -77,10 +78,10 @@ def plan(
     recipe, changes = presets.find_preset(preset), dict(changes or {})
     s = presets.resolve(recipe, changes)
     dataset = prepare(corpus, s.tokenizer, s.bpe_size)
-    check_fit(s, dataset)
     s, remarks = examined(s, dataset, run_code)
-    s, note = presets.size_to_data(recipe, s, changes, count_rows(dataset, s), dataset.splits["train"].targets)
-    return checked(Plan(recipe.name, s, dataset, devices.resolve(device), (*remarks, note) if note else (*remarks,)))
+    s, notes = size_to_data(recipe, s, changes, dataset)
+    check_fit(s, dataset)
+    return checked(Plan(recipe.name, s, dataset, devices.resolve(device), (*remarks, *notes)))
 
 
 def plan_again(preset: str, s: Settings, data: Data, device: str) -> Plan:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from charlm.config import Settings
 from charlm.errors import CharlmError
+from charlm.families.recipes import SMALL_BOUNDS
 from charlm.files import patiently, write_atomic
 from charlm.runs import outcome
 from charlm.runs.bounds import Amount, Count, Label, Loss
@@ -46,6 +47,11 @@ class Data(_Stored):
     @property
     def listed(self) -> bool:
         return self.kind == "items"
+
+    @property
+    def may_be_small(self) -> bool:
+        """Whether a preset could size itself to it. Even a long list can have few different items."""
+        return not self.source and (self.listed or self.splits["train"] < SMALL_BOUNDS[1])
 
     @model_validator(mode="after")
     def _has_its_splits(self) -> Self:
@@ -105,6 +111,7 @@ class Record(_Stored):
     result_step: Count | None = None
     train_loss: Loss | None = None
     val_loss: Loss | None = None
+    val_margin: Loss | None = None  # half its 95% interval, where the validation split is small
     earlier_loss: Loss | None = None  # on the validation split of `earlier[0]`
     outputs: Outputs | None = Field(default=None, repr=False)  # runs before format 3 have none
     train_seconds: Amount = 0.0

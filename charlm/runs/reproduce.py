@@ -13,7 +13,7 @@ from charlm.runs.run import Run
 def _arguments(run: Run) -> tuple[str, str, str, dict[str, Any], dict[str, Any]]:
     """The verb, what it starts from, the data, the options and the settings."""
     record, data = run.record, run.data
-    verb, (start, changes) = "train", presets.as_changes(record.preset, record.settings)
+    verb, (start, changes) = "train", presets.as_changes(record.preset, record.settings, record.data.may_be_small)
     if record.parent:
         verb, start = "finetune", record.parent.id
         changes = {name: value for name, value in run.settings.relevant().items() if name in TRAINING}

@@ -10,11 +10,12 @@ from torch import nn
 from charlm.data.batches import Rows
 from charlm.runs.run import Run
 from charlm.runs.snapshots import load_weights
-from charlm.training.evaluation import evaluate
+from charlm.training.evaluation import evaluate, loss_margin
 from charlm.training.schedule import SUBSET
 
 # Most snapshots are far behind, and a few targets show it: (targets, how far behind the best one may be and go on).
 HEATS = ((256, 0.25), (2048, 0.04))
+SMALL_SPLIT = 3000  # targets. Below it, other validation text would give a loss that differs by some hundredths
 LARGE_SPLIT = 8192  # targets. On a smaller corpus a model can pass its best between two points of the live curve
 
 
@@ -59,4 +60,6 @@ class Judge:
         losses = {step: self.loss(step, self.val) for step in steps}
         step = min(losses, key=losses.__getitem__)
         found = {"val_loss": losses[step], "train_loss": self.loss(step, self.train, SUBSET)}
+        if self.val.targets < SMALL_SPLIT:
+            found["val_margin"] = loss_margin(self.model, self.val)
         return {"result_step": step, **{name: loss for name, loss in found.items() if loss < math.inf}}

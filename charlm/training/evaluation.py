@@ -38,3 +38,12 @@ def evaluate(model: nn.Module, rows: Rows, targets: int | None = None) -> tuple[
             counts.append((wanted != IGNORE).sum())
     count = int(torch.stack(counts).sum())
     return sum(torch.stack(sums).tolist()) / count, count
+
+
+def loss_margin(model: nn.Module, rows: Rows) -> float:
+    """Half the 95% interval of the loss on a small split, by eight stretches of it, since neighbours are alike."""
+    with evaluating(model):
+        batches = map(rows.batch, rows.subset().split(rows.at_once))
+        losses = torch.cat([cross_entropy(model(ids), to, "none")[to.flatten() != IGNORE] for ids, to in batches])
+    means = torch.stack([stretch.mean() for stretch in losses.tensor_split(8)])
+    return 2.365 * float(means.std()) / 8**0.5  # Student's t, with seven degrees of freedom

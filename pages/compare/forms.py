@@ -53,7 +53,9 @@ def sweep_form() -> bool:
         bases = {name: name for name in sources} | {id: f"run {run.name}" for id, run in runs.items()}
         base = controls.select("Start from", "from", bases, "mlp", width=135, on_change=_forget("values", "values2"))
         run = runs.get(base)
-        preset, changes = presets.as_changes(run.record.preset, run.settings) if run else (sources[base], {})
+        preset, changes = (
+            presets.as_changes(run.record.preset, run.settings, run.data.may_be_small) if run else (sources[base], {})
+        )
         s = run.settings if run else presets.find_preset(preset).settings
         names = [name for name in s.declared if s.applies(name) and name != "model"]
         typed = _axis(s, "Vary", "", names, "lr")

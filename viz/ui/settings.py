@@ -79,7 +79,7 @@ def control(settings: Settings, name: str, on_change: Callable[[], object] | Non
 def form_of(run: Run) -> dict[str, object]:
     """The Train page's parameters that would train this run again."""
     record = run.record
-    preset, changed = presets.as_changes(record.preset, record.settings)
+    preset, changed = presets.as_changes(record.preset, record.settings, record.data.may_be_small)
     if record.parent:
         preset, changed = TUNING + record.parent.id, {k: v for k, v in run.settings.relevant().items() if k in TRAINING}
     return {"data": run.data.source or run.data.hash, "preset": preset, "seed": record.seed, **changed}
