@@ -1,6 +1,6 @@
 import pytest
 
-from charlm.config import ModelSettings
+from charlm.config import TRAINING
 from charlm.data.reading import read_corpus
 from charlm.data.sources import load_corpus
 from charlm.experiments import ladders, store
@@ -17,8 +17,8 @@ def corpus(name):
 @pytest.mark.parametrize("name", ["wavenet", "gpt"])
 def test_rungs_share_their_training_and_their_token_budget(name, data):
     plans = ladders.ladder(name, corpus(data), device="cpu").plans
-    ignored = {*ModelSettings.model_fields, "steps", "batch_size"}
-    assert all(p.settings.model_dump(exclude=ignored) == plans[0].settings.model_dump(exclude=ignored) for p in plans)
+    for setting in TRAINING.keys() - {"steps", "batch_size"}:
+        assert len({getattr(plan.settings, setting) for plan in plans}) == 1, setting
     budgets = [plan.settings.steps * plan.tokens_per_step for plan in plans]
     assert max(budgets) < 1.005 * min(budgets)
 
