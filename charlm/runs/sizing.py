@@ -52,6 +52,8 @@ def _narrowed(s: Settings, given: Collection[str], recipe: dict[str, Any], times
         wanted[width] = max(4, 4 * round(recipe[width] * times**0.4 / 4))
     if not s.family.windowed:  # a row holds the longest item
         wanted["block_size"] = min(s.block_size, max(16, 1 + (dataset.tokenizer.longest_item or 0)))
+    if "steps" in given:  # a longer run can pass its best, while a few validation items would only pick one by chance
+        del wanted["keep"]
     for name, value in wanted.items():
         if name in given or not s.applies(name) or (name in ("lr", "weight_decay") and s.optimizer != "adamw"):
             continue

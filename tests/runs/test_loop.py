@@ -91,7 +91,7 @@ def test_a_diverged_run_keeps_good_weights_and_suggests_a_rate(tiny, keep):
 
 
 def test_the_best_step_is_the_result_of_a_run_that_memorises(tiny, few):
-    run = tiny("mlp", few, steps=150, batch_size=256)
+    run = tiny("mlp", few, steps=150, batch_size=256, optimizer="kfac", dropout=0, block_size=8)
     assert 0 < run.result_step < 150 == run.snapshots[-1]
     assert run.evaluate()[0] == pytest.approx(run.val_loss)
     assert run.val_loss < run.evaluate(step=150)[0] - 0.3
@@ -136,7 +136,7 @@ def test_what_the_trainer_notes_reaches_the_record_once(few, monkeypatch):
     plain, run = Trainer.advance, new("mlp", few)
     monkeypatch.setattr(Trainer, "advance", advance)
     execute(run, steps=5)
-    assert charlm.resume(run).record.notes == ("Steps are not replayed.",)
+    assert charlm.resume(run).record.notes.count("Steps are not replayed.") == 1
 
 
 def test_running_out_of_memory_is_a_sentence(few, monkeypatch):

@@ -65,7 +65,8 @@ def test_a_bad_start_is_left_alone(few, changes):
 
 def test_memorising_is_not_diverging(tiny, tmp_path):
     (tmp_path / "few.txt").write_text("\n".join(load_corpus("names").items[::300]))
-    run = tiny("mlp", tmp_path / "few.txt", steps=200, batch_size=128, n_hidden=64, keep="last")
+    unchecked = {"optimizer": "kfac", "dropout": 0, "block_size": 8, "n_hidden": 64}
+    run = tiny("mlp", tmp_path / "few.txt", steps=200, batch_size=128, keep="last", **unchecked)
     assert run.val_loss > 4.5
     assert (run.status, run.record.message) == ("finished", None)
 
