@@ -38,7 +38,9 @@ def test_every_command_and_option_is_named():
         rows = [line for line in MANUAL.splitlines() if re.match(rf"\|[^|]*`{name}[ `]", line)]
         assert rows, name
         named = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", rows[0]))  # in the table of commands
-        named |= {"--kind", "--column", "--encoding"} if re.search(r"\bD`", rows[0]) else set()
+        named |= (
+            {"--kind", "--column", "--encoding", "--header", "--no-header"} if re.search(r"\bD`", rows[0]) else set()
+        )
         named |= {"--json"} if rows[1:] else set()  # in the table of what that prints
         for option in command.params:
             spellings = [word for word in (*option.opts, *option.secondary_opts) if word.startswith("-")]

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -12,15 +13,21 @@ from charlm.errors import CharlmError
 
 PresetName = Annotated[str, Argument(metavar="PRESET", help="One of `charlm presets`, or a model's .py file.")]
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or id, or `latest`.")]
-Data = Annotated[str | None, Option(help="A built-in corpus or a file. Default: the preset's own.")]
+Data = Annotated[list[str] | None, Option(help="A built-in corpus, a folder or a file; repeat it for several files.")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one of `charlm settings`.")]
-Kind = Annotated[str | None, Option(help="Read the file as `items`, one a line, or as running `text`.")]
-Column = Annotated[str | None, Option(help="The table's column to read.")]
+Kind = Annotated[str | None, Option(help="Read as `items` (one a line), `paragraphs` or running `text`.")]
+Column = Annotated[str | None, Option(help="The table's column, or the JSON field, to read.")]
+Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the table's first row names columns.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, such as cp1250.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 Name = Annotated[str | None, Option(help="The new run's name.")]
 Step = Annotated[int | None, Option(help="A snapshot's step. Default: the run's result.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def named(data: list[str] | None) -> str | list[Path] | None:
+    """One name, which may be a built-in's, or several paths."""
+    return None if not data else data[0] if len(data) == 1 else list(map(Path, data))
 
 
 def pairs(texts: Iterable[str] | None, option: str = "--set") -> dict[str, str]:

@@ -10,11 +10,13 @@ from charlm.cli.common import (
     Column,
     Data,
     Encoding,
+    Header,
     Json,
     Kind,
     PresetName,
     RunName,
     Step,
+    named,
     pairs,
     print_json,
     print_table,
@@ -71,6 +73,7 @@ def shapes(
     kind: Kind = None,
     column: Column = None,
     encoding: Encoding = None,
+    header: Header = None,
     json: Json = False,
 ) -> None:
     """Each layer's output shape and parameters."""
@@ -81,7 +84,7 @@ def shapes(
     if batch is not None and batch < 1:
         raise CharlmError(f"--batch must be 1 or more, not {batch}.")
     recipe, given = find_preset(preset), pairs(changes)
-    corpus = corpus_for(preset, data, kind, column, encoding)
+    corpus = corpus_for(preset, named(data), kind, column, encoding, header)
     p = plan(preset, corpus, {**given, "batch_size": 2}, "cpu", run_code=True)
     tokenizer, batch = p.dataset.tokenizer, batch or recipe.settings.changed(given).batch_size
     layers = untrained_shapes(p.settings, tokenizer.vocab_size, batch, tokenizer.boundary)
@@ -93,10 +96,11 @@ def shapes(
 
 
 def data(
-    data: Annotated[str, Argument(metavar="DATA", help="A built-in corpus or a file.")],
+    data: Annotated[list[str], Argument(metavar="DATA...", help="A built-in corpus, a folder, or files.")],
     kind: Kind = None,
     column: Column = None,
     encoding: Encoding = None,
+    header: Header = None,
     tokenizer: Annotated[str, Option(help="char, bpe or gpt2.")] = "char",
     json: Json = False,
 ) -> None:
@@ -104,7 +108,7 @@ def data(
     from charlm.data.dataset import describe, prepare
     from charlm.data.sources import load_corpus
 
-    facts = describe(prepare(load_corpus(data, kind, column, encoding), tokenizer))
+    facts = describe(prepare(load_corpus(named(data) or "", kind, column, encoding, header), tokenizer))
     tell(*facts["notes"])
     if json:
         print_json(facts)

@@ -10,9 +10,11 @@ from charlm.cli.common import (
     Data,
     Device,
     Encoding,
+    Header,
     Json,
     Kind,
     PresetName,
+    named,
     pairs,
     print_json,
     print_table,
@@ -40,6 +42,7 @@ def sweep(
     kind: Kind = None,
     column: Column = None,
     encoding: Encoding = None,
+    header: Header = None,
     json: Json = False,
 ) -> None:
     """Train a preset over a grid of settings. The Compare page shows it too."""
@@ -50,7 +53,7 @@ def sweep(
     axes = {name: sweeps.parse_values(values) for name, values in pairs(given, "--grid").items()}
     if len(axes) < len(given):
         raise CharlmError("--grid names a setting twice: join its values with commas.")
-    corpus = corpus_for(preset, data, kind, column, encoding)
+    corpus = corpus_for(preset, named(data), kind, column, encoding, header)
     tell(*corpus.notes)
     design = sweeps.sweep(preset, corpus, axes, seeds, pairs(changes), device, run_code=True)
     tell(*design.notes, *(f"{p.label} is invalid: {p.problem}" for p, plan in design.points if not plan))

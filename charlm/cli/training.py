@@ -12,11 +12,13 @@ from charlm.cli.common import (
     Data,
     Device,
     Encoding,
+    Header,
     Json,
     Kind,
     Name,
     PresetName,
     RunName,
+    named,
     pairs,
     print_json,
     say,
@@ -37,12 +39,13 @@ def train(
     kind: Kind = None,
     column: Column = None,
     encoding: Encoding = None,
+    header: Header = None,
     json: Json = False,
 ) -> None:
     """Train a model. Ctrl-C saves and stops."""
     from charlm.runs.planning import corpus_for, create, plan
 
-    corpus = corpus_for(preset, data, kind, column, encoding)
+    corpus = corpus_for(preset, named(data), kind, column, encoding, header)
     tell(*corpus.notes)
     run = create(plan(preset, corpus, pairs(changes), device, run_code=True), seed, name)
     tell(*run.record.notes)
@@ -51,7 +54,7 @@ def train(
 
 def finetune(
     run: RunName,
-    data: Annotated[str | None, typer.Option(help="A built-in corpus or a file. Default: the run's own.")] = None,
+    data: Data = None,
     changes: Changes = None,
     seed: Annotated[int | None, typer.Option(help="Default: the one after the run's.")] = None,
     device: Device = "auto",
@@ -59,12 +62,13 @@ def finetune(
     kind: Kind = None,
     column: Column = None,
     encoding: Encoding = None,
+    header: Header = None,
     json: Json = False,
 ) -> None:
     """Train a new run from another's result, on the same or other data, at a gentle rate."""
     from charlm.runs.foreground import child_of, other_corpus
 
-    corpus = other_corpus(data, kind, column, encoding)
+    corpus = other_corpus(named(data), kind, column, encoding, header)
     tell(*(corpus.notes if corpus else ()))
     child = child_of(run, corpus, pairs(changes), seed, device, name)
     tell(*child.record.notes)

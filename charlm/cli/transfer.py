@@ -5,7 +5,20 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from charlm.cli.common import Changes, Column, Encoding, Json, Kind, Name, RunName, pairs, print_json, say, tell
+from charlm.cli.common import (
+    Changes,
+    Column,
+    Encoding,
+    Header,
+    Json,
+    Kind,
+    Name,
+    RunName,
+    pairs,
+    print_json,
+    say,
+    tell,
+)
 from charlm.errors import CharlmError
 
 CHECKPOINTS = (".pt", ".pth", ".ckpt", ".bin")
@@ -34,6 +47,7 @@ def import_(
     kind: Kind = None,
     column: Column = None,
     encoding: Encoding = None,
+    header: Header = None,
     json: Json = False,
 ) -> None:
     """Add an exported run, or a PyTorch checkpoint, to your runs."""
@@ -44,10 +58,10 @@ def import_(
         from charlm.runs.checkpoints import import_checkpoint
 
         running_text = not (model or kind or data in SOURCES)  # as nanoGPT reads any file
-        corpus = load_corpus(data, "text" if running_text else kind, column, encoding)
+        corpus = load_corpus(data, "text" if running_text else kind, column, encoding, header)
         run = import_checkpoint(file, corpus, model, pairs(changes), name)
         tell(*run.record.notes)
-    elif data or model or changes or kind or column or encoding:
+    elif data or model or changes or kind or column or encoding or header is not None:
         raise CharlmError(f"--data, --model and --set are for a checkpoint, which ends in {' or '.join(CHECKPOINTS)}.")
     else:
         from charlm.own.trust import Untrusted

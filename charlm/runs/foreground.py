@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from charlm.data.corpus import Corpus
-from charlm.data.sources import load_corpus
+from charlm.data.sources import Given, load_corpus
 from charlm.errors import CharlmError
 from charlm.presets import find_preset
 from charlm.runs import commands, store
@@ -20,7 +20,7 @@ from charlm.runs.run import Run
 
 def train(
     preset: str | Path = "wavenet",
-    data: str | Path | None = None,
+    data: Given | None = None,
     *,
     seed: int = 0,
     device: str = "auto",
@@ -28,6 +28,7 @@ def train(
     kind: str | None = None,
     column: str | None = None,
     encoding: str | None = None,
+    header: bool | None = None,
     **settings: Any,
 ) -> Run:
     """Train a preset or a model's .py file on a built-in corpus or a file. Ctrl-C saves and stops."""
@@ -35,13 +36,13 @@ def train(
     for key in options.keys() & find_preset(preset).settings.declared:  # a keyword of the file's `build` comes first
         settings |= {} if options[key] is None else {key: options[key]}
         options[key] = None
-    corpus = corpus_for(str(preset), data, options["kind"], options["column"], options["encoding"])
+    corpus = corpus_for(str(preset), data, options["kind"], options["column"], options["encoding"], header)
     return resume(create(plan(str(preset), corpus, settings, device, run_code=True), seed, options["name"]))
 
 
 def finetune(
     run: Run | str,
-    data: str | Path | None = None,
+    data: Given | None = None,
     *,
     seed: int | None = None,
     device: str = "auto",
@@ -49,16 +50,19 @@ def finetune(
     kind: str | None = None,
     column: str | None = None,
     encoding: str | None = None,
+    header: bool | None = None,
     **settings: Any,
 ) -> Run:
     """Train a new run from this one's result, on its own data or on other data, with any training settings changed."""
-    return resume(child_of(run, other_corpus(data, kind, column, encoding), settings, seed, device, name))
+    return resume(child_of(run, other_corpus(data, kind, column, encoding, header), settings, seed, device, name))
 
 
-def other_corpus(data: str | Path | None, kind: str | None, column: str | None, encoding: str | None) -> Corpus | None:
-    if data is None and (kind or column or encoding):
-        raise CharlmError("kind, column and encoding say how to read the data, so name the data too.")
-    return None if data is None else load_corpus(data, kind, column, encoding)
+def other_corpus(
+    data: Given | None, kind: str | None, column: str | None, encoding: str | None, header: bool | None = None
+) -> Corpus | None:
+    if data is None and (kind or column or encoding or header is not None):
+        raise CharlmError("kind, column, header and encoding say how to read the data, so name the data too.")
+    return None if data is None else load_corpus(data, kind, column, encoding, header)
 
 
 def child_of(

@@ -18,7 +18,7 @@ from charlm.data.corpus import Corpus
 from charlm.data.dataset import Dataset, prepare
 from charlm.data.extending import former_ids
 from charlm.data.rows import count_rows
-from charlm.data.sources import load_corpus
+from charlm.data.sources import Given, load_corpus
 from charlm.errors import CharlmError
 from charlm.own import trust
 from charlm.runs import store
@@ -65,10 +65,15 @@ class Plan:
 
 
 def corpus_for(
-    preset: str, data: str | Path | None, kind: str | None, column: str | None, encoding: str | None
+    preset: str,
+    data: Given | None,
+    kind: str | None,
+    column: str | None,
+    encoding: str | None,
+    header: bool | None = None,
 ) -> Corpus:
     """The corpus that the user named, else the preset's own."""
-    return load_corpus(presets.find_preset(preset).data if data is None else data, kind, column, encoding)
+    return load_corpus(presets.find_preset(preset).data if data is None else data, kind, column, encoding, header)
 
 
 def plan(
@@ -89,7 +94,10 @@ def plan_again(preset: str, s: Settings, data: Data, device: str) -> Plan:
     trust.require(s.family.code)
     if (corpus := find_corpus(data)) is None:
         raise CharlmError(f"This needs the corpus {data.name}, which is no longer on this computer.")
-    return checked(Plan(preset, s, prepare(corpus, s.tokenizer, s.bpe_size), devices.resolve(device)))
+    dataset = prepare(corpus, s.tokenizer, s.bpe_size)
+    if dataset.splits["train"].targets != data.splits["train"]:  # from before bpe merged across combining marks
+        dataset = prepare(corpus, s.tokenizer, s.bpe_size, marks=False)
+    return checked(Plan(preset, s, dataset, devices.resolve(device)))
 
 
 def check_fit(s: Settings, dataset: Dataset) -> None:
@@ -157,6 +165,8 @@ def describe(dataset: Dataset) -> Data:
         hash=corpus.hash,
         encoding=corpus.encoding,
         column=corpus.column,
+        header=corpus.header,
+        files=corpus.files,
         vocab_size=dataset.tokenizer.vocab_size,
         splits={name: split.targets for name, split in dataset.splits.items()},
         characters={name: split.characters for name, split in dataset.splits.items()},

@@ -39,6 +39,8 @@ class Data(_Stored):
     hash: str = Field(pattern="^[0-9a-f]{64}$")
     encoding: str | None
     column: str | None
+    header: bool | None = None  # as the user set it
+    files: tuple[Label, ...] = ()  # their names, if the user gave several
     vocab_size: Count
     splits: dict[str, Count]  # targets
     characters: dict[str, Count]  # what those targets spell

@@ -7,24 +7,29 @@ from typing import Any
 
 from charlm import presets
 from charlm.config import TRAINING
+from charlm.data.reading import LIST_NAME
 from charlm.runs.run import Run
 
 
-def _arguments(run: Run) -> tuple[str, str, str, dict[str, Any], dict[str, Any]]:
+def _arguments(run: Run) -> tuple[str, str, list[str], dict[str, Any], dict[str, Any]]:
     """The verb, what it starts from, the data, the options and the settings."""
     record, data = run.record, run.data
     verb, (start, changes) = "train", presets.as_changes(record.preset, record.settings, record.data.may_be_small)
     if record.parent:
         verb, start = "finetune", record.parent.id
         changes = {name: value for name, value in run.settings.relevant().items() if name in TRAINING}
-    reading = {} if data.source else {"kind": data.kind, "column": data.column, "encoding": data.encoding}
-    options = {**{key: value for key, value in reading.items() if value}, "seed": record.seed, "device": record.device}
-    return verb, start, data.source or f"./{data.name}", options, changes
+    kind = data.kind if run.tokenizer.separator == "\n" else "paragraphs"
+    reading = {"kind": kind, "column": data.column, "encoding": data.encoding, "header": data.header}
+    options = {key: value for key, value in reading.items() if value is not None and not data.source}
+    names = [data.source] if data.source else [f"./{name}" for name in data.files or [data.name]]
+    return verb, start, names, options | {"seed": record.seed, "device": record.device}, changes
 
 
 def command(run: Run) -> str:
     verb, start, data, options, changes = _arguments(run)
-    words = ["charlm", verb, start, "--data", data, *(f"--{key}={value}" for key, value in options.items())]
+    words = ["charlm", verb, start, *(word for name in data for word in ("--data", name))]
+    for key, value in options.items():
+        words.append(f"--{key}" if value is True else f"--no-{key}" if value is False else f"--{key}={value}")
     for key, value in changes.items():
         words += ["--set", f"{key}={value if isinstance(value, str) else str(value).lower()}"]
     return " ".join(map(_quoted_for_windows if sys.platform == "win32" else shlex.quote, words))
@@ -41,7 +46,8 @@ def _quoted_for_windows(word: str) -> str:
 
 def python(run: Run) -> str:
     verb, start, data, options, changes = _arguments(run)
-    keywords = ", ".join(f"{key}={value!r}" for key, value in {"data": data, **options, **changes}.items())
+    arguments = {"data": data if len(data) > 1 else data[0], **options, **changes}
+    keywords = ", ".join(f"{key}={value!r}" for key, value in arguments.items())
     return f"import charlm\n\nrun = charlm.{verb}({start!r}, {keywords})"
 
 
@@ -53,6 +59,7 @@ def caveats(run: Run) -> list[str]:
         "Its weights came from a checkpoint; these lines start afresh.": record.imported,
         "Its rate was changed by hand while it trained; these lines keep the first rate.": record.rate_changes,
         f"They use this run's own version of {record.preset}, which only this workspace has.": run.settings.family.code,
-        f"Run them in the folder that holds {run.data.name}.": not run.data.source,
+        f"Run them in the folder that holds {run.data.name}.": not run.data.source and run.data.name != LIST_NAME,
+        "It was trained on a list of strings: give that list as the data.": run.data.name == LIST_NAME,
     }
     return [sentence for sentence, holds in found.items() if holds]

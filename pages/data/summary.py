@@ -47,7 +47,9 @@ def summary(corpus: Corpus) -> None:
 def _headline(corpus: Corpus, facts: dict[str, Any]) -> dict[str, str]:
     shown = {"Kind": KIND_NAMES[corpus.read_as]}
     if corpus.source is None:
-        shown |= {"Encoding": corpus.encoding or "utf-8"} | ({"Column": corpus.column[:24]} if corpus.column else {})
+        shown |= {
+            name: value[:24] for name, value in {"Encoding": corpus.encoding, "Column": corpus.column}.items() if value
+        }
     if corpus.kind == "items":
         lengths = facts["lengths"]
         shown |= {"Items": f"{facts['items']:,}", "Duplicates": f"{facts['duplicates']:,}"}

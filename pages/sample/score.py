@@ -26,7 +26,7 @@ def scored(run: Inspectable, step: int, text: str) -> scoring.Score:
 
 def ask_text(run: Inspectable) -> str:
     items = run.tokenizer.boundary is not None
-    lines = 3 if url.get("lines", "") == "true" else 1
+    lines = 3 if url.get("lines", "") == "true" or run.tokenizer.separator != "\n" else 1
     example = texts.example(run, long=not items)
     return texts.box([run.tokenizer], example, items=items, lines=lines, on_change=lambda: url.update(token=None))
 
