@@ -10,22 +10,34 @@ FILE = Path(__file__).parent.parent / "docs" / "settings.md"
 TEMPLATE = """\
 # Presets and settings
 
-<!-- Written by `python -m scripts.settings_doc`, from charlm/config.py and charlm/presets.py. -->
+<!-- Written by `python -m scripts.settings_doc`, from charlm/config.py and charlm/families/. -->
 
 A preset is a named choice of settings. Change any of them with `--set KEY=VALUE`, a keyword of `charlm.train`, or a
 control on the Train page. A value that is out of range, or that would have no effect, is refused.
 
 ## Presets
 
-The `lecture-*` presets repeat the lectures. The others are tuned for speed; on a small corpus they lower `steps` and
-`batch_size` unless you give `steps`, and `gpt-medium` raises `weight_decay` unless you give that. They say so.
-Every preset takes any corpus.
+The `lecture-*` presets repeat the lectures. The others are tuned for speed. Every preset takes any corpus.
 
 {presets}
 
 Choosing another `optimizer` than the preset's also sets these, unless you give them:
 
 {optimizers}
+
+## Small corpora
+
+A tuned preset sizes itself to its corpus, so that it does not memorise it, and says what it chose. A setting that you
+give always stays as given. In a list with many copies, each item counts once.
+
+- Below 6,000 training tokens, which is about 1,000 names, it becomes a narrow model with a short context, and trains on
+  AdamW with strong dropout and weight decay. The less text, the narrower. With a large vocabulary this goes up to 50
+  tokens for each entry, and at most to 25,000. Its result is the last step, unless you give `steps`.
+- Above that it keeps its model. It lowers `steps` and `batch_size` where it would pass over the corpus too often, and
+  `gpt` and `gpt-medium` raise `weight_decay` with the number of passes.
+
+With fewer than 3,000 validation tokens, the loss comes with its 95% interval, as in `2.64 ± 0.21`. It is a t interval
+over eight stretches of the split, and says how much the loss would differ on other validation text.
 
 ## Settings
 
