@@ -18,6 +18,9 @@ from charlm.runs import commands
 # path: the key of a slider that reruns the page, if the view has one
 VIEWS = {
     "/": "steps",
+    "/flow?run=names-transformer": None,
+    "/flow?tab=backward&run=names-transformer": None,
+    "/flow?tab=update&run=names-transformer": "step",
     "/shapes": "n_hidden",
     "/shapes?tab=tree&run=names-wavenet": None,
     "/shapes?tab=flatten": "C",
@@ -34,6 +37,7 @@ VIEWS = {
     "/data?tab=examples": "B",
     "/embeddings?run=names-wavenet": None,
     "/health?run=deep-tanh": None,
+    "/health?live=true": "depth",
 }
 LARGE = {"n_layer": 6, "n_head": 6, "n_embd": 192, "block_size": 256, "steps": 20, "batch_size": 2}
 LARGE_VIEW = "/attention?run=large&view=grid&text=" + quote_plus("the class of the " * 15)

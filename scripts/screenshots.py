@@ -14,6 +14,7 @@ from charlm import paths
 
 FOLDER = paths.app_root() / "docs" / "images"
 VIEWS = {
+    "flow": "/flow?run=names-transformer",
     "attention": "/attention?run=reverse-transformer",
     "shapes": "/shapes?tab=tree&run=names-wavenet",
     "normalization": "/normalization",

@@ -4,6 +4,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 CHARTS = [
     "/train",
+    "/flow?part=blocks.0.attn.wei",
+    "/flow?tab=backward&run=names-gated",
+    "/flow?tab=backward&run=names-gru",
+    "/flow?part=blocks.0.attn.q&numbers=true",
+    "/flow?tab=update",
     "/shapes",
     "/shapes?layer=linear1",
     "/shapes?tab=tree",
@@ -40,6 +45,7 @@ CHARTS = [
     "/embeddings?tab=positions",
     "/health",
     "/health?tab=gradients",
+    "/health?live=true",
     "/health?tab=updates",
     "/health?tab=loss",
     "/compare",

@@ -18,7 +18,7 @@ WIDTH = 1200  # of a chart in a 1280x720 window; in any other the diagram stretc
 CLEAR = "rgba(0,0,0,0)"
 
 _QUIET = {"type": "scatter", "hoverinfo": "skip", "meta": parts.DECORATION, "cliponaxis": False}
-_TEXT_POSITIONS = {"left": "middle right", "center": "middle center", "right": "middle left"}
+TEXT_POSITIONS = {"left": "middle right", "center": "middle center", "right": "middle left"}
 
 
 class Sketch:
@@ -91,7 +91,7 @@ class Sketch:
             x, y, text = zip(*entries, strict=True)
             font = {"size": size, "color": colour, "family": theme.MONO if mono else theme.SANS}
             trace = {"x": np.array(x, np.float32), "y": np.array(y, np.float32), "text": list(text), "textfont": font}
-            trace |= {"name": series, "mode": "text", "textposition": _TEXT_POSITIONS[align]}
+            trace |= {"name": series, "mode": "text", "textposition": TEXT_POSITIONS[align]}
             words.append(_QUIET | trace)
         return theme.figure(
             [*fills, *lines, *self.traces, *words],

@@ -2,7 +2,7 @@
 
 import inspect
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import partial
 from types import CodeType
@@ -52,13 +52,16 @@ def last_loss(logits: Tensor, target: int) -> Tensor:
     return -F.log_softmax(logits[0, -1], dim=-1)[target]
 
 
-def follow(model: nn.Module, ids: Sequence[int], target: int | None = None) -> Pass:
-    """A forward pass in eval mode and, with a target, a backward pass. Neither changes the model."""
+def follow(model: nn.Module, ids: Sequence[int], target: int | None = None, keys: Container[str] | None = None) -> Pass:
+    """A forward pass in eval mode and, with a target, a backward pass, which keep these keys or all.
+
+    Neither changes the model.
+    """
     copy, watch = private_copy(model).eval(), _Watch()
     for name, layer in copy.named_modules():
-        if name:
+        if name and (keys is None or name + INPUT in keys):
             layer.register_forward_pre_hook(partial(watch.given, name + INPUT), with_kwargs=True)
-        if type(layer) is not nn.Identity:
+        if type(layer) is not nn.Identity and (keys is None or not name or name in keys):
             layer.register_forward_hook(partial(watch.made, name or "logits"))
     given = torch.tensor([list(ids)])
     with torch.set_grad_enabled(target is not None):

@@ -15,7 +15,17 @@ LONGEST_TITLE = 100
 LONGEST_NOTE = 400
 
 Page = Literal[
-    "train", "shapes", "attention", "softmax", "normalization", "sample", "data", "embeddings", "health", "compare"
+    "train",
+    "flow",
+    "shapes",
+    "attention",
+    "softmax",
+    "normalization",
+    "sample",
+    "data",
+    "embeddings",
+    "health",
+    "compare",
 ]
 PAGES: tuple[str, ...] = get_args(Page)  # in the order of the navigation
 Key = Annotated[str, StringConstraints(pattern=r"^[\w.\-]{1,60}$")]

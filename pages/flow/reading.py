@@ -5,19 +5,20 @@ from functools import lru_cache
 
 import torch
 
-from charlm.analysis import flow, what_if, wiring
+from charlm.analysis import descent, flow, what_if, wiring
 from charlm.errors import CharlmError
 from charlm.families.diagram import Diagram
-from charlm.runs.run import Run
+from charlm.modules import count_parameters
+from charlm.runs.inspectable import Inspectable
 from viz.ui import page, runs, texts, url
 
-MOST_TOKENS = 128
+MOST_TOKENS, MOST_WHEN_LARGE = 512, 64  # a pass keeps a dozen tensors of every block
 NAMES = ("isabel", "isabelle")  # forwards a name that can go on, and backwards one with something to learn
 
 
 @dataclass(frozen=True)
 class Reading:
-    run: Run
+    run: Inspectable
     text: str
     ids: tuple[int, ...]  # what the model is given
     target: int | None  # on the way back, the text's last token
@@ -48,7 +49,7 @@ class Reading:
 
 
 def pick_reading(backward: bool) -> Reading:
-    run = runs.pick_run(example="names-transformer")
+    run = runs.pick_model()
     example = texts.example(run)
     label = "Text, whose last token is the target" if backward else "Text"
     text = texts.box(
@@ -61,23 +62,33 @@ def pick_reading(backward: bool) -> Reading:
         raise CharlmError("Type a text: its last token is the target.")
     target = tokens.pop() if backward else None
     ids = run.settings.family.window(run.tokenizer.context(tokens), run.tokenizer.pad)
-    if len(ids) > MOST_TOKENS and not run.settings.family.windowed:
-        page.note(f"The model is given the last {MOST_TOKENS} tokens of this text.")
-        ids = ids[-MOST_TOKENS:]
+    most = MOST_WHEN_LARGE if count_parameters(run.shared_model()) > descent.LARGE else MOST_TOKENS
+    if (count := min(len(ids), len(tokens))) > most:
+        raise CharlmError(f"This page follows at most {most} tokens through this model, and the text has {count:,}.")
+    if len(tokens) > len(ids):
+        page.note(f"The model sees only the last {len(ids)} of these {len(tokens):,} tokens.")
     return Reading(run, text, tuple(ids), target)
 
 
 @lru_cache(maxsize=16)
-def diagram_of(run: Run) -> Diagram:
+def diagram_of(run: Inspectable) -> Diagram:
     if own := run.settings.family.diagram():
         return own
-    ids = tuple(run.window(texts.example(run)))
-    return wiring.found(run.shared_model(), _seen(run, ids, None, run.result_step).values)
+    model = run.shared_model()
+    return wiring.found(model, flow.follow(model, run.window(run.tokenizer.example[:16])).values)
 
 
-@lru_cache(maxsize=12)
-def _seen(run: Run, ids: tuple[int, ...], target: int | None, step: int) -> flow.Pass:
-    return flow.follow(run.shared_model(step), ids, target)
+@lru_cache(maxsize=16)
+def _keys(run: Inspectable) -> set[str]:
+    """What the pictures and the logit lens read."""
+    diagram = diagram_of(run)
+    drawn = [part for block in range(len(diagram.blocks) or 1) for part in diagram.walk(block)]
+    return {*(key for part in drawn for key in (part.key, part.made_by)), *run.roles.stream, *run.roles.blocks}
+
+
+@lru_cache(maxsize=4)
+def _seen(run: Inspectable, ids: tuple[int, ...], target: int | None, step: int) -> flow.Pass:
+    return flow.follow(run.shared_model(step), ids, target, _keys(run))
 
 
 @lru_cache(maxsize=64)

@@ -48,7 +48,9 @@ def layers_tab() -> None:
     else:
         title += f": {sum(layer.parameters for layer in layers):,} parameters"
         rows = [shapes.inputs(batch, s.block_size), *rows]
-        picture, height = figures.layer_blocks(rows, title, repeats if fold else 1), figures.needed_height(len(rows))
+        parallel = wired.parallel() if (wired := s.family.diagram()) else ()
+        picture = figures.layer_blocks(rows, title, repeats if fold else 1, parallel)
+        height = figures.needed_height(len(rows))
     chart(picture, "layers", height=height, on_click=lambda click: url.update(layer=click.custom or None))
     page.explain(
         "`B` is the batch and `T` is `block_size`. A `Linear` multiplies the last axis alone, so all axes before it "

@@ -67,7 +67,7 @@ class Band:
             return
         broad = self.broad(part.key)
         self.flow_to(x, broad)
-        canvas.part(part, (x, TOP, TILE, BROAD), LANES, self.limit if part.key in self.keys else None)
+        canvas.part(part, (x, TOP, TILE, BROAD), LANES, self.limit if part.key in self.keys else None, lit=False)
         self.at = x + TILE, broad
         if named:
             canvas.text(x + TILE / 2, TOP - 30, f"<b>{parts.escape(part.label[:9])}</b>", 15, series="part")

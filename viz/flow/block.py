@@ -16,7 +16,7 @@ from viz.sketch import Box, written
 
 TOP = 50  # of the open block
 MIDDLE, TALL = 158, 64  # a lone part's place and height
-MOST_HEADS = 16
+MOST_HEADS, MOST_TOKENS = 16, 16  # of the squares of attention
 COLOURS = (theme.GREEN, theme.PINK, theme.VIOLET)
 
 _WIDTHS = {"heads": 116, "neurons": 52, "gate": 52}
@@ -36,8 +36,13 @@ def opened(canvas: Canvas, branch: Branch, at: tuple[float, float], colour: str,
     shift = 44 * (len(branch.columns[0]) > 1)  # parts side by side are reached from their left
     x, gap, taken = left + shift, gap - shift / len(branch.columns), min(taken, TILE)
     boxes: dict[str, Box] = {}
+    shapes = set()  # where room is short, each is written once
     for column, w in zip(branch.columns, widths(branch), strict=True):
-        boxes |= _column(canvas, column, x, w, gap)
+        shape = canvas.scene.shape(column[-1].key)
+        boxes |= _column(
+            canvas, column, (x, w, gap), shape not in shapes or 6.4 * len(written(shape, "")) < w + gap - 6
+        )
+        shapes.add(shape)
         x += w + gap
     for column, following in pairwise(branch.columns):
         for part in column:
@@ -58,8 +63,8 @@ def opened(canvas: Canvas, branch: Branch, at: tuple[float, float], colour: str,
     return boxes[branch.output]
 
 
-def _column(canvas: Canvas, column: Sequence[Part], x: float, w: float, gap: float) -> dict[str, Box]:
-    count = len(column)
+def _column(canvas: Canvas, column: Sequence[Part], at: tuple[float, float, float], shaped: bool) -> dict[str, Box]:
+    (x, w, gap), count = at, len(column)
     h, pitch = {1: (TALL, 0), 2: (42, 66)}.get(count, (40, 140 / count))
     boxes = {
         part.key: (x, MIDDLE + 8 * (count == 2) - h / 2 + (i - (count - 1) / 2) * pitch, w, h)
@@ -75,7 +80,7 @@ def _column(canvas: Canvas, column: Sequence[Part], x: float, w: float, gap: flo
         canvas.part(part, box, LANES)
         label = f"<b>{parts.escape(_fitted(part.label, w + gap))}</b>"
         canvas.text(*((x - 9, y + 4) if count > 2 else (x + w / 2, y - 11)), label, 15, series="part")
-        if part is column[-1]:
+        if shaped and part is column[-1]:
             canvas.text(x + w / 2, y + h + 12, shape, 14, theme.MUTED, series="shape")
     return boxes
 
@@ -91,7 +96,7 @@ def _fitted(label: str, room: float) -> str:
 def _heads(canvas: Canvas, part: Part, box: Box) -> Box:
     """Each head's weights among the latest tokens, as a small square."""
     scene, (x, y, w, h) = canvas.scene, box
-    wei = scene.tensor(part.key)[0, :MOST_HEADS, -LANES:, -LANES:]
+    wei = scene.tensor(part.key)[0, :MOST_HEADS, -MOST_TOKENS:, -MOST_TOKENS:]
     count, T, first = len(wei), wei.shape[-1], len(scene.tokens) - wei.shape[-1]
     across = max(range(1, count + 1), key=lambda n: min(w / n, h / math.ceil(count / n)))
     down = math.ceil(count / across)
@@ -103,7 +108,7 @@ def _heads(canvas: Canvas, part: Part, box: Box) -> Box:
         canvas.tile(square, np.where(np.tri(T, dtype=bool), z, np.nan), canvas.scale(part), limit)
         canvas.table(part, z, first, f", head {head}")
         canvas.place(square, f"head {part.key} {head}", f"<b>head {head}</b>: click to open it on Attention")
-        for row in range(T):
+        for row in range(T)[-LANES:]:
             canvas.ways[first + row].append((square[0], square[1] + row * side / T, (row + 1) * side / T, side / T))
     whole = (x, y, across * pitch - 3, down * pitch - 3)
     canvas.mark(part, whole)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
@@ -9,7 +10,7 @@ import plotly.graph_objects as go
 from charlm.families.diagram import Part
 from viz import parts, theme
 from viz.flow.scene import Scene
-from viz.sketch import Box, Sketch, ribbon, written
+from viz.sketch import TEXT_POSITIONS, WIDTH, Align, Box, Sketch, ribbon, written
 
 HEIGHT = 460
 CELL = 4  # pixels for a channel: a tile shows as many of the first ones as fit
@@ -24,9 +25,19 @@ class Canvas(Sketch):
     def __init__(self, scene: Scene) -> None:
         super().__init__(HEIGHT)
         self.scene = scene
-        self.ways: dict[int, list[Box]] = defaultdict(list)  # what lights up while a token is pointed at
+        self.ways: dict[int, list[Box]] = defaultdict(
+            list
+        )  # what stays lit while a token is pointed at; no two overlap
         self._tiles: dict[tuple[float, float, int, parts.Scale], list[tuple[Box, np.ndarray]]] = defaultdict(list)
         self._places: list[tuple[Box, str, str]] = []
+        self._texts: list[tuple[Any, ...]] = []
+
+    def text(
+        self, x: float, y: float, content: str, size: float = 16, colour: str = theme.INK, align: Align = "center",
+        mono: bool = False, series: str = "",
+    ) -> None:  # fmt: skip
+        """These pictures have twenty styles of words, and each trace costs the browser two milliseconds."""
+        self._texts.append((x, y, content, max(size, theme.SMALLEST), colour, align, mono, series))
 
     def tint(self, colour: str, opacity: float = 0.36) -> str:
         return theme.translucent(BACK if self.scene.backward else colour, opacity)
@@ -41,13 +52,13 @@ class Canvas(Sketch):
         self._tiles[box[1], box[3], len(z), scale].append((box, z))
         self.line(outline(box), theme.FAINT)
 
-    def part(self, part: Part, box: Box, lanes: int, limit: float | None = None) -> None:
+    def part(self, part: Part, box: Box, lanes: int, limit: float | None = None, lit: bool = True) -> None:
         """A part's tile: its last `lanes` positions and its first channels."""
         x, y, w, h = box
         rows, count = self.scene.rows(part.key), len(self.scene.tokens)
         z = rows[-lanes:, : int(w / CELL)]
         self.tile(box, z, self.scale(part), limit)
-        for i in range(len(z) if len(rows) == count else 0):
+        for i in range(len(z) if lit and len(rows) == count else 0):
             self.ways[count - len(z) + i].append((x, y + i * h / len(z), w, h / len(z)))
         self.table(part, z, len(rows) - len(z))
         self.clickable(part, box)
@@ -105,12 +116,8 @@ class Canvas(Sketch):
 
     def figure(self) -> go.Figure:
         self.traces += [_side_by_side(tiles, scale) for (*_, scale), tiles in self._tiles.items()]
-        for token, boxes in self.ways.items():
-            gap = [(np.nan, np.nan)]
-            x, y = np.concatenate([np.concatenate([outline(box), gap]) for box in boxes], dtype=np.float32).T
-            way = {"x": x, "y": y, "mode": "lines", "fill": "toself", "fillcolor": theme.translucent(LIT, 0.22)}
-            way |= {"line": {"color": LIT, "width": 1.5}, "opacity": 0, "legendgroup": f"token {token}"}
-            self.traces.append(parts.QUIET | way)
+        self.traces += [_veil(boxes) | {"legendgroup": f"token {token}"} for token, boxes in self.ways.items()]
+        self.traces.append(_one_trace(self._texts))
         boxes, values, tips = zip(*self._places, strict=True)
         self.targets(boxes, values, tips)
         return super().figure()
@@ -150,3 +157,20 @@ def _side_by_side(tiles: Sequence[tuple[Box, np.ndarray]], scale: parts.Scale) -
     edges = {"x": x.astype(np.float32), "y": np.linspace(y, y + h, len(z) + 1, dtype=np.float32)}
     trace = {"type": "heatmap", "z": z, "showscale": False, "hoverinfo": "skip", "meta": parts.DECORATION}
     return trace | edges | parts.colour_scale(z, scale, 1)
+
+
+def _veil(holes: Sequence[Box]) -> parts.Spec:
+    """It hides the picture but for these boxes, which are holes since they wind the other way."""
+    gap = [(np.nan, np.nan)]
+    rings = [outline((0, 44, WIDTH, HEIGHT - 44)), *(outline(hole)[::-1] for hole in holes)]
+    x, y = np.concatenate([piece for ring in rings for piece in (ring, gap)], dtype=np.float32).T
+    return parts.QUIET | {"x": x, "y": y, "mode": "none", "fill": "toself", "fillcolor": theme.PAPER, "opacity": 0}
+
+
+def _one_trace(texts: Sequence[tuple[Any, ...]]) -> parts.Spec:
+    """Words of all styles. Their `customdata` is their series."""
+    x, y, content, size, colour, align, mono, series = map(list, zip(*texts, strict=True))
+    font = {"size": size, "color": colour, "family": [theme.MONO if each else theme.SANS for each in mono]}
+    trace = {"x": np.array(x, np.float32), "y": np.array(y, np.float32), "text": content, "customdata": series}
+    where = [TEXT_POSITIONS[each] for each in align]
+    return parts.QUIET | trace | {"mode": "text", "textfont": font, "textposition": where, "cliponaxis": False}

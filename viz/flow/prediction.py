@@ -49,7 +49,8 @@ def prediction(canvas: Canvas, x: float, y: float, thickness: float) -> None:
 
 def summary(scene: Scene, way: str, first: float, last: float) -> str:
     """The picture in a sentence. `first` and `last` are the gradient's lengths at the two ends of its `way` back."""
-    text, p = f"“<b>{quoted(scene.tokens[: scene.position + 1], 30)}</b>”", scene.probabilities
+    read, p = "".join(scene.tokens[: scene.position + 1]).replace("␣", " "), scene.probabilities
+    text = f"“<b>{parts.escape(read if len(read) <= 28 else f'…{read[-26:]}')}</b>”"
     token = int(p.argmax()) if scene.seen.target is None else scene.seen.target
     name = f"“{parts.strong(quoted([scene.labels[token]]), theme.GREEN if scene.backward else theme.BLUE)}”"
     if not scene.backward:

@@ -15,7 +15,7 @@ from viz.flow.scene import Scene
 from viz.flow.strip import strip
 from viz.sketch import written
 
-PITCH = 60  # of the tiles before and after the blocks
+PITCH = 63  # of the tiles before and after the blocks
 FOLDED, ALL_FOLDED = 130, 200  # the width that a folded block would like, and the least that they all get
 RAIL = TOP - 2  # where the skip connections run
 
@@ -53,7 +53,7 @@ class _Picture:
         prediction.prediction(canvas, end, top + height / 2, height)
         for token in self.band.tokens:
             top, height = self.band.lane(token)
-            canvas.ways[token].append((0, top, end if by_token else x - PITCH, height))
+            canvas.ways[token].append((0, top, end if by_token else x - PITCH + TILE, height))
         strip(canvas, spans, self.stream)
         ends = scene.length(self.keys[-1]), scene.length(self.keys[0])
         canvas.headline(prediction.summary(scene, f"{diagram.unit}s", *ends))
@@ -74,7 +74,7 @@ class _Picture:
             colour = theme.BLUE if token == self.scene.position else theme.INK
             label = f"<b>{parts.shortened(tokens[token], letters)}</b>"
             canvas.text(right - 4, top + height / 2, label, size, colour, "right", True, "token")
-            canvas.place((0, top, right + 10, height), f"token {token}", f"token {token + 1} of {len(tokens)}")
+            canvas.place((0, top, right + 10, height), f"token {token}", "")
         canvas.text(right - 2, band.TOP - 30, "<b>text</b>", 15, align="right")
         if len(tokens) > LANES:
             canvas.text(right - 4, band.TOP - 12, "…", 15, theme.MUTED, "right")
@@ -109,7 +109,7 @@ class _Picture:
         after = iter(self.stream[1:])
         sums = [[next(after) for _ in branches] for branches in blocks]
         sizes = [list(map(self.scene.added, branches, made)) for branches, made in zip(blocks, sums, strict=True)]
-        tallest = max(map(max, sizes)) or 1
+        tallest = max((max(each) for i, each in enumerate(sizes) if i != chosen), default=0) or 1
         for i, (start, stop) in enumerate(spans):
             if i == chosen:
                 before = self.stream[sum(map(len, blocks[:i]))]
@@ -162,11 +162,12 @@ class _Picture:
             start, stop = start + inset, stop - inset
             height = 8 + 124 * sizes[i] / tallest if branch.adds or self.scene.backward else 70
             foot = block.arch(canvas, start, stop, height, colour)
-            self.band.flow_to(start + foot, self.band.broad(branch.reads))
-            if branch.adds and after:
-                self.band.flow_to(stop, self.band.broad(after))
-            else:
+            if not (branch.adds and after):
+                self.band.flow_to(start + foot, self.band.broad(branch.reads))
                 self.band.restart(stop - foot, after)
+            elif self.scene.backward:
+                self.band.flow_to(start + foot, self.band.broad(branch.reads))
+                self.band.flow_to(stop, self.band.broad(after))
             for x, key in ((start + foot / 2, branch.reads), (stop - foot / 2, after)):
                 if key and stop - start > 12:
                     self.band.reach(x, foot, key, 0.2)

@@ -55,8 +55,8 @@ def unrolled(scene: Scene) -> go.Figure:
 
     for x, token in zip(xs, shown, strict=True):
         canvas.fill(outline((x - w / 2 - 6, min(inside), w + 12, max(inside) - min(inside)), 10), CARD)
-        canvas.ways[token].append((x - w / 2 - 6, TOP, w + 12, BOTTOM + 36 - TOP))
-        canvas.place((x - pitch / 2, BOTTOM + 6, pitch, 30), f"token {token}", f"token {token + 1} of {len(tokens)}")
+        canvas.ways[token].append((x - w / 2 - 6, TOP, w + 12, BOTTOM - TOP))
+        canvas.place((x - pitch / 2, BOTTOM + 6, pitch, 30), f"token {token}", "")
     colours = [theme.BLUE if token == scene.position else theme.INK for token in shown]
     token_row(canvas, tokens[-MOST_TOKENS:], xs, BOTTOM + 20, colours)
     canvas.text(0, BOTTOM + 20, "<b>text</b>" + " …" * (len(tokens) > MOST_TOKENS), 16, align="left")

@@ -162,11 +162,11 @@ class Chart {
     this.root.dataset.drawn = Number(this.root.dataset.drawn ?? 0) + 1;
   }
 
-  // A trace with an opacity of 0 shows while the pointer is on a point whose customdata is its legendgroup.
+  // A trace with an opacity of 0 shines through while the pointer is on a point whose customdata is its legendgroup.
   light(group) {
     for (const drawn of this.plot.querySelectorAll(".scatterlayer .trace")) {
       const { opacity, legendgroup } = drawn.__data__[0].trace;
-      if (opacity === 0) drawn.style.opacity = Number(legendgroup === group);
+      if (opacity === 0) drawn.style.opacity = legendgroup === group ? 0.75 : 0;
     }
   }
 

@@ -1,0 +1,40 @@
+from tests.browser.driving import plotted, settle
+
+LIT = "[...plot.querySelectorAll('.scatterlayer .trace')].filter(t => t.style.opacity === '0.75').length"
+
+
+def point_at(page, place):
+    x, y = plotted(
+        page,
+        "flow",
+        f"""{{
+          const bars = plot._fullData.find(trace => trace.customdata?.includes("{place}"));
+          const [i, {{ xaxis, yaxis }}] = [bars.customdata.indexOf("{place}"), plot._fullLayout];
+          const {{ left, top }} = plot.getBoundingClientRect();
+          return [left + xaxis.c2p(bars.x[i]), top + yaxis.c2p(bars.base[i] + bars.y[i] / 2)];
+        }}""",
+    )
+    page.mouse.move(x, y, steps=2)
+    page.wait_for_timeout(150)
+    return x, y
+
+
+def click(page, place, address):
+    page.mouse.click(*point_at(page, place))
+    page.wait_for_url(lambda url: address in url)
+    settle(page)
+
+
+def test_pointing_lights_a_token_and_clicks_lead_to_numbers_channels_blocks_and_heads(visit):
+    page = visit("/flow?run=names-transformer&text=emma")
+    assert plotted(page, "flow", LIT) == 0
+    point_at(page, "token 2")
+    assert plotted(page, "flow", LIT) == 1
+    click(page, "block 1", "block=1")
+    click(page, "part blocks.1.norm2", "numbers=true")
+    click(page, "channel 20", "channel=20")
+    page.get_by_role("button", name="Whole model").click()
+    page.wait_for_url(lambda url: "numbers" not in url)
+    settle(page)
+    click(page, "head blocks.1.attn.wei 3", "/attention?")
+    assert all(part in page.url for part in ("layer=1", "head=3", "text=emma"))
