@@ -16,7 +16,7 @@ from charlm.modules import count_parameters, twin
 Place = tuple[int, int]  # a weight's row and column
 
 LARGE = 5_000_000  # parameters, from which a curve has fewer points
-DISTANCES = (0.25, 1, 4, 16)  # how far a weight is moved in search of the valley's other side
+DISTANCES = (0.25, 0.5, 1, 2, 4, 8, 16)  # how far a weight is moved in search of the valley's other side
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,9 @@ class Example:
 
     def far_side(self, place: Place) -> float | None:
         """How far downhill the weight has to go until the loss is higher than at the start, if it ever is."""
+        tried = DISTANCES[:: 2 if self.large else 1]
         downhill = -math.copysign(1, self.gradient[place])
-        return next((far for far in DISTANCES if self.losses(place, [downhill * far])[0] > self.loss), None)
+        return next((far for far in tried if self.losses(place, [downhill * far])[0] > self.loss), None)
 
     def telling_place(self) -> Place:
         """The steepest weight; in a small model, the steepest of a few that a step can carry across a valley."""
@@ -82,7 +83,7 @@ class Example:
 
     def curve(self, place: Place) -> Curve:
         slope, weight = float(self.gradient[place]), float(self.model.get_parameter(self.name).detach()[place])
-        count = 8 if self.large else 24
-        spacing = (self.far_side(place) or DISTANCES[-2]) / abs(slope) / count if slope else 1
+        count = 12 if self.large else 24
+        spacing = (self.far_side(place) or DISTANCES[-3]) / abs(slope) / count if slope else 1
         rates = float(f"{spacing:.1g}") * np.arange(-count // 4, count + 1)
         return Curve(weight, slope, rates, np.array(self.losses(place, (-rates * slope).tolist())))

@@ -19,16 +19,15 @@ def show() -> None:
         names = {name: name.removeprefix("model.") for name in descent.matrices(run.shared_model())}
         if not names:
             raise CharlmError("This model has no matrix of weights to pick one from.")
-        matrix = controls.select("Matrix", "matrix", names, width=250, on_change=lambda: url.update(weight=None))
+        matrix = controls.select(
+            "Matrix", "matrix", names, width=250, on_change=lambda: url.update(row=None, column=None)
+        )
         step = runs.step_slider(run)
-    example = _example(reading, step, matrix)
-    rows, columns = map(range, example.gradient.shape)
-
-    def parse(given: str) -> descent.Place:
-        row, column = map(int, given.split(","))
-        return rows.index(row), columns.index(column)
-
-    place = url.get("weight", None, parse) or _telling_place(reading, step, matrix)
+        example = _example(reading, step, matrix)
+        (rows, columns), (row, column) = example.gradient.shape, _telling_place(reading, step, matrix)
+        with controls.more():
+            row = controls.number("The weight's row", "row", 0, rows - 1, row)
+            place = row, controls.number("The weight's column", "column", 0, columns - 1, column)
     curve, gradient = _curve(reading, step, matrix, place), example.gradient.numpy()
     indices = {float(f"{rate:.3g}"): i for i, rate in enumerate(curve.rates) if i >= curve.start}
     target = run.tokenizer.labels[example.target]
@@ -38,7 +37,7 @@ def show() -> None:
 
     def clicked(click: Click) -> None:
         if click.trace == 0:
-            url.update(weight=(int(click.y), int(click.x)), rate=None)
+            url.update(row=int(click.y), column=int(click.x), rate=None)
 
     best = int(curve.losses[curve.start :].argmin())
     scrub(draw, list(indices), "rate", "learning rate", list(indices)[max(1, 2 * best // 3)], on_click=clicked)

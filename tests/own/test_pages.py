@@ -43,7 +43,7 @@ def test_pages_show_untrusted_code_and_run_it_only_after_the_click(tiny, bigram,
     shutil.rmtree(workspace)
     mark.unlink()
     run = archive.import_run(file)
-    for name in ("compare", "train", "sample", "shapes", "embeddings", "attention", "normalization", "health"):
+    for name in ("compare", "train", "flow", "sample", "shapes", "embeddings", "attention", "normalization", "health"):
         app = open_page(name, run=run.id)
         assert not mark.exists(), name
     assert app.code[0].value == run.settings.family.code.source.strip()

@@ -6,7 +6,7 @@ from viz.flow.canvas import Canvas, colour_limit
 from viz.sketch import written
 
 LANES = 8  # the latest tokens, which have a row each
-TOP, BROAD = 270, 136
+TOP, BROAD = 260, 144
 BOTTOM = TOP + BROAD
 TILE = 32
 SWELL = 56  # pixels in which the gradient takes on a new breadth
@@ -70,5 +70,5 @@ class Band:
         canvas.part(part, (x, TOP, TILE, BROAD), LANES, self.limit if part.key in self.keys else None, lit=False)
         self.at = x + TILE, broad
         if named:
-            canvas.text(x + TILE / 2, TOP - 30, f"<b>{parts.escape(part.label[:9])}</b>", 15, series="part")
+            canvas.text(x + TILE / 2, TOP - 33, f"<b>{parts.escape(part.label[:9])}</b>", 15, series="part")
             canvas.text(x + TILE / 2, TOP - 12, written(self.scene.shape(part.key), ""), 14, theme.MUTED)

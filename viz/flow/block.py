@@ -15,7 +15,7 @@ from viz.flow.canvas import Canvas, colour_limit, outline
 from viz.sketch import Box, written
 
 TOP = 50  # of the open block
-MIDDLE, TALL = 158, 64  # a lone part's place and height
+MIDDLE, TALL = 156, 64  # a lone part's place and height
 MOST_HEADS, MOST_TOKENS = 16, 16  # of the squares of attention
 COLOURS = (theme.GREEN, theme.PINK, theme.VIOLET)
 
@@ -65,7 +65,7 @@ def opened(canvas: Canvas, branch: Branch, at: tuple[float, float], colour: str,
 
 def _column(canvas: Canvas, column: Sequence[Part], at: tuple[float, float, float], shaped: bool) -> dict[str, Box]:
     (x, w, gap), count = at, len(column)
-    h, pitch = {1: (TALL, 0), 2: (42, 66)}.get(count, (40, 140 / count))
+    h, pitch = {1: (TALL, 0), 2: (42, 66)}.get(count, (39, 134 / count))
     boxes = {
         part.key: (x, MIDDLE + 8 * (count == 2) - h / 2 + (i - (count - 1) / 2) * pitch, w, h)
         for i, part in enumerate(column)
@@ -79,7 +79,8 @@ def _column(canvas: Canvas, column: Sequence[Part], at: tuple[float, float, floa
         _, y, _, _ = box = boxes[part.key]
         canvas.part(part, box, LANES)
         label = f"<b>{parts.escape(_fitted(part.label, w + gap))}</b>"
-        canvas.text(*((x - 9, y + 4) if count > 2 else (x + w / 2, y - 11)), label, 15, series="part")
+        beside = x - 9, y + (h - 2 if part is column[-1] else 4)
+        canvas.text(*(beside if count > 2 else (x + w / 2, y - 11)), label, 15, series="part")
         if shaped and part is column[-1]:
             canvas.text(x + w / 2, y + h + 12, shape, 14, theme.MUTED, series="shape")
     return boxes

@@ -104,15 +104,15 @@ class Canvas(Sketch):
         """The walk's sentence with its line of source, or else the summary."""
         scene = self.scene
         if not np.isfinite(scene.probabilities).all():
-            self.text(0, 14, "The weights have diverged: the logits are not numbers.", 20, theme.RED, "left")
+            self.text(0, 16, "The weights have diverged: the logits are not numbers.", 20, theme.RED, "left")
         elif scene.part is None:
-            self.text(0, 14, summary, 20, align="left", series="headline")
+            self.text(0, 16, summary, 20, align="left", series="headline")
         else:
             name = parts.strong(parts.escape(scene.part.label), LIT)
-            self.text(0, 12, f"{name}  {parts.escape(scene.says(scene.part))}", 20, align="left", series="headline")
+            self.text(0, 14, f"{name}  {parts.escape(scene.says(scene.part))}", 20, align="left", series="headline")
             line = scene.line(scene.part)
             for code in line.among(1)[0] if line else ():
-                self.text(0, 35, parts.escape(code.strip()[:120]), 14, theme.MUTED, "left", True, "source")
+                self.text(0, 37, parts.escape(code.strip()[:120]), 14, theme.MUTED, "left", True, "source")
 
     def figure(self) -> go.Figure:
         self.traces += [_side_by_side(tiles, scale) for (*_, scale), tiles in self._tiles.items()]

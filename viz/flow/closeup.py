@@ -26,7 +26,7 @@ def close_up(scene: Scene, part: Part, channel: int) -> go.Figure:
     limit, hidden = colour_limit(z), {"visible": False}
     name = f"{'gradient at ' * scene.backward}{part.label}"
     title = f"{parts.strong(parts.escape(name), LIT)} {written(scene.shape(part.key))}"
-    sketch.text(0, 12, f"{title}  {parts.escape(scene.says(part))}", 18, align="left", series="headline")
+    sketch.text(0, 16, f"{title}  {parts.escape(scene.says(part))}", 18, align="left", series="headline")
     for row, label in enumerate(names):
         y = TOP + (row + 0.5) * TALL / len(z)
         sketch.text(LEFT - 8, y, f"<b>{parts.shortened(label, 8)}</b>", 16, align="right", mono=True)
@@ -83,8 +83,8 @@ def _coloured(sketch: Sketch, tokens: list[str], values: np.ndarray, channel: in
     widths = np.array([0.6 * size * len(label) + 0.5 * size for label in labels])
     first = int(np.argmax(np.cumsum(widths[::-1])[::-1] < WIDTH - LEFT))
     values, x = np.nan_to_num(values, posinf=0, neginf=0), float(LEFT)
-    sketch.text(0, TEXT - 9, "channel", 15, theme.MUTED, "left")
-    sketch.text(0, TEXT + 10, f"<b>{channel:,}</b>", 17, LIT, "left")
+    sketch.text(0, TEXT - 11, "channel", 15, theme.MUTED, "left")
+    sketch.text(0, TEXT + 12, f"<b>{channel:,}</b>", 17, LIT, "left")
     for label, w, value in zip(labels[first:], widths[first:], values[first:], strict=True):
         strength = round(8 * abs(value) / (np.abs(values).max() or 1)) / 10
         colour = theme.translucent(theme.BLUE if value > 0 else theme.ORANGE, strength) if strength else theme.PANEL

@@ -42,19 +42,21 @@ def prediction(canvas: Canvas, x: float, y: float, thickness: float) -> None:
     name = "probability" if target is None else "probabilities - one_hot"
     canvas.tables.append({"series": name, "x": ids, "x_label": [scene.labels[i] for i in ids], "value": shown})
     title, below = ("next token", "probability") if target is None else (f"loss {scene.seen.loss:.3g}", "p − one_hot")
-    canvas.text(LEFT, 66, f"<b>{title}</b>", 19, theme.BLUE if target is None else BACK, "left")
+    canvas.text(LEFT, 63, f"<b>{title}</b>", 19, theme.BLUE if target is None else BACK, "left")
     canvas.text(LEFT, 87, below, 15, theme.MUTED, "left")
-    canvas.mark(SOFTMAX, (LEFT - 4, 54, width + 6, TOP - 54 + len(ids) * ROW))
+    canvas.mark(SOFTMAX, (LEFT - 4, 50, width + 6, TOP - 56 + len(ids) * ROW))
 
 
 def summary(scene: Scene, way: str, first: float, last: float) -> str:
     """The picture in a sentence. `first` and `last` are the gradient's lengths at the two ends of its `way` back."""
-    read, p = "".join(scene.tokens[: scene.position + 1]).replace("␣", " "), scene.probabilities
-    text = f"“<b>{parts.escape(read if len(read) <= 28 else f'…{read[-26:]}')}</b>”"
+    tokens, p = scene.tokens[: scene.position + 1], scene.probabilities
+    count = max(1, int((np.cumsum([len(token) for token in reversed(tokens)]) <= 24).sum()))
+    read = "…" * (count < len(tokens)) + "".join(tokens[-count:]).replace("␣", " ")[-24:]
+    text = f"“<b>{parts.escape(read)}</b>”"
     token = int(p.argmax()) if scene.seen.target is None else scene.seen.target
     name = f"“{parts.strong(quoted([scene.labels[token]]), theme.GREEN if scene.backward else theme.BLUE)}”"
     if not scene.backward:
         return f"After {text} the model expects {name}, with a probability of {p[token]:.2f}."
-    said = f"After {text} the model gave {name} {p[token]:.2g}."
+    said = f"After {text}, {name} had a probability of {p[token]:.2g}."
     change = f"goes from {parts.strong(brief(first), BACK)} to {parts.strong(brief(last), BACK)}"
-    return f"{said} Back through the {way}, the gradient’s length {change}." if scene.diagram.blocks else said
+    return f"{said} Through the {way}, the gradient’s length {change}." if scene.diagram.blocks else said

@@ -16,7 +16,7 @@ from viz.flow.strip import strip
 from viz.sketch import written
 
 PITCH = 63  # of the tiles before and after the blocks
-FOLDED, ALL_FOLDED = 130, 200  # the width that a folded block would like, and the least that they all get
+FOLDED, ALL_FOLDED = 130, 176  # the width that a folded block would like, and the least that they all get
 RAIL = TOP - 2  # where the skip connections run
 
 Span = tuple[float, float]
@@ -67,7 +67,7 @@ class _Picture:
         """Returns where the first tile can stand."""
         canvas, tokens, shown = self.canvas, self.scene.tokens, self.band.tokens
         letters = min(max(len(tokens[token]) for token in shown), 9)
-        size = 14 + min(LANES - len(shown), 3) * (2 if letters < 3 else 1) + (letters < 3)
+        size = min(0.8 * BROAD / len(shown), 22 if letters < 3 else 16)
         right = max(0.6 * size * letters + 8, 30)
         for token in shown:
             top, height = self.band.lane(token)
@@ -75,9 +75,9 @@ class _Picture:
             label = f"<b>{parts.shortened(tokens[token], letters)}</b>"
             canvas.text(right - 4, top + height / 2, label, size, colour, "right", True, "token")
             canvas.place((0, top, right + 10, height), f"token {token}", "")
-        canvas.text(right - 2, band.TOP - 30, "<b>text</b>", 15, align="right")
+        canvas.text(right - 2, band.TOP - 33, "<b>text</b>", 15, align="right")
         if len(tokens) > LANES:
-            canvas.text(right - 4, band.TOP - 12, "…", 15, theme.MUTED, "right")
+            canvas.text(right - 4, band.TOP - 13, "…", 15, theme.MUTED, "right")
         canvas.mark(TOKENS, (4, band.TOP, right, BROAD))
         self.band.at = None if self.scene.backward else (right + 2, BROAD)
         return right + 20
@@ -160,7 +160,7 @@ class _Picture:
         for i, (branch, (start, stop)) in enumerate(zip(branches, pairwise(edges), strict=True)):
             colour, inset, after = COLOURS[i % len(COLOURS)], 0.1 * (stop - start), sums[i].key
             start, stop = start + inset, stop - inset
-            height = 8 + 124 * sizes[i] / tallest if branch.adds or self.scene.backward else 70
+            height = 8 + 112 * sizes[i] / tallest if branch.adds or self.scene.backward else 70
             foot = block.arch(canvas, start, stop, height, colour)
             if not (branch.adds and after):
                 self.band.flow_to(start + foot, self.band.broad(branch.reads))
@@ -206,7 +206,7 @@ class _Picture:
 
     def skips(self, left: float, right: float) -> None:
         """The rail that gathers the embedding and every branch, and brings their sum to the head."""
-        canvas, tint, end = self.canvas, self.canvas.tint(theme.VIOLET, 0.45), band.TOP - 52
+        canvas, tint, end = self.canvas, self.canvas.tint(theme.VIOLET, 0.45), band.TOP - 56
         for box in ((left - 4, RAIL + 4, 8, band.TOP - RAIL - 4), (left - 4, RAIL - 4, right - left + 8, 8)):
             canvas.box(box, tint)
         canvas.box((right - 4, RAIL + 4, 8, end - RAIL - 4), tint)

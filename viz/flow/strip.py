@@ -10,7 +10,7 @@ from viz import parts, theme
 from viz.flow import prediction
 from viz.flow.canvas import BACK, Canvas, brief, outline
 
-TOP, TALL = 414, 20
+TOP, TALL = 411, 20
 ROOMY = 100  # blocks this wide have their cells right under them
 
 
@@ -18,7 +18,7 @@ def strip(canvas: Canvas, spans: Sequence[tuple[float, float]], stream: Sequence
     scene, unit = canvas.scene, canvas.scene.diagram.unit
     if scene.diagram.chain and spans and not scene.backward:
         canvas.text(
-            spans[0][0], TOP + TALL + 13, "The layers stand in the order in which they ran.", 15, theme.MUTED, "left"
+            spans[0][0], TOP + TALL + 15, "The layers stand in the order in which they ran.", 15, theme.MUTED, "left"
         )
     if not spans or not (scene.backward or scene.guesses or len(spans) > 2):
         return
@@ -50,13 +50,13 @@ def strip(canvas: Canvas, spans: Sequence[tuple[float, float]], stream: Sequence
         canvas.place(cell, f"block {i}", f"<b>{unit} {i}</b>: {tips[i] if tips else 'click to open it'}")
     if words:
         title = "gradient" if scene.backward else "logit lens"
-        canvas.text(0, TOP + TALL + 13, f"<b>{title}</b>", 15, BACK if scene.backward else theme.BLUE, "left")
+        canvas.text(0, TOP + TALL + 15, f"<b>{title}</b>", 15, BACK if scene.backward else theme.BLUE, "left")
         _words(canvas, spans, words, strengths)
 
 
 def _words(canvas: Canvas, spans: Sequence[tuple[float, float]], words: list[str], strengths: list[float]) -> None:
     """From the last block back, as far as there is room. Narrow blocks in a row that guess alike share a word."""
-    y, room = TOP + TALL + 13, min(stop - start for start, stop in spans)
+    y, room = TOP + TALL + 15, min(stop - start for start, stop in spans)
     with_number = room >= ROOMY and not canvas.scene.backward
     size, taken = 18 if room >= ROOMY else 15 if room > 60 else 14, np.inf
     for _, members in groupby(reversed(range(len(words))), lambda i: words[i] if room < 60 else i):

@@ -12,7 +12,7 @@ from viz.sketch import token_row, written
 
 MOST_TOKENS = 16
 LEFT, RIGHT = 120, prediction.LEFT - 110
-TOP, BOTTOM = 52, 408
+TOP, BOTTOM = 52, 398
 FOLDED = 24  # the height of a layer that is not open, if they are few
 
 
@@ -64,9 +64,9 @@ def unrolled(scene: Scene) -> go.Figure:
 
     lengths = np.nan_to_num(np.linalg.norm(scene.rows(states[0].key).astype(float), axis=1))[-MOST_TOKENS:]
     if scene.backward:
-        canvas.text(0, BOTTOM + 42, f"<b>gradient at {states[0].label[-1]}</b>", 15, theme.RED, "left")
+        canvas.text(0, BOTTOM + 50, f"<b>gradient at {states[0].label[-1]}</b>", 15, theme.RED, "left")
         for x, length in zip(xs, lengths, strict=True):
-            canvas.text(x, BOTTOM + 42, brief(length), 15, series="length")
+            canvas.text(x, BOTTOM + 50, brief(length), 15, series="length")
     _logits(canvas, xs[scene.position - shown[0]], xs[-1] + w / 2, top + tall / 2, tall)
     canvas.headline(prediction.summary(scene, "text", lengths[-1], lengths[0]))
     return canvas.figure()
@@ -93,9 +93,9 @@ def _row(
         return
     canvas.clickable(part, box)
     roomy = tall > 30
-    canvas.text(0, middle - 9 * roomy, f"<b>{parts.escape(part.label)}</b>", 16, align="left", series="part")
+    canvas.text(0, middle - 11 * roomy, f"<b>{parts.escape(part.label)}</b>", 16, align="left", series="part")
     if roomy:
-        canvas.text(0, middle + 10, written(scene.shape(part.key), ""), 14, theme.MUTED, "left")
+        canvas.text(0, middle + 11, written(scene.shape(part.key), ""), 14, theme.MUTED, "left")
 
 
 def _band(canvas: Canvas, part: Part, shown: range, xs: np.ndarray, w: float, y: float, tall: float) -> None:

@@ -53,11 +53,13 @@ def one_update(gradient: np.ndarray, place: Place, curve: Curve, index: int, tar
         {"title": "loss", "range": [low - spare, high + spare], "zeroline": False},
         parts.probability_axis(np.exp(-losses), room=0.16),
     ]
-    slope = parts.strong(f"slope {curve.slope:.3g}", theme.ORANGE)
+    slope = parts.strong(f"slope {curve.slope:.3g}".replace("-", "−"), theme.ORANGE)
     titles = ["the gradient: click a weight", f"the loss over this weight, and its {slope}"]
     titles.append(f"probability of {parts.typed(parts.visible(target))}")
     layout = parts.panels(titles, x, y, columns=(1.5, 3.2, 1), gap=(0.075, 0), title_size=18)
-    step = f"{w0:.3f} − {curve.rates[index]:.3g} × {parts.strong(f'{curve.slope:.3g}', theme.ORANGE)} = <b>{w1:.3f}</b>"
+    factor = f"{curve.slope:.3g}" if curve.slope >= 0 else f"({curve.slope:.3g})"
+    step = f"{w0:.3f} − {curve.rates[index]:.3g} × {parts.strong(factor, theme.ORANGE)} = <b>{w1:.3f}</b>"
+    step = step.replace("-", "−")
     title = {"text": f"weight − rate × slope = {step}.  {verdict(curve, index)}", "font": {"size": 21}}
     return theme.figure(traces, title=title, margin={"t": 80}, showlegend=False, **layout)
 
