@@ -12,6 +12,7 @@ from charlm.data.corpus import KINDS, MIN_ITEMS, ChoiceNeeded
 BLANK_LINES = re.compile(r"\n\s*\n")
 _CLAUSE_ENDS = tuple('.,;:!?)]{}"”»…。，、；：！？」』।؟')
 _COUNTED = (re.compile(r"^ *(\S.*?) +(\d+) *$", re.MULTILINE), re.compile(r"^ *(\d+) +(\S.*?) *$", re.MULTILINE))
+_LOG_TIME = re.compile(r":\d\d,\d{3}[ \]]")  # 12:00:00,123
 _GUTENBERG = r"\*\*\* ?{} OF TH(?:E|IS) PROJECT GUTENBERG[^*]{{0,300}}\*\*\*"
 
 
@@ -39,9 +40,9 @@ def has_tabs(text: str) -> bool:
 def has_cells(text: str) -> bool:
     """Whether commas, semicolons or bars cut most lines into the same number of cells, and those are no sentences."""
     lines = [line[:10_000] for line in _first_lines(text)]
-    if len(lines) < MIN_ITEMS:
+    if len(lines) < MIN_ITEMS or fmean(bool(_LOG_TIME.search(line)) for line in lines) > 0.5:
         return False
-    for delimiter in ",;|":
+    for delimiter in (each for each in ",;|" if sum(each in line for line in lines) > len(lines) / 2):
         rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in lines]
         width, count = Counter(len(row) if sum(map(bool, row)) > 1 else 1 for row in rows).most_common(1)[0]
         prose = fmean(
@@ -50,6 +51,10 @@ def has_cells(text: str) -> bool:
         if width > 1 and count >= min(0.8 * len(rows), len(rows) - 4) and prose < 0.5:
             return True
     return False
+
+
+def has_long_lines(text: str) -> bool:
+    return fmean(len(line.split()) for line in _first_lines(text)) > 4
 
 
 def counts_as_table(text: str) -> str | None:

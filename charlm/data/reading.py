@@ -157,7 +157,7 @@ def _find_column(text: str, name: str, how: ReadAs, alone: bool) -> Column | Non
     if name.lower().endswith(records.SUFFIXES) or (how.kind != "text" and records.is_json(text, name)):
         return records.read_field(text, name, how.column)
     told = how.column is not None or how.header is not None
-    if not told and how.kind in (None, "items") and not layout.has_cells(text) and (items := layout.run_on_list(text)):
+    if not told and how.kind in (None, "items") and (items := layout.run_on_list(text)) and not layout.has_cells(text):
         return Column(None, items, ["Read as a list on one line; if it is running text, set --kind to text."], [])
     if name.lower().endswith((".csv", ".tsv")) or (how.kind in (None, "items") and layout.has_tabs(text)):
         return read_column(text, name, how.column, how.header)
@@ -169,6 +169,8 @@ def _find_column(text: str, name: str, how: ReadAs, alone: bool) -> Column | Non
     whole = "to keep whole lines, set --kind to items"
     try:
         column = read_column(table, name, how.column, how.header)
+        if not told and (column.name or "").isdecimal() and layout.has_long_lines(table):
+            raise ChoiceNeeded(f"{name} could be a table; set --column to {column.name}.", "column", column.choices)
     except ChoiceNeeded as error:
         raise error if told else ChoiceNeeded(f"{error} Or, {whole}.", error.option, error.choices) from None
     column.notes.extend([] if told else [f"Read as a table; {whole}."])

@@ -83,8 +83,9 @@ def read_column(
                     f"put quotes around a cell that holds {between!r}."
                 )
             value = cell(row, index)
-            if several and headers.label(value) in headers.TOTALS and is_total(row):
-                notes.append(f"Skipped a row of totals, {quoted([value])}.")
+            labels = headers.label(value), headers.label(row[0])
+            if several and not headers.TOTALS.isdisjoint(labels) and is_total(row):
+                notes.append(f"Skipped a row of totals, {quoted([value or row[0]])}.")
             elif not (has_header and several and row == top):  # joined exports repeat their header
                 yield value
 

@@ -15,20 +15,8 @@ from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.runs import reproduce
 
-TOWNS = [
-    "Ashford",
-    "Brimley",
-    "Corwick",
-    "Dunmère",
-    "Elm Stow",
-    "Fernby",
-    "Glenrock",
-    "Harlow",
-    "Ivydale",
-    "Juniper",
-    "Kelwood",
-    "Larkhill",
-]
+TOWNS = ["Ashford", "Brimley", "Corwick", "Dunmère", "Elm Stow", "Fernby"]
+TOWNS += ["Glenrock", "Harlow", "Ivydale", "Juniper", "Kelwood", "Larkhill"]
 FRAME = pd.DataFrame({"people": range(100, 112), "borough": TOWNS})
 VERSES = [f"cold rain on {town}\n  the kettle starts its song\nnobody is home" for town in TOWNS]
 
@@ -90,6 +78,13 @@ def test_lines_with_a_comma_are_a_table_or_whole():
         read(text)
     assert read(text, kind="items").items == text.splitlines()
     assert read(text, column="1").items == TOWNS
+
+
+def test_long_lines_with_a_number_are_not_cut_unasked():
+    log = rows("\x1b[32mINFO\x1b[0m 2024-01-01 12:00:00,{n} started a worker on the host in {town}")
+    assert read(log).kind == "text"
+    with pytest.raises(ChoiceNeeded, match="--kind to items"):
+        read(rows("The Night of the Living {town},{n}"))
 
 
 def test_a_first_row_that_nothing_tells_apart_needs_the_switch():
