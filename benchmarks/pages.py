@@ -84,6 +84,22 @@ def start_training(page: Page, path: str) -> tuple[charlm.Run, float]:
     return charlm.open_run("latest"), waited.json_value() / 1000
 
 
+def live_trials(page: Page) -> Iterator[float]:
+    """The milliseconds from each release of a slider, while a trial trains, until the next has its first point."""
+    browser.visit(page, "/?steps=20000")
+    page.locator(".st-key-url-live label").first.click()
+    page.evaluate("addEventListener('pointerup', event => window.clicked = event.timeStamp, true)")
+    newest = "document.querySelector('.plot')._fullData.at(-1)"
+    for share in itertools.cycle(SHARES):
+        page.wait_for_timeout(1500)
+        before = page.evaluate(f"{newest}.name")
+        track = page.locator(".st-key-url-lr").bounding_box()
+        assert track
+        page.mouse.click(track["x"] + track["width"] * share * 0.7, track["y"] + track["height"] - 20)
+        drawn = f"before => {newest}.name !== before && {newest}._length && performance.now() - clicked"
+        yield page.wait_for_function(drawn, arg=before).json_value()
+
+
 def wait_for(run: charlm.Run) -> None:
     while run.status in ("queued", "running"):
         time.sleep(0.1)
@@ -109,6 +125,8 @@ def training(page: Page) -> None:
         first.append(seconds)
         wait_for(run)
     row("From the click on Train to the first point", f"{statistics.median(first):.2f} s")
+    row("From the release of a slider to a Live trial's first point", f"{median(live_trials(page))} ms")
+    page.locator(".st-key-url-live label").first.click()
     for preset, steps in (("wavenet", 1000), ("gpt-quick", 600)):
         shares, pictures = {False: list[float](), True: list[float]()}, []
         for _ in range(3):  # in turns, since a machine's speed drifts

@@ -59,10 +59,10 @@ class Design:
         slowness = {family: plan.seconds() / nominal(plan) for family, plan in families.items()}
         return self.seeds * sum(slowness[plan.settings.model] * nominal(plan) for plan in self.plans)
 
-    def create(self) -> tuple[Experiment, list[Run]]:
-        """The experiment, and its queued runs in the order to train them: seed by seed, for an early picture."""
-        experiment = Experiment(
-            id=new_id(),
+    def outline(self, id: str = "outline") -> Experiment:
+        """The experiment without any runs."""
+        return Experiment(
+            id=id,
             kind=self.kind,
             recipe=self.recipe,
             title=self.title,
@@ -81,6 +81,10 @@ class Design:
                 for point, plan in self.points
             ],
         )
+
+    def create(self) -> tuple[Experiment, list[Run]]:
+        """The experiment, and its queued runs in the order to train them: seed by seed, for an early picture."""
+        experiment = self.outline(new_id())
         with _saving(experiment) as runs:
             for seed in range(self.seed, self.seed + self.seeds):
                 for point, (_, plan) in zip(experiment.points, self.points, strict=True):

@@ -1,7 +1,6 @@
 """Fine-tuning: a run that starts from another's result, on the same data or on other data."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +20,8 @@ from charlm.training import devices
 
 GENTLE = 0.3  # of the rate for training from scratch
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 6, 50, 1000
+SMALL = 10_000  # training targets
+SHRINK = 1.5  # lr * weight_decay * steps, on up to 1,000 targets
 BATCHES = 8  # in an epoch, at least
 
 
@@ -50,14 +51,34 @@ def _settings(parent: Run, dataset: Dataset, changes: Mapping[str, Any]) -> Sett
     rows = count_rows(dataset, s)
     batch = s.batch_size if "batch_size" in changes else min(s.batch_size, max(4, _power_below(rows / BATCHES)))
     steps = s.steps if "steps" in changes else max(FEWEST_STEPS, min(round(EPOCHS * rows / batch), s.steps, MOST_STEPS))
-    suited = OPTIMIZER_DEFAULTS[s.optimizer] if s.optimizer != before.optimizer else {}
-    if suited or parent.record.status == "diverged":
-        lr = GENTLE * min(OPTIMIZER_DEFAULTS[s.optimizer]["lr"], math.inf if suited else before.lr)
+    defaults = {
+        "steps": steps,
+        "batch_size": batch,
+        "schedule": "linear",
+        "warmup": min(10, steps // 5),
+        "keep": "best",
+    }
+    defaults |= _optimizer(parent, s, dataset, changes, steps)
+    return s.changed({name: value for name, value in defaults.items() if name not in changes}, strict=False)
+
+
+def _optimizer(parent: Run, s: Settings, dataset: Dataset, given: Collection[str], steps: int) -> dict[str, Any]:
+    """A model is too sure of itself on other data. Where there is little of that, AdamW's decay makes it less so."""
+    before, targets = parent.settings, dataset.splits["train"].targets
+    other = dataset.corpus.hash != parent.data.hash
+    bound = {"optimizer", "momentum", "adamw_ratio"} & set(given)
+    optimizer = "adamw" if other and targets < SMALL and not bound else s.optimizer
+    usual = OPTIMIZER_DEFAULTS[optimizer]
+    if optimizer != before.optimizer:
+        lr = usual["lr"] * (1 if optimizer == "adamw" else GENTLE)
+    elif parent.record.status == "diverged":
+        lr = GENTLE * min(usual["lr"], before.lr)
     else:
         lr = before.lr * (1 if parent.record.parent else GENTLE)  # a fine-tuned run's rate is gentle already
-    gentle = {"lr": float(f"{lr:.2g}"), "schedule": "linear", "warmup": min(10, steps // 5), "keep": "best"}
-    defaults = suited | gentle | {"steps": steps, "batch_size": batch}
-    return s.changed({name: value for name, value in defaults.items() if name not in changes}, strict=False)
+    found = (usual if optimizer != before.optimizer else {}) | {"optimizer": optimizer, "lr": float(f"{lr:.2g}")}
+    if optimizer == "adamw" and other:
+        found["weight_decay"] = round(min(10, SHRINK * min(1, 1000 / targets) / (lr * steps)), 2)
+    return found
 
 
 def _power_below(x: float) -> int:

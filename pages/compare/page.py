@@ -1,9 +1,8 @@
 """Compare: did that help? Runs side by side, the lectures' ladders, and sweeps."""
 
 from charlm.experiments import comparison, intervals, ladders, noise, store
-from pages.compare import all_runs, curves, forms, progress
+from pages.compare import all_runs, curves, forms, progress, sweeping
 from viz.ladder import ladder
-from viz.sweep import sweep
 from viz.ui import page
 
 NOISE = r"""
@@ -46,9 +45,9 @@ def ladders_tab() -> None:
 
 
 def sweeps_tab() -> None:
-    page.hint("Vary only the rate, over a wide range.", vary="lr", values="0.001, 0.01, 0.04, 0.2, 1", vary2="nothing")
-    lines = forms.sweep_form()
-    progress.watch(store.listed("sweep"), "sweep", lambda one: sweep(one, lines))
+    wide = {"vary": "lr", "values": "0.001, 0.01, 0.04, 0.2, 1", "vary2": "nothing", "sweep": None}
+    page.hint("Vary only the rate, over a wide range.", **wide)
+    sweeping.show()
     page.explain(NOISE, noise.gap, intervals.difference)
 
 

@@ -35,12 +35,17 @@ def play(label: str, design: Callable[[], Design] | None, key: str) -> None:
     controls.start_button(label, "start", start, type="primary", icon=":material/play_arrow:", disabled=not design)
 
 
-def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experiment], go.Figure]) -> None:
+def watch(
+    experiments: Sequence[Experiment],
+    key: str,
+    draw: Callable[[Experiment], go.Figure],
+    on_choice: Callable[[], None] | None = None,
+) -> None:
     """The chosen one of `experiments`, redrawn while it trains, above a line with its progress and its buttons."""
     labels = {one.id: _label(one) for one in experiments}
     chosen = controls.choice(key, labels)[0]
     experiment = next(one for one in experiments if one.id == chosen)
-    url.pin(**{key: chosen})  # so that a copy of the address, or a slide, shows the same later
+    url.pin(**{key: chosen if experiment.cells else None})  # so that a copy of the address shows the same later
 
     def clicked(click: Click) -> None:
         if isinstance(click.custom, int) and (runs := store.measured(experiment).points[click.custom].runs):
@@ -49,12 +54,12 @@ def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experimen
     def show(now: Experiment) -> None:
         on_click = None if now.example or not now.cells else clicked
         chart(draw(now), key, reserve=0 if url.presenting() else 50, on_click=on_click)
-        if url.presenting() or not now.cells:
+        if url.presenting() or (len(experiments) == 1 and not now.cells):
             return
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            controls.select("Showing", key, labels, label_visibility="collapsed", width=380)
-            page.text(_progress(now), muted=True)
-            if not now.example:
+            controls.select("Showing", key, labels, label_visibility="collapsed", width=380, on_change=on_choice)
+            page.text(_progress(now) if now.cells else "", muted=True)
+            if now.cells and not now.example:
                 _buttons(now)
         for point in now.points:
             if point.problem:
@@ -65,7 +70,7 @@ def watch(experiments: Sequence[Experiment], key: str, draw: Callable[[Experimen
 
 def _label(experiment: Experiment) -> str:
     when = "example" if experiment.example else time.strftime("%d %b %H:%M:%S", time.localtime(experiment.created))
-    return f"{experiment.title} ({when})"
+    return f"{experiment.title} ({when if experiment.cells else 'not trained yet'})"
 
 
 def _progress(experiment: Experiment) -> str:

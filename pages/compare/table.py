@@ -39,6 +39,9 @@ def run_table(runs: Sequence[Run], *, test: bool = False, manage: bool = False, 
             losses = {run: _loss(run, split, group) for run in group.runs}
             name = f"{split} {'bits/char' if group.in_bits else 'loss'}" + f", {group.name}" * (len(groups) > 1)
             columns[name] = [losses.get(run) for run in runs], "%.3f"
+            margins = {run: margin * group.factor(run) for run in group.runs if (margin := run.record.val_margin)}
+            if split == "val" and margins:  # a small validation split
+                columns[f"± {name}"] = [margins.get(run) for run in runs], "%.2f"
     for name, values in comparison.differences(runs).items():
         if any(isinstance(value, bool) for value in values):
             values = [None if value is None else str(value).lower() for value in values]

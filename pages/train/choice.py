@@ -53,8 +53,9 @@ class Setup:
     def plan(self, more: Mapping[str, Any] | None = None, run_code: bool = False, device: str | None = None) -> Plan:
         """A user's file is only parsed, unless a click asks to `run_code`."""
         changes = self.changes | dict(more or {})
-        s = self.start.settings.changed(changes, strict=False)
-        changes = {name: value for name, value in changes.items() if s.applies(name)}
+        if more:  # another optimizer, for one, leaves some changes without effect
+            s = self.start.settings.changed(changes, strict=False)
+            changes = {name: value for name, value in changes.items() if s.applies(name)}
         if self.parent:
             return plan_finetune(self.parent, self.corpus, changes, device or self.device)
         return planning.plan(self.source, self.corpus, changes, device or self.device, run_code)

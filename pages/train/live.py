@@ -125,8 +125,9 @@ def _figures(run: Run, history: History) -> dict[str, str]:
     figures = {f"step ({status})": f"{step:,} / {record.settings.steps:,}"}
     if record.val_loss is not None and record.train_loss is not None and status not in ACTIVE:
         kept = f"step {record.result_step:,}" if status == "diverged" else None  # its best snapshot, not its last
+        margin = f" ± {loss_text(record.val_margin, 2)}" if record.val_margin else ""
         figures[f"train loss, {kept or 'subset'}"] = loss_text(record.train_loss)
-        figures[f"val loss, {kept or 'whole split'}"] = loss_text(record.val_loss)
+        figures[f"val loss, {kept or 'whole split'}"] = loss_text(record.val_loss) + margin
         if record.settings.tokenizer != "char":
             figures["bits / char"] = loss_text(run.bits_per_character(record.val_loss), 2)
     else:

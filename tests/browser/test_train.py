@@ -69,3 +69,18 @@ def test_a_double_click_shows_the_whole_of_the_run_on_screen(visit):
     page.wait_for_function(
         f"whole => {{ const plot = document.querySelector('.plot'); return `${{{axes}}}` === `${{whole}}` }}", arg=whole
     )
+
+
+def test_a_live_trial_is_one_entry_in_the_history(visit):
+    page = visit("/?preset=bigram&steps=10&lr=0.1&more=true")
+    page.locator(".st-key-url-live label").first.click()
+    expect(page.locator(".legend")).to_contain_text("bigram: ", **LONG)
+    settle(page)
+    first = page.url
+    page.locator(".st-key-url-lr input").press("ArrowRight")
+    expect(page.get_by_text("lr 0.1 → 0.15: val loss")).to_be_visible(**LONG)
+    for part in (".st-key-train", ".st-key-chart-loss"):  # More covers neither
+        page.locator(part).click(trial=True)
+    page.go_back()
+    expect(page.get_by_text("The first trial")).to_be_visible(**LONG)
+    assert page.url == first

@@ -5,12 +5,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from charlm.data.sources import load_corpus
+from charlm.experiments import sweeps
 from charlm.runs import store
 from charlm.runs.metrics import METRICS
 from charlm.runs.record import update_record
 from charlm.talks import store as talks
 from charlm.talks.slides import Slide
-from tests.pages.driving import figure, open_page, texts
+from tests.pages.driving import control, figure, open_page, texts, view
 from viz.export import array
 
 
@@ -96,6 +98,25 @@ def test_deleting_asks_first_and_names_the_slides(tiny):
     assert "other\nshown" in texts(app, "text") and len(store.list_runs()) == 3
 
 
+def test_the_sweeps_picture_belongs_to_its_controls():
+    def title(app):
+        return figure(app, "sweep")["layout"]["title"]["text"]
+
+    app = open_page("compare", tab="sweeps")
+    assert view(app).params["sweep"] == "example-sweep"
+    control(app, "values").set_value("0.1, 0.2").run()
+    assert "Not trained yet" in title(app) and figure(app, "sweep")["layout"]["xaxis"]["ticktext"] == ["0.1", "0.2"]
+    control(app, "sweep").set_value("example-sweep").run()
+    assert "Not trained" not in title(app) and control(app, "values").value == "0.03, 0.13, 0.6"
+    assert "Not trained yet" in title(open_page("compare", tab="sweeps", steps=50))
+
+    own, _ = sweeps.sweep("bigram", load_corpus("names"), {"lr": [0.1, 0.3]}, 1, {"steps": 5}, "cpu").create()
+    app = open_page("compare", tab="sweeps", sweep=own.id)
+    assert [control(app, key).value for key in ("from", "values", "seeds", "steps")] == ["bigram", "0.1, 0.3", 1, 5]
+    form = {key: value for key, value in view(app).params.items() if key != "sweep"}
+    assert view(open_page("compare", **form, device="cpu")).params["sweep"] == own.id
+
+
 def test_a_sweep_that_cannot_run_says_why():
     app = open_page("compare", tab="sweeps", values="fast")
     assert "lr must be" in texts(app, "note")[0] and app.button(key="start").disabled
@@ -117,6 +138,7 @@ def test_sweeps_and_ladders_take_a_device(monkeypatch):
     monkeypatch.setattr("charlm.training.devices.check_memory", lambda *_: None)
     designs = []
     monkeypatch.setattr("pages.compare.forms.start_button", lambda design, _key: designs.append(design))
+    monkeypatch.setattr("pages.compare.progress.start_button", lambda design, _key: designs.append(design))
     for tab in ("sweeps", "ladders"):
         for device in ("cpu", "cuda"):
             open_page("compare", tab=tab, device=device)

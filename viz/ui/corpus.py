@@ -1,6 +1,7 @@
 """Choosing the data, in the same way on every page."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from charlm.data.corpus import Corpus
@@ -67,7 +68,7 @@ def file_of(corpus: Corpus) -> OwnFile | None:
     return _held.get(data_key(corpus), (None, None))[1]
 
 
-def pick_corpus(width: int = 240) -> Corpus:
+def pick_corpus(width: int = 240, on_change: Callable[[], object] = lambda: None) -> Corpus:
     """The list of corpora, and the chosen one. One that does not open gives way to the default, with a note."""
     own: dict[str, Corpus | Run] = {key: corpus for key, (corpus, _) in reversed(_held.copy().items())}
     for run in store.scan()[0]:
@@ -92,7 +93,12 @@ def pick_corpus(width: int = 240) -> Corpus:
         labels[key] = key  # it has been downloaded by now
     if key != DEFAULT:
         url.pin(data=key)  # so that a copy of the address shows the same
-    controls.select("Data", "data", labels, key, width=width, on_change=lambda: select_data(url.get("data", key)))
+
+    def changed() -> None:
+        select_data(url.get("data", key))
+        on_change()
+
+    controls.select("Data", "data", labels, key, width=width, on_change=changed)
     return corpus
 
 
