@@ -36,7 +36,7 @@ def write(path: Path, kind: str, size: int) -> None:
         for start in range(0, size, 50_000):
             (path / f"{start:09}.txt").write_text(text[start : start + 50_000], encoding="utf-8")
     else:
-        row_bytes = {"verse.txt": 15, "table.csv": 23, "list.json": 18, "records.jsonl": 38, "table.xlsx": 165}[kind]
+        row_bytes = {"verse.txt": 15, "table.csv": 23, "list.json": 18, "records.jsonl": 38, "table.xlsx": 123}[kind]
         names = made_up("list.txt", size).split("\n")[: size // row_bytes]
         frame = pd.DataFrame({"name": names}).rename_axis("n")
         if kind == "verse.txt":

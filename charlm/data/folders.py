@@ -31,7 +31,7 @@ def _is_file(entry: str | Path) -> bool:
 
 def read_paths(given: Sequence[str | Path], how: ReadAs) -> Corpus:
     if "" in given:
-        raise CharlmError("The path of the data is empty.")
+        raise CharlmError("An empty path names no file or folder.")
     paths = [Path(each).expanduser() for each in given]
     name = base_name(paths[0].resolve().name) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
     files, left_out, size = [], [], 0
