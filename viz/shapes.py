@@ -48,7 +48,7 @@ def layer_blocks(
     sketch.text(0, 13, title, 19, align="left")
     stretched = f"{'widths' if wide > high else 'heights'} stretched {max(wide / high, high / wide):.0f}×"
     scale = "to scale" if wide == high else stretched
-    scale = "the last is cut short" if cut else scale
+    scale += ", last cut" * bool(cut)
     sketch.text(BLOCKS / 2, TOP - 14, f"batch ↗   time ↓   channels →   {scale}", 15, theme.MUTED)
     for heading, x in COLUMNS.items():
         sketch.text(x, TOP - 14, heading, 15, theme.MUTED, "left")
@@ -123,7 +123,9 @@ def _cell(widest: float, down: np.ndarray, width: float, height: float) -> tuple
     high = sizes[np.argmax(np.maximum(ROW, sizes[:, None] * down + 5).sum(axis=1) <= height)]
     wide = min(width / widest, LARGEST_CELL)
     side = min(wide, high)
-    return side * int(wide / side), side * min(int(high / side), 2)
+    return side * int(wide / side), side * min(
+        int(high / side), max(2, round(0.7 / side))
+    )  # hairlines are stretched further
 
 
 def _solid(layer: Layer) -> Shape:

@@ -59,4 +59,6 @@ def trace(model: nn.Module, ids: Tensor, edits: Edits | None = None, training: b
     calls = record(copy)
     with torch.no_grad():
         copy(ids)
-    return {"ids": ids, **{name: joined(outputs) for name, outputs in calls.items()}}
+    values = {"ids": ids, **{name: joined(outputs) for name, outputs in calls.items()}}
+    calls.clear()  # the hooks would keep every tensor until the next garbage collection
+    return values

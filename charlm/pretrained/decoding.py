@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from charlm.fast.layers import ONEDNN
 from charlm.modules import M, twin
+from charlm.roles import roles_of
 
 
 class KVDecoder:
@@ -39,7 +40,7 @@ class KVDecoder:
 
 
 class _StreamingLinear(nn.Linear):
-    """For a single row, oneDNN reads a large matrix faster than PyTorch's default product does."""
+    """For a single row, oneDNN reads the large output matrix faster than PyTorch's default product does."""
 
     def forward(self, x: Tensor) -> Tensor:
         if x.numel() == self.in_features and not torch.is_grad_enabled():
@@ -50,7 +51,6 @@ class _StreamingLinear(nn.Linear):
 def faster(model: M) -> M:
     """A copy on the same weights."""
     copy = twin(model)
-    for layer in copy.modules():
-        if ONEDNN and type(layer) is nn.Linear and layer.weight.numel() > 300_000:
-            layer.__class__ = _StreamingLinear
+    if ONEDNN and (output := roles_of(model).output):
+        copy.get_submodule(output).__class__ = _StreamingLinear
     return copy

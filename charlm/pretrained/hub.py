@@ -23,6 +23,7 @@ SMALL_FILES = (
     *("config.json", "generation_config.json", "model.safetensors.index.json", "chat_template.jinja"),
     *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
 )
+ANSWER_SECONDS = 30
 NO_CONNECTION = (errors.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled)
 
 
@@ -42,9 +43,14 @@ def check_id(repo: str) -> None:
 def from_hub(repo: str, revision: str | None, progress: Progress) -> Source:
     """The configuration comes first, so that a model which cannot be used is refused before its weights download."""
     with _explained(repo, "Hugging Face cannot be reached"):
-        folder = Path(hub.hf_hub_download(repo, "config.json", revision=revision, tqdm_class=_bar(None))).parent
-        check_config(folder, repo)
-        files = _needed(repo, _remote_listing(repo, folder))
+        online = _answers(repo, revision)  # if not, a model that is whole in the cache will do
+        config = hub.hf_hub_download(
+            repo, "config.json", revision=revision, local_files_only=not online, tqdm_class=_bar(None)
+        )
+        check_config(folder := Path(config).parent, repo)
+        if not (online or any(map(_is_weights, _listing(folder)))):
+            raise errors.LocalEntryNotFoundError(repo)
+        files = _needed(repo, _remote_listing(repo, folder.name) if online else _listing(folder))
     missing = {name: size for name, size in files.items() if _listing(folder).get(name) != size}
     total, done = sum(missing.values()), 0
     if total > (free := shutil.disk_usage(folder).free):
@@ -62,19 +68,24 @@ def from_hub(repo: str, revision: str | None, progress: Progress) -> Source:
     return Source(origin=repo, local=False, revision=folder.name, files=tuple(files.items()))
 
 
+def _answers(repo: str, revision: str | None) -> bool:
+    """One request. A download would go on trying for half a minute."""
+    try:
+        hub.get_hf_file_metadata(hub.hf_hub_url(repo, "config.json", revision=revision), timeout=ANSWER_SECONDS)
+    except errors.HfHubHTTPError:
+        raise
+    except NO_CONNECTION:
+        return False
+    return True
+
+
 def _listing(folder: Path) -> dict[str, int]:
     return {file.name: file.stat().st_size for file in folder.iterdir() if file.is_file()}
 
 
-def _remote_listing(repo: str, folder: Path) -> dict[str, int]:
-    """Without a network, a model that another program has put in the cache will do."""
-    try:
-        entries = hub.list_repo_tree(repo, revision=folder.name)
-        return {entry.path: entry.size for entry in entries if isinstance(entry, hub.RepoFile)}
-    except NO_CONNECTION:
-        if not any(map(_is_weights, cached := _listing(folder))):
-            raise
-        return cached
+def _remote_listing(repo: str, revision: str) -> dict[str, int]:
+    entries = hub.list_repo_tree(repo, revision=revision)
+    return {entry.path: entry.size for entry in entries if isinstance(entry, hub.RepoFile)}
 
 
 def _is_weights(name: str) -> bool:
@@ -113,6 +124,8 @@ def _cache() -> str:
 @contextmanager
 def _explained(repo: str, no_connection: str) -> Iterator[None]:
     again = f"{no_connection}, so {repo} is not here yet: check the network, and pull it again."
+    verbosity = hub.logging.get_verbosity()
+    hub.logging.set_verbosity_error()  # it would tell of each retry
     try:
         yield
     except errors.GatedRepoError:
@@ -138,3 +151,5 @@ def _explained(repo: str, no_connection: str) -> Iterator[None]:
         if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EDQUOT):
             raise CharlmError(f"Cannot write to {_cache()}: {error.strerror}.") from None
         raise CharlmError(again) from None
+    finally:
+        hub.logging.set_verbosity(verbosity)

@@ -13,7 +13,7 @@ from charlm.training.devices import PROCESS_BYTES, memory_here
 
 T = TypeVar("T")
 
-IDLE_SECONDS = 600
+IDLE_SECONDS, TIDY_SECONDS = 600, 1.0
 MOST_MODELS = 2  # side by side
 OVERHEAD = 1.2  # on the weights: activations, and the tokenizer
 
@@ -27,7 +27,8 @@ class _Held:
 
 _held: dict[Hashable, _Held] = {}
 _lock = threading.RLock()
-_timer: threading.Timer | None = None
+_tidying = False
+_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def needed(weights: int) -> float:
@@ -41,38 +42,45 @@ def fits(weights: int) -> bool:
 
 def held(key: Hashable, load: Callable[[], T], weights: int = 0) -> T:
     """What `load` gives, loaded once for all threads. The models that were used longest ago make room for it."""
+    global _tidying
     with _lock:
         if key not in _held:
             models = sorted((each for each in _held if _held[each].weights), key=lambda each: _held[each].used)
             while weights and models and not _has_room(weights, models):
                 _release([models.pop(0)])
             _held[key] = _Held(load(), weights, 0)
+            if weights:
+                gc.collect()  # of what loading and probing have left
         _held[key].used = time.monotonic()
-        if _timer is None:
-            _look_again(IDLE_SECONDS)
+        if not _tidying:
+            _tidying = True
+            threading.Thread(target=_tidy, daemon=True).start()
         return _held[key].value
 
 
-def release_idle(seconds: float | None = None) -> None:
+def release_idle(seconds: float) -> None:
     """Let go of all that has not been asked for in so long. A caller that still has a model keeps it alive."""
     with _lock:
-        limit = time.monotonic() - (IDLE_SECONDS if seconds is None else seconds)
+        limit = time.monotonic() - seconds
         _release([key for key, each in _held.items() if each.used <= limit])
-        _look_again(min(each.used for each in _held.values()) + IDLE_SECONDS - time.monotonic() if _held else None)
 
 
 def _has_room(weights: int, others: list[Hashable]) -> bool:
     return len(others) < MOST_MODELS and fits(weights + sum(_held[key].weights for key in others))
 
 
-def _look_again(seconds: float | None) -> None:
-    global _timer
-    if _timer:
-        _timer.cancel()
-    _timer = None if seconds is None else threading.Timer(seconds, release_idle)
-    if _timer:
-        _timer.daemon = True
-        _timer.start()
+def _tidy() -> None:
+    """For as long as anything is held: release what is idle, and hand back what recent passes have freed."""
+    global _tidying
+    while True:
+        time.sleep(TIDY_SECONDS)
+        with _lock:
+            release_idle(IDLE_SECONDS)
+            if any(time.monotonic() - each.used < 60 for each in _held.values()):
+                _trim()
+            _tidying = bool(_held)
+            if not _tidying:
+                return
 
 
 def _release(keys: list[Hashable]) -> None:
@@ -80,5 +88,9 @@ def _release(keys: list[Hashable]) -> None:
         del _held[key]
     if keys:
         gc.collect()
-        if platform.libc_ver()[0] == "glibc":  # which would keep most of a model's freed tensors for this process
-            ctypes.CDLL(None).malloc_trim(0)
+        _trim()
+
+
+def _trim() -> None:
+    if _GLIBC:  # which would keep most freed tensors for this process
+        ctypes.CDLL(None).malloc_trim(0)

@@ -84,5 +84,4 @@ def test_models_that_are_out_of_use_leave_memory(tmp_path, monkeypatch):
     assert [model() is None for model in models] == [True, False, False]
     assert runs[2].shared_model() is models[2]()
     monkeypatch.setattr(memory, "IDLE_SECONDS", 0.05)
-    memory.release_idle(60)  # which sets the timer anew
     until(lambda: models[2]() is None)
