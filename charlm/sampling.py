@@ -76,15 +76,6 @@ class Sample:
         """With the prompt."""
         return self.codec.decode(self.lead + self.ids)[: self.length]
 
-    def __iter__(self) -> Iterator[int]:  # SHIM
-        return iter(self.ids)
-
-    def __len__(self) -> int:  # SHIM
-        return len(self.ids)
-
-    def __getitem__(self, at):  # type: ignore  # SHIM
-        return self.ids[at]
-
 
 class Opening(NamedTuple):
     """One way to spell a prompt: after `lead`, any of `tokens`, with the log-probability of the whole spelling."""
@@ -210,13 +201,6 @@ def sample(
     """Let a `stream` finish. An item that was cut ends in an ellipsis."""
     *_, samples = stream(model, s, codec, prompt, n, max_tokens, how)
     return [each.text + "…" if each.cut else each.text for each in samples]
-
-
-ITEM_TOKENS, TEXT_TOKENS = 200, 300  # SHIM
-
-
-def context(tokenizer: Codec, text: str) -> list[int]:  # SHIM
-    return tokenizer.context(tokenizer.encode(text))
 
 
 def _batches(samples: list[Sample], most: int) -> list[list[int]]:

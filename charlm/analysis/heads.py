@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from charlm.analysis.attention import Trace, all_wei, tap
 from charlm.analysis.trace import private_copy, trace
 from charlm.data.codec import Codec
+from charlm.families.family import Family
 from charlm.roles import roles_of
 
 REPEATED = 25  # random tokens, which are read twice
@@ -18,15 +19,15 @@ POSITIONS_AT_ONCE = 600  # bounds the memory, and is enough for fast products
 Head = tuple[int, int]  # layer, head
 
 
-def habits(model: nn.Module, codec: Codec, block_size: int) -> dict[str, Tensor]:
+def habits(model: nn.Module, codec: Codec, family: Family) -> dict[str, Tensor]:
     """(layers, heads) for each habit: the share of its weight that a head puts there, on random tokens read twice.
 
     An induction head looks at the token that followed this one the last time, and so lets the model go on alike.
     """
-    n = max(1, min(REPEATED, (block_size - 1) // 2))
+    n = max(1, min(REPEATED, (family.block_size - 1) // 2))
     usable = torch.tensor([id for id in range(codec.vocab_size) if id != codec.pad and id not in codec.stops] or [0])
     drawn = usable[torch.randperm(len(usable), generator=torch.Generator().manual_seed(0))].repeat(n)[:n].tolist()
-    ids = codec.context(drawn + drawn)[-block_size:]
+    ids = family.window(codec.context(drawn + drawn), codec.pad)
     wei = all_wei(trace(model, torch.tensor([ids])))  # (layers, heads, T, T)
     return {
         "previous": wei.diagonal(-1, -2, -1)[..., 1:].mean(-1),  # for the second token, it is also the first

@@ -51,6 +51,7 @@ class _StreamingLinear(nn.Linear):
 def faster(model: M) -> M:
     """A copy on the same weights."""
     copy = twin(model)
-    if ONEDNN and (output := roles_of(model).output):
-        copy.get_submodule(output).__class__ = _StreamingLinear
+    output = copy.get_submodule(roles_of(model).output or "")
+    if ONEDNN and type(output) is nn.Linear:
+        output.__class__ = _StreamingLinear
     return copy

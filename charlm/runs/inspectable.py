@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from charlm.data.corpus import Corpus
     from charlm.data.dataset import Dataset
     from charlm.runs.record import Data
+    from charlm.sampling import Sample
 
 
 class Inspectable(ABC):
@@ -121,7 +122,7 @@ class Inspectable(ABC):
         step: int | None = None,
         stop: str | None = None,
         only_new: bool = False,
-    ) -> Iterator[list[Any]]:  # SHIM list["Sample"]
+    ) -> Iterator[list["Sample"]]:
         """`n` samples as they stand after every position. No seed means a new one.
 
         A sample ends before `stop`. With `only_new`, items are drawn until `n` are not in the data, within a limit.

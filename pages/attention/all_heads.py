@@ -105,4 +105,4 @@ def _trace(reading: ui.Reading, step: int, hidden: bool) -> Trace:
 
 @lru_cache(maxsize=64)
 def _habits(run: Inspectable, step: int) -> dict[str, Tensor]:
-    return heads.habits(run.shared_model(step), run.tokenizer, run.settings.block_size)
+    return heads.habits(run.shared_model(step), run.tokenizer, run.settings.family)

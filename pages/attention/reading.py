@@ -108,7 +108,7 @@ def pick_reading(width: int = 250) -> Reading:
     """The controls for the run and the text."""
     run = runs.pick_model(lambda run: bool(run.roles.attention), example="reverse-transformer")
     codec = run.tokenizer
-    lines = 2 if codec.boundary is None and codec.unit == "character" else 1  # an item has no newline
+    lines = 2 if codec.knows("\n") and codec.unit == "character" else 1
     room = width if codec.boundary is not None else "stretch"
     text = texts.box([codec], opening(run), lines=lines, width=room, on_change=forget_cell)
     reading = Reading(run, codec.chat(text) if texts.chatting(run, on_change=forget_cell) else text)

@@ -6,6 +6,22 @@ from viz.export import array
 from viz.ui.runs import example_run
 
 CHARTS = {"all": "heads", "one": "stages", "what-if": "what-if"}
+WINDOW_MODEL = """
+from torch import nn
+
+class Window(nn.Module):
+    def __init__(self, V):
+        super().__init__()
+        self.table, self.out = nn.Embedding(V, 8), nn.Linear(8, V)
+        self.heads = nn.MultiheadAttention(8, 2, batch_first=True)
+
+    def forward(self, idx):
+        x = self.table(idx)
+        return self.out(self.heads(x, x, x)[0].mean(1))
+
+def build(vocab_size, block_size=8):
+    return Window(vocab_size)
+"""
 
 
 def named(drawn, name):
@@ -100,3 +116,12 @@ def test_the_lecture_heads_mask_is_not_that_of_what_if():
     app = open_page("attention", tab="one", lecture="true", mask="false")
     assert control(control(app, "tab").set_value("what-if").run(), "mask").value is True
     assert control(control(app, "tab").set_value("one").run(), "mask").value is False
+
+
+def test_a_window_model_with_attention_predicts_only_after_its_last_token(tiny, tmp_path):
+    (file := tmp_path / "window.py").write_text(WINDOW_MODEL)
+    run = tiny(str(file), steps=1)
+    for params in ({}, {"view": "arcs"}, {"view": "overview", "sort": "previous"}, {"tab": "what-if", "view": "heads"}):
+        assert not texts(open_page("attention", run=run.id, **params), "message"), params
+    tips = component(open_page("attention", run=run.id), "tokens-text")["tooltips"]
+    assert ["predicts" in tip for tip in tips] == [False] * 7 + [True]

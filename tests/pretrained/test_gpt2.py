@@ -31,7 +31,7 @@ def test_real_gpt2():
     for layer, wei in enumerate(theirs.attentions):
         torch.testing.assert_close(trace[f"blocks.{layer}.attn.wei"], wei, atol=1e-4, rtol=0)
 
-    habits = heads.habits(run.shared_model(), run.tokenizer, 1024)
+    habits = heads.habits(run.shared_model(), run.tokenizer, run.settings.family)
     assert heads.ranked(habits["previous"])[0] == (4, 11)
     assert set(heads.ranked(habits["induction"])[:5]) == {(5, 5), (7, 10), (6, 9), (5, 1), (7, 2)}
 
