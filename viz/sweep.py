@@ -83,7 +83,7 @@ def _heatmap(experiment: Experiment, grid: np.ndarray, remarks: Sequence[str], v
 
 def _cell_text(point: Point, remark: str, roomy: bool) -> str:
     if not point.sound:
-        return point.state
+        return point.state or "?"
     below = [f"spread {loss_text(point.spread)}" if len(point.losses) > 1 else "", remark and f"<b>{remark}</b>"]
     small = f"<br><span style='font-size:15px'>{' · '.join(filter(None, below))}</span>"
     return f"<b>{loss_text(point.mean)}</b>" + (small if roomy and any(below) else "")

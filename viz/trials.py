@@ -15,12 +15,13 @@ OPACITIES = (1, 0.7, 0.52, 0.4, 0.3, 0.22)  # from the newest back
 
 
 def trials_chart(trials: Sequence[Trained], factors: Sequence[float], axis: Axis, unit: str) -> go.Figure:
-    """Their validation losses, oldest first. Each factor turns a trial's losses into the `unit`."""
+    """Their validation losses, oldest first, and the newest's training loss. `factors` turn them into the `unit`."""
     traces, ends = [], []
     styles = theme.run_lines([trial.record.id for trial in trials])
     for i, (trial, factor, style) in enumerate(zip(trials, factors, styles, strict=True)):
         record, age = trial.record, len(trials) - 1 - i
-        x, y = curves(record, trial.history, axis).val
+        drawn = curves(record, trial.history, axis)
+        x, y = drawn.val
         start, last = (float(place(record, trial.history, step, axis)) for step in (0, record.settings.steps))
         ends.append(last - start if record.status in ACTIVE or not len(x) else x[-1] - start)
         result = "" if record.status in ACTIVE else ": diverged" if record.status == "diverged" else ": cut short"
@@ -37,8 +38,10 @@ def trials_chart(trials: Sequence[Trained], factors: Sequence[float], axis: Axis
     levels = {name: loss * factors[-1] for name, loss in references(trials[-1].record).items()}
     sound = [each["y"] for each, trial in zip(traces, trials, strict=True) if trial.record.status != "diverged"]
     yaxis, shapes, labels = frame(levels, np.concatenate([[*levels.values()], *sound]))
+    x, y = drawn.smoothed  # the newest's, which moves between two validations
+    train = line((x - start, y * factors[-1]), "train, smoothed", style["color"], 1.5, opacity=0.45, showlegend=False)
     return theme.figure(
-        traces,
+        [train, *traces],
         xaxis={"title": {"text": axis}, "range": [0, max(*ends, 1) * 1.01]},
         yaxis=yaxis | {"title": {"text": unit}},
         shapes=shapes,

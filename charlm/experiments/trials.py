@@ -34,7 +34,7 @@ def is_of(run: Run, plan: Plan, seed: int) -> bool:
 
 def start(plan: Plan, seed: int, before: Sequence[Run]) -> list[Run]:
     """Stop the trial that trains, and start this one. Returns the trials to show: those that compare with it."""
-    begun = [run for run in before if run.status not in ACTIVE or run.snapshots]
+    begun = [run for run in before if len(run.history().val_loss) > 1 or run.status == "diverged"]  # have a curve
     stop()
     run = create(plan, seed, store.free_name(None, TAG), tags={TAG: "", store.CELL: TAG})
     worker().submit(run)

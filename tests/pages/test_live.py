@@ -36,7 +36,7 @@ def test_trials_are_compared_checked_and_kept(serving):
     old, new = f"{before.val_loss:.3f}", f"{after.val_loss:.3f}"
     gain = f"{float(old) - float(new):.3f}"
     assert texts(app, "effect") == [f"lr 0.001 → 0.3: val loss {old} → {new}, {gain} lower on this seed."]
-    faded, front = figure(app, "loss")["data"]
+    _, faded, front = figure(app, "loss")["data"]
     assert (faded["name"], front["name"]) == (f"lr=0.001: <b>{old}</b>", f"lr=0.3: <b>{new}</b>")
     assert faded["opacity"] < front["opacity"] and not store.list_runs()
     assert array(front["y"]).tolist() == pytest.approx([*after.history().val_loss.values()])
@@ -65,7 +65,7 @@ def test_twenty_quick_moves_leave_one_run_training(serving):
     newest = shown(app)[-1]
     until(lambda: newest.status == "running")
     assert serving.queue() == [newest] and newest.settings.lr == rates[-1]
-    assert len(store.list_runs(cells=True)) <= trials.STORED + 1
+    assert len(store.list_runs(cells=True)) <= trials.STORED + trials.SHOWN
     control(app, "live").set_value(False).run()
     until(lambda: not serving.queue())
 

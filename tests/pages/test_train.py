@@ -36,10 +36,10 @@ def test_it_opens_on_an_example_with_the_plan():
 
 
 def test_train_then_fine_tune_on_the_data_and_steps_chosen():
-    app = open_page("train", preset="mlp", steps=12, batch_size=16, lr=0.1, seed=5)
+    app = open_page("train", preset="bigram", steps=12, batch_size=16, lr=0.1, seed=5)
     app.button(key="train").click().run()
     (run,) = store.list_runs()
-    assert (run.settings.model, run.settings.steps, run.record.seed) == ("mlp", 12, 5)
+    assert (run.settings.model, run.settings.steps, run.record.seed) == ("bigram", 12, 5)
     until(lambda: run.status == "finished")
     control(app.run(), "data").set_value("reverse").run()
     control(app, "steps").set_value(10).run().button(key="do-fast_forward").click().run()

@@ -63,7 +63,7 @@ def test_new_characters_leave_the_known_logits_as_they_were(tiny, few, towns, pr
 @pytest.mark.parametrize("tokenizer", ["char", "bpe"])
 def test_from_running_text_to_a_list_and_back(tiny, tmp_path, towns, tokenizer):
     (prose := tmp_path / "prose.txt").write_text("\t" + " ".join(load_corpus("names").items[:500]))
-    parent = tiny("gpt", prose, kind="text", tokenizer=tokenizer, n_layer=1)
+    parent = tiny("gpt", prose, kind="text", tokenizer=tokenizer, n_layer=1, n_embd=16)
     same = prepare_with(parent.corpus(), parent.tokenizer)
     assert (same.splits["train"].ids == parent.dataset().splits["train"].ids).all()
 

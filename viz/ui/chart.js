@@ -3,6 +3,7 @@
 const LOWEST = 260; // pixels; a chart that fills the window never gets lower
 const FILM_SECONDS = 6;
 const FEED_MS = 232;
+const FIRST_FEEDS_MS = [60, 60, 60, 100]; // a run that has just been started has its first point about now
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
 
 const MARKUP = `
@@ -172,8 +173,10 @@ class Chart {
 
   async follow(token) {
     const current = () => token === this.options.feed && this.root.isConnected;
-    for (let due = sleep(FEED_MS); await due, current(); ) {
-      due = sleep(FEED_MS);
+    const first = [...FIRST_FEEDS_MS];
+    const pause = () => sleep(first.shift() ?? FEED_MS);
+    for (let due = pause(); await due, current(); ) {
+      due = pause();
       const news = await fetch(`/charlm/feed/${token}`).then(reply => reply.json()).catch(() => null);
       if (!news || !current()) continue;
       if (news.last) return this.send("ended", token);
