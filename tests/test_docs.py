@@ -25,7 +25,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 def test_the_commands_run(cli):
     for line in "".join(blocks("sh")).splitlines():
         assert cli(line.removeprefix("charlm "))
-    assert [run.name for run in charlm.list_runs()] == ["first"]
+    assert [run.name for run in charlm.list_runs()] == ["wavenet-tuned-reverse-1", "first"]
 
 
 @pytest.mark.parametrize("code", blocks("python"), ids=["training", "figures"])
