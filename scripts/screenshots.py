@@ -56,6 +56,8 @@ def main() -> None:
             for name, view in VIEWS.items():
                 visit(page, view)
                 page.wait_for_function("document.querySelector('.chart[data-drawn]')")
+                page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")  # widgets load late
+                page.wait_for_timeout(1000)
                 picture(page.screenshot()).save(FOLDER / f"{name}.png", optimize=True)
             film_training(page)  # last, when the worker is warm
 

@@ -79,12 +79,6 @@ class Diagram:
             first.setdefault(part.key, part)
         return [part for part in first.values() if part.key]
 
-    def parallel(self) -> list[list[str]]:
-        """The keys of each group of parts of which none reads another."""
-        columns = [column for block in self.blocks for branch in block for column in branch.columns[:-1]]
-        columns += [[self.inputs[-1], self.positions]] if self.inputs and self.positions else []
-        return [[part.key for part in column] for column in columns if len(column) > 1]
-
 
 def embedding(key: str) -> Part:
     return Part(key, "vectors", "Each token looks up its embedding: a row of numbers that training has chosen for it.")
@@ -121,3 +115,12 @@ def attention(taps: str) -> list[list[Part]]:
         [Part(wei, "wei", looks, "heads")],
         [Part(out, "out", "Each token takes the average of the values, weighted by how much it looks at each.")],
     ]
+
+
+def parallel(diagram: Diagram | None, attentions: Sequence[str]) -> list[list[str]]:
+    """The keys of each group of parts of which none reads another. With no diagram, only q, k and v are known."""
+    if diagram is None:
+        return [[part.key for part in attention(taps)[0]] for taps in attentions]
+    columns = [column for block in diagram.blocks for branch in block for column in branch.columns[:-1]]
+    columns += [[diagram.inputs[-1], diagram.positions]] if diagram.positions else []
+    return [[part.key for part in column] for column in columns if len(column) > 1]

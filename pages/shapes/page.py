@@ -3,6 +3,7 @@
 import plotly.graph_objects as go
 
 from charlm.analysis import shapes, tree
+from charlm.families import diagram
 from charlm.models.window import FlattenConsecutive
 from charlm.presets import PRESETS
 from pages.shapes import architecture, wavenet
@@ -48,7 +49,7 @@ def layers_tab() -> None:
     else:
         title += f": {sum(layer.parameters for layer in layers):,} parameters"
         rows = [shapes.inputs(batch, s.block_size), *rows]
-        parallel = wired.parallel() if (wired := s.family.diagram()) else ()
+        parallel = diagram.parallel(s.family.diagram(), s.family.roles().attention)
         picture = figures.layer_blocks(rows, title, repeats if fold else 1, parallel)
         height = figures.needed_height(len(rows))
     chart(picture, "layers", height=height, on_click=lambda click: url.update(layer=click.custom or None))

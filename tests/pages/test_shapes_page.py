@@ -85,3 +85,11 @@ def test_the_drawn_receptive_field_is_the_inputs_with_a_gradient(sliders):
     bottom = array(lit["y"]).max()
     inputs = sorted((x, t is lit) for t in (lit, unlit) for x in array(t["x"])[array(t["y"]) == bottom])
     assert [drawn for _, drawn in inputs] == (array(series(picture, "gradient")[0]["y"]) > 0).tolist()
+
+
+@pytest.mark.parametrize(
+    ("model", "others"),
+    [("gpt", ["pos", "embedding", "k, v", "q, v", "q, k"]), ("gru", ["update", "reset"]), ("wavenet", [])],
+)
+def test_parallel_layers_are_marked(model, others):
+    assert words(figure(open_page("shapes", model=model), "layers"), "parallel") == [f"parallel to {x}" for x in others]
