@@ -15,10 +15,10 @@ from viz.attention import quote, tokens_of
 from viz.parts import BARE, QUIET, Spec
 
 WIDTH = 1150  # pixels of a line on a 1280 screen
-LARGEST, SMALLEST = 56, 19  # type
+LARGEST, SMALLEST = 42, 19  # type
 LETTER = 0.6  # the width of a monospace letter, as a share of its size
 LONGEST = 14  # letters of a token
-BOX = 0.11  # half of a token's height, where the tallest arc has 1
+BOX = 0.15  # half of a token's height, where the tallest arc has 1
 FAINTEST = 0.01
 
 
@@ -41,7 +41,7 @@ def arcs(trace: Trace, labels: Sequence[str], layer: int = 0, head: int = 0, que
     own = weights[here - 1]
 
     below = [
-        _arc(centres[1 + i], centres[j], total) * (1, -0.4) - (0, 0.23)
+        _arc(centres[1 + i], centres[j], total) * (1, -0.4) - (0, 0.33)
         for i, j in enumerate(weights.argmax(1))
         if i + 1 not in (here, j) and weights[i, j] > 0
     ]
@@ -70,7 +70,7 @@ def arcs(trace: Trace, labels: Sequence[str], layer: int = 0, head: int = 0, que
         boxes,
         line_of
         | {"y": 0 * places, "text": [names[j] for j in places], "textfont": {"family": theme.MONO, "size": size}},
-        line_of | {"y": 0 * places - 0.17, "text": figures, "textfont": {"size": 18 if size > 24 else 15}},
+        line_of | {"y": 0 * places - 0.24, "text": figures, "textfont": {"size": 18 if size > 24 else 15}},
     ]
 
     chance, guess = trace["logits"][0, query].softmax(-1).max(-1)
@@ -83,7 +83,7 @@ def arcs(trace: Trace, labels: Sequence[str], layer: int = 0, head: int = 0, que
         [{"series": "wei", "x": np.arange(len(tokens)), "x_label": tokens, "y": query, "value": wei[query]}],
         title={"text": f"Layer {layer}, head {head}: {quote(tokens[query])} {looks}. {predicts}", "font": {"size": 21}},
         xaxis=BARE | {"range": [(ends[-1] - total) / 2 - 0.3, (ends[-1] + total) / 2 + 0.3]},
-        yaxis=BARE | {"range": [-0.66, 1.16]},
+        yaxis=BARE | {"range": [-0.76, 1.2]},
         annotations=[note | {"xref": "paper", "yref": "paper", "x": 0, "y": 0, "xanchor": "left", "yanchor": "top"}],
         showlegend=False,
         margin={"l": 4, "r": 4, "b": 26},
@@ -103,6 +103,6 @@ def _arc(start: float, end: float, total: float) -> np.ndarray:
     if start == end:
         points = start + 0.012 * total * np.sin(2 * turn), 0.2 * np.sin(turn) ** 2
     else:
-        height = (abs(end - start) / total) ** 0.55
+        height = (abs(end - start) / total) ** 0.45
         points = start + (end - start) * (1 - np.cos(turn)) / 2, height * np.sin(turn)
     return np.stack(points, axis=1).astype(np.float32)

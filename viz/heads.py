@@ -16,7 +16,7 @@ from viz.parts import BARE, Spec
 HABITS = {"previous": "the previous token", "induction": "what followed last time", "first": "the first token"}
 TILE = 16  # cells a side, at most
 LEADERS = 6  # of a sorted overview, which are drawn larger and named
-BARS = 7
+BARS = 5
 HEAD, TOKEN = "head", "token"  # the `meta` of what can be clicked; a click's `custom` says which
 
 
@@ -37,10 +37,10 @@ def overview(
     else:
         order = heads.ranked(shares)
         leaders, rest = order[:LEADERS], order[LEADERS:]
-        traces, shapes, x, y = _tiles(small, hidden, leaders, LEADERS, chosen, shares, 0)
+        traces, shapes, x, y = _tiles(small, hidden, leaders, len(leaders), chosen, shares, 0)
         names = [f"<b>{layer}.{head}</b>  {shares[layer, head]:.0%}" for layer, head in leaders]
         x |= {"showticklabels": True, "tickvals": np.arange(len(leaders)), "ticktext": names, "tickangle": 0}
-        layout = place(0, [0, 0.58], [0.72, 1], x | {"tickfont": {"size": 18, "color": theme.INK}}, y)
+        layout = place(0, [0, 0.58], [0.72 if rest else 0.45, 1], x | {"tickfont": {"size": 18, "color": theme.INK}}, y)
         notes = [title(0, f"Sorted by their weight on <b>{HABITS[habit]}</b>, measured on random tokens read twice")]
         if rest:
             across = max(2 * LEADERS, round((2.6 * len(rest)) ** 0.5))

@@ -58,7 +58,7 @@ class Reading:
     @property
     def short(self) -> bool:
         """Whether the text view fits beside the controls."""
-        return self.length <= 52
+        return self.length <= 36
 
 
 @lru_cache(maxsize=4)
@@ -109,7 +109,7 @@ def pick_reading(width: int = 250) -> Reading:
     run = runs.pick_model(lambda run: bool(run.roles.attention), example="reverse-transformer")
     codec = run.tokenizer
     lines = 2 if codec.knows("\n") and codec.unit == "character" else 1
-    room = width if codec.boundary is not None else "stretch"
+    room = width if codec.unit == "character" or codec.boundary is not None else "stretch"
     text = texts.box([codec], opening(run), lines=lines, width=room, on_change=forget_cell)
     reading = Reading(run, codec.chat(text) if texts.chatting(run, on_change=forget_cell) else text)
     _check(reading)
@@ -206,5 +206,5 @@ def text_view(reading: Reading, layer: int, head: int, query: int) -> None:
             tooltips=tooltips,
             selected=query,
             on_click=lambda i: url.update(query=i, key=None),
-            size=1.9 if reading.length <= 17 else 1.25,
+            size=1.9 if reading.length <= 12 else 1.25,
         )
