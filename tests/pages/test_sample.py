@@ -78,7 +78,7 @@ def test_again_moves_to_the_next_seed():
 
 
 def test_running_text_stays_text_and_marks_what_the_model_copied(prose):
-    run, prompt = prose(tokenizer="bpe"), "<b> $x$  &amp;"
+    run, prompt = prose(tokenizer="bpe", block_size=8), "<b> $x$  &amp;"
     [side] = sides(open_page("sample", run=run.id, prompt=prompt, n=1, max_tokens=30))
     [text] = run.sample(1, prompt, 30, seed=0)
     assert passages(side) == [text]
