@@ -68,7 +68,7 @@ def test_shapes(cli):
 
 def test_shapes_allocates_no_activations(cli):
     with torch.profiler.profile(profile_memory=True) as profile:
-        found = cli("shapes gpt --set block_size=1024 --set n_head=12 --batch 3 --json")
+        found = cli("shapes gpt-quick --set block_size=1024 --set n_head=12 --batch 3 --json")
     assert [3, 12, 1024, 1024] in [layer["shape"] for layer in found["layers"]]
     assert max(event.cpu_memory_usage for event in profile.events()) < 1e6
 
