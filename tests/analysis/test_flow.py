@@ -24,7 +24,7 @@ FAMILIES = {
     "bigram": {"model": "bigram"},
     **{cell: {"model": "rnn", "cell": cell} for cell in ("rnn", "gru", "lstm")},
 }
-STRANGERS = ["heads", "torch", "fused", "gru"]
+STRANGERS = ["heads", "torch", "gru"]
 
 
 def made(name):

@@ -33,8 +33,8 @@ CLICKED = {"layer", "head", "query", "key", "node", "position", "row", "column",
 # Controls that decide what others offer, and so can remove their values. Any other changes its own parameter alone.
 DECISIVE = {"tab", "view", "effect", "source", "lecture", "run", "other", "story", "data", "tokenizer", "preset"}
 DECISIVE |= {"model", "text", "prompt", "cut", "T", "unfold", "ladder", "from", "vary", "vary2", "group_size"}
-DECISIVE |= {"n_embd", "n_layer", "block_size", "optimizer", "norm", "positions"}
-ALSO_SET = {"tab": {"mask", "view", "batch", "T"}, "group_size": {"block_size"}}
+DECISIVE |= {"n_embd", "n_layer", "block_size", "optimizer", "norm", "positions", "block", "matrix"}
+ALSO_SET = {"tab": {"mask", "view", "batch", "T", "part", "numbers", "token"}, "group_size": {"block_size"}}
 
 
 @dataclass
@@ -94,6 +94,7 @@ def _nothing_else_changed(move, before, after, about):
     if move.keys is ANYTHING:
         return
     changed = {key for key in before | after if before.get(key) != after.get(key)} - move.keys
+    changed -= {"rate"} - after.keys()  # each weight, at each step, has rates of its own
     if move.keys & DECISIVE:
         changed = changed & after.keys() - PINNED - set().union(*(ALSO_SET.get(key, ()) for key in move.keys))
     assert not changed, f"{changed} changed too, after {about}"
@@ -139,13 +140,15 @@ def click(page, target, rng):
 
 
 def point(page, target, rng):
+    # A click on Flow can open a part, append a token or lead to Attention.
+    keys = {"/compare": CLICKED | {"tab"}, "/flow": ANYTHING}.get(urlsplit(page.url).path, CLICKED)
     target.scroll_into_view_if_needed()
     box = target.bounding_box()
     x, y = (box[start] + box[size] * rng.uniform(0.05, 0.9) for start, size in (("x", "width"), ("y", "height")))
     page.mouse.move(x, min(y, 700))
     page.wait_for_timeout(100)  # plotly clicks what it has last hovered over
     page.mouse.click(x, min(y, 700))
-    return Move(f"a click at {x:.0f}, {y:.0f}", CLICKED | {"tab"} if "compare" in page.url else CLICKED)
+    return Move(f"a click at {x:.0f}, {y:.0f}", keys)
 
 
 def more(page, target, rng):

@@ -105,8 +105,7 @@ def test_a_pretrained_transformer_is_drawn_as_one_where_its_sums_prove_it(tmp_pa
         assert words(app, "branch")[0].startswith(f"block 0  {branch}" if branch else "layer 0")
 
 
-@pytest.mark.parametrize("tab", ["forward", "backward", "update"])
-def test_a_diverged_run_says_so(tiny, tab):
+def test_a_diverged_run_is_no_failure(tiny):
     run = tiny("mlp", optimizer="sgd", lr=1e12, norm="none", activation="relu", steps=20)
-    app = open_page("flow", tab=tab, run=run.id, step=run.snapshots[-1])
-    assert not texts(app, "message failure")
+    for tab in ("forward", "backward", "update"):
+        assert not texts(open_page("flow", tab=tab, run=run.id, step=run.snapshots[-1]), "message failure")
