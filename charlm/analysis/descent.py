@@ -12,6 +12,7 @@ from torch.func import functional_call
 from charlm.analysis.flow import last_loss
 from charlm.errors import CharlmError
 from charlm.modules import count_parameters, twin
+from charlm.roles import roles_of
 
 Place = tuple[int, int]  # a weight's row and column
 
@@ -37,7 +38,10 @@ class Curve:
 
 
 def matrices(model: nn.Module) -> list[str]:
-    return [name for name, parameter in model.named_parameters() if parameter.ndim == 2]
+    """In their order, but with the output layer's last, even where it is the embedding too: its loss has no valley."""
+    output = model.get_submodule(name).weight if (name := roles_of(model).output) else None
+    found = {name: parameter for name, parameter in model.named_parameters() if parameter.ndim == 2}
+    return sorted(found, key=lambda name: found[name] is output)
 
 
 class Example:
@@ -84,6 +88,8 @@ class Example:
     def curve(self, place: Place) -> Curve:
         slope, weight = float(self.gradient[place]), float(self.model.get_parameter(self.name).detach()[place])
         count = 12 if self.large else 24
-        spacing = (self.far_side(place) or DISTANCES[-3]) / abs(slope) / count if slope else 1
+        spacing = 1.0
+        if slope:  # with no valley, the curve ends a few times as far out as the tangent reaches a loss of 0
+            spacing = (self.far_side(place) or min(4 * self.loss / abs(slope), 4) or 4) / abs(slope) / count
         rates = float(f"{spacing:.1g}") * np.arange(-count // 4, count + 1)
         return Curve(weight, slope, rates, np.array(self.losses(place, (-rates * slope).tolist())))

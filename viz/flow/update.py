@@ -29,8 +29,7 @@ def one_update(gradient: np.ndarray, place: Place, curve: Curve, index: int, tar
     middle = {"type": "scatter", "mode": "lines"} | parts.on_panel(1)
     dots = {"size": 18, "color": [theme.INK, colour], "line": {"color": theme.PAPER, "width": 2}}
     traces += [
-        middle
-        | {"x": weights, "y": losses, "name": "loss", "line": {"color": theme.BLUE, "width": 4, "shape": "spline"}},
+        middle | {"x": weights, "y": losses, "name": "loss", "line": {"color": theme.BLUE, "width": 4}},
         middle
         | {"x": weights[[0, -1]], "y": tangent, "name": "tangent", "line": {"color": theme.ORANGE, "dash": "dash"}},
         parts.QUIET
@@ -70,7 +69,7 @@ def verdict(curve: Curve, index: int) -> str:
         return "This weight has no say in this example."
     if index == curve.start:
         return f"The loss stays at {before:.3g}."
-    change = f"from {before:.3f} to {after:.3f}"
+    change = f"from {before:z.3f} to {after:z.3f}"
     if not after <= before:
         return f"{parts.strong('It overshoots', theme.RED)}: the loss rises {change}."
     beyond = curve.losses[curve.start : index].min() < after
