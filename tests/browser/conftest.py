@@ -104,8 +104,8 @@ def visit(page):
     return open_view
 
 
-@pytest.fixture(scope="module")
-def fresh(context):
-    """A second tab. Each address that it opens gets a new session."""
-    with context.new_page() as tab:
+@pytest.fixture(scope="session")
+def fresh(browser, server):
+    """A second window, since a tab in the background draws one frame a second. Each address gets a new session."""
+    with browser.new_page(base_url=server.url, viewport={"width": 1280, "height": 720}) as tab:
         yield tab

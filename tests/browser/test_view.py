@@ -36,7 +36,7 @@ def test_one_back_returns_from_another_page_and_a_link_too(visit, fresh):
 
 
 def test_lists_follow_the_text_and_a_tab_keeps_its_model(visit, fresh):
-    page = visit("/shapes?tab=tree&node=1.2")
+    page = visit("/shapes?tab=tree&run=names-wavenet&node=1.2")
     box = page.get_by_label("Text", exact=True)
     link = checked(page, fresh, doing({"text"}, lambda: (box.fill("olivia"), box.press("Enter"))))
     assert params(link)["node"] == "1.2"
