@@ -20,7 +20,7 @@ from charlm.runs.result import Judge
 from charlm.runs.run import Run
 from charlm.runs.snapshots import RESUME, load_weights, most_snapshots, save_tensors, snapshot_file
 from charlm.sampling import Sampling, sample
-from charlm.training.devices import check_memory, cpu_threads, resolve
+from charlm.training.devices import ask_for_large_pages, check_memory, cpu_threads, resolve
 from charlm.training.evaluation import evaluate, evaluating
 from charlm.training.schedule import learning_rate, live_evaluation, snapshot_steps
 from charlm.training.trainer import Trainer
@@ -38,6 +38,7 @@ _one_at_a_time = threading.RLock()  # dropout's generator and the number of thre
 
 def execute(run: Run, watcher: Watcher | None = None, steps: int | None = None) -> None:
     """Train from where the run stands until it ends, or is asked to. After `steps` more steps it pauses."""
+    ask_for_large_pages()
     with locked(run.id, f"The run {run.name!r} is already training."), _one_at_a_time:
         run.check_resumable()
         device, s, vocab_size = run.record.device, run.settings, run.data.vocab_size

@@ -83,7 +83,6 @@ def cpu_threads(s: Settings, vocab_size: int) -> Iterator[None]:
     """No more threads than a step can keep busy: handing out tiny pieces of work costs more than it saves."""
     import torch
 
-    ask_for_large_pages()
     before, work = torch.get_num_threads(), s.family.size(vocab_size).products * s.batch_size
     # A short step gains less from the last core than it loses when the browser takes that core.
     spare = 1 if work < (2e8 if uses_bf16(s, vocab_size, "cpu") else 1e8) else 0

@@ -26,7 +26,7 @@ Thickness = Callable[[str], float]  # of the band that carries the value with th
 
 def widths(branch: Branch) -> list[float]:
     """Of its columns. A lone one has to have room for the way up and the way down."""
-    found = [_WIDTHS.get(column[0].kind, TILE) for column in branch.columns]
+    found: list[float] = [_WIDTHS.get(column[0].kind, TILE) for column in branch.columns]
     return found if len(found) > 1 else [max(found[0], 3 * TILE)]
 
 
@@ -66,7 +66,7 @@ def opened(canvas: Canvas, branch: Branch, at: tuple[float, float], colour: str,
 def _column(canvas: Canvas, column: Sequence[Part], at: tuple[float, float, float], shaped: bool) -> dict[str, Box]:
     (x, w, gap), count = at, len(column)
     h, pitch = {1: (TALL, 0), 2: (42, 66)}.get(count, (39, 134 / count))
-    boxes = {
+    boxes: dict[str, Box] = {
         part.key: (x, MIDDLE + 8 * (count == 2) - h / 2 + (i - (count - 1) / 2) * pitch, w, h)
         for i, part in enumerate(column)
     }

@@ -1,5 +1,7 @@
 """One part of the flow from close by: its numbers, the text in the colours of one channel, and its line of source."""
 
+from typing import Any
+
 import numpy as np
 import plotly.graph_objects as go
 
@@ -47,7 +49,7 @@ def close_up(scene: Scene, part: Part, channel: int) -> go.Figure:
     if power:
         sketch.text(WIDTH - 6, TOP + TALL + 13, f"in units of 1e{power}", 15, theme.MUTED, "right")
     panel = sketch.inset((NEAR, TOP, wide * len(near), TALL), hidden, hidden | {"autorange": "reversed"})
-    unit, quiet = 10.0**power, {"meta": parts.DECORATION, "hoverinfo": "none", "hovertemplate": None}
+    unit, quiet = 10.0**power, dict[str, Any](meta=parts.DECORATION, hoverinfo="none", hovertemplate=None)
     quiet["customdata"] = np.array([[f"channel {i}" for i in near]] * len(z))
     numbers = z[:, near].astype(float) / unit
     sketch.traces += parts.heatmap(numbers, "signed", limit=limit / unit, numbers=True, panel=panel, **quiet)
