@@ -4,8 +4,11 @@ What is on screen follows from the URL, and only an action changes the URL, one 
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
+
+from playwright.sync_api import TimeoutError
 
 from tests.browser.driving import settle
 
@@ -61,6 +64,8 @@ def checked(page, fresh, make_move):
     (link, screen), entry = at_rest(page), page.evaluate("navigation.currentEntry.key")
     move = make_move(page)
     page.wait_for_timeout(250)  # a slider waits for further keys
+    with suppress(TimeoutError):  # a busy browser is late to send a move, but some moves change nothing
+        page.wait_for_url(lambda now: now != link, timeout=1000)
     new_link, new_screen = at_rest(page)
     about = f"{move.name}: {link} -> {new_link}"
     assert not page.locator(".stException, .failure").count(), about

@@ -1,4 +1,4 @@
-"""`charlm app` as a user starts it. `.ci/wheel` points CHARLM_UNDER_TEST at the command of an installed wheel."""
+"""`charlm app` as a user starts it. `.ci/run` points CHARLM_UNDER_TEST at the command of an installed wheel."""
 
 import os
 import socket
