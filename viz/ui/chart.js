@@ -78,7 +78,7 @@ class Chart {
     this.root.classList.toggle("film", !!slider);
     this.plot.ariaLabel = options.name.replaceAll("-", " ");
     this.fit();
-    if (newFeed) this.follow(options.feed);
+    if (newFeed) this.follow(options.feed, figure.data.at(-1)?.x);
     if (!slider) return this.show(figure);
 
     if (slider.token !== before?.token) {
@@ -171,9 +171,9 @@ class Chart {
     }
   }
 
-  async follow(token) {
+  async follow(token, points) {
     const current = () => token === this.options.feed && this.root.isConnected;
-    const first = [...FIRST_FEEDS_MS];
+    const first = points?.length || points?.bdata ? [] : [...FIRST_FEEDS_MS]; // hurry only for the first point
     const pause = () => sleep(first.shift() ?? FEED_MS);
     for (let due = pause(); await due, current(); ) {
       due = pause();
