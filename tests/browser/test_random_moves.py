@@ -52,9 +52,9 @@ def test_every_move_keeps_the_rule(name, runs, visit, fresh):
     for done in range(0, MOVES, STRETCH):
         start = "talk=built-in&slide=1" if name == "talk" else rng.choice(["", f"run={rng.choice(runs).id}"])
         page = visit(f"/{name}?{start}")
-        if tabs := page.locator(".st-key-url-tab button").filter(has_not_text=AVOIDED).all():
-            if (tab := rng.choice(tabs)) is not tabs[0]:
-                tab.click()
-                page.wait_for_url("**tab=*")
+        tabs = page.locator(".st-key-url-tab button").filter(has_not_text=AVOIDED).all()
+        if tabs and (tab := rng.choice(tabs)) is not tabs[0]:
+            tab.click()
+            page.wait_for_url("**tab=*")
         for _ in range(min(STRETCH, MOVES - done)):
             checked(page, fresh, lambda page: random_move(page, rng))
