@@ -31,25 +31,25 @@ POWERS = [2**n for n in range(13)]
 
 class _Tokens:
     # fmt: off
-    tokenizer: Literal["char", "bpe", "gpt2"] = setting("char", "Characters, a small learned vocabulary, or GPT-2's")
-    bpe_size: int = setting(512, "Size of the learned vocabulary", 300, 8192, (300, 512, 1024, 2048, 4096), tokenizer=["bpe"])
+    tokenizer: Literal["char", "bpe", "gpt2"] = setting("char", "How the text is cut into tokens: into characters (char), into pieces learned from the corpus (bpe), or as GPT-2 cuts it (gpt2)")
+    bpe_size: int = setting(512, "How many different tokens byte-pair encoding (BPE) may learn", 300, 8192, (300, 512, 1024, 2048, 4096), tokenizer=["bpe"])
     # fmt: on
 
 
 class _Training:
     # fmt: off
-    steps: int = setting(1000, "Optimizer steps", 1, 10_000_000, STEPS)
-    batch_size: int = setting(32, "Windows or rows in a batch", 1, 1_000_000, POWERS)
-    optimizer: Literal["sgd", "adamw", "muon", "kfac"] = setting("adamw", "Muon and K-FAC train the matrices of Linear layers, and leave the rest to AdamW")
-    lr: float = setting(1e-3, "Learning rate", 1e-12, 1e12, RATES)
-    adamw_ratio: float = setting(1.0, "Rate of the AdamW part, as a multiple of lr", 0, 100, (0.1, 0.25, 0.5, 1, 2), optimizer=["muon", "kfac"])
-    momentum: float = setting(0.0, "Momentum", 0, 0.999, (0, 0.5, 0.7, 0.8, 0.9, 0.95), optimizer=["sgd", "muon", "kfac"])
-    weight_decay: float = setting(0.0, "Decay of the matrices, times the rate. With Muon and K-FAC, of the hidden ones only", 0, 10, (0, 0.01, 0.03, 0.1, 0.3, 1))
-    schedule: Literal["constant", "step", "linear", "cosine", "finder"] = setting("constant", "How the rate falls. step divides it by 10 for the last quarter; finder raises it to lr from a 100,000th of that")
-    warmup: int = setting(0, "Steps over which the rate rises at the start", 0, 1_000_000, (0, 5, 10, 30, 100, 300))
-    replacement: bool = setting(False, "Draw batches with replacement, not in shuffled epochs")
-    keep: Literal["best", "last"] = setting("best", "The result step: the best on validation, or the last")
-    precision: Literal["auto", "fp32"] = setting("auto", "auto trains in bf16 where the device is fast at it")
+    steps: int = setting(1000, "How long the model trains. In each step it reads one batch, and its weights change once", 1, 10_000_000, STEPS)
+    batch_size: int = setting(32, "How many stretches of text the model reads in one step", 1, 1_000_000, POWERS)
+    optimizer: Literal["sgd", "adamw", "muon", "kfac"] = setting("adamw", "The rule that turns gradients into changes of the weights. SGD is the plainest, and AdamW the usual one. Muon and K-FAC often need fewer steps: they train the matrices of Linear layers, and leave the other weights to AdamW")
+    lr: float = setting(1e-3, "The learning rate: how far each step moves the weights", 1e-12, 1e12, RATES)
+    adamw_ratio: float = setting(1.0, "The learning rate of the weights that Muon or K-FAC leaves to AdamW, as a multiple of lr", 0, 100, (0.1, 0.25, 0.5, 1, 2), optimizer=["muon", "kfac"])
+    momentum: float = setting(0.0, "How much of the previous step's direction is carried into the next step", 0, 0.999, (0, 0.5, 0.7, 0.8, 0.9, 0.95), optimizer=["sgd", "muon", "kfac"])
+    weight_decay: float = setting(0.0, "Works against memorising: each step shrinks the weight matrices by this share, times the learning rate. Muon and K-FAC shrink only the hidden layers' matrices", 0, 10, (0, 0.01, 0.03, 0.1, 0.3, 1))
+    schedule: Literal["constant", "step", "linear", "cosine", "finder"] = setting("constant", "How the learning rate changes during the run. With linear or cosine it falls to 0, with step it drops to a tenth for the last quarter, and with finder it rises to lr from a 100,000th of that")
+    warmup: int = setting(0, "How many steps the learning rate takes, at the start, to rise to its full value", 0, 1_000_000, (0, 5, 10, 30, 100, 300))
+    replacement: bool = setting(False, "Draw each batch at random, as the lectures do. Otherwise training reads all examples in a shuffled order before it repeats one")
+    keep: Literal["best", "last"] = setting("best", "Which weights are the run's result: those with the lowest validation loss, or those of the last step")
+    precision: Literal["auto", "fp32"] = setting("auto", "With auto, training uses 16-bit numbers (bf16) on a device that is fast at them. With fp32 it always uses 32-bit numbers")
     # fmt: on
 
 
@@ -73,7 +73,7 @@ def _with_fields(base: type[BaseModel], settings: Declared) -> Any:
 
 
 _family_names: Any = Literal[tuple(FAMILIES)]
-_MODEL = {"model": (_family_names, setting("wavenet", "The model family")), **declared(_Tokens), **_of_families()}
+_MODEL = {"model": (_family_names, setting("wavenet", "The kind of model")), **declared(_Tokens), **_of_families()}
 TRAINING = declared(_Training)
 _ALL = _MODEL | TRAINING
 

@@ -17,27 +17,30 @@ control on the Train page. A value that is out of range, or that would have no e
 
 ## Presets
 
-The `lecture-*` presets repeat the lectures. The others are tuned for speed. Every preset takes any corpus.
+The `lecture-*` presets repeat the lectures exactly. The others are tuned to learn in seconds. Every preset can be
+trained on any corpus.
 
 {presets}
 
-Choosing another `optimizer` than the preset's also sets these, unless you give them:
+Each optimizer needs a learning rate of its own. So if you choose another `optimizer` than the preset's, these settings
+change with it, unless you give them yourself:
 
 {optimizers}
 
 ## Small corpora
 
-A tuned preset sizes itself to its corpus, so that it does not memorise it, and says what it chose. A setting that you
-give always stays as given. In a list with many copies, each item counts once.
+A model that is too large for its corpus learns it by heart. So a tuned preset fits its size to the corpus, and says
+what it chose. A setting that you give always stays as given. In a list with many copies, each item counts once.
 
-- Below 6,000 training tokens, which is about 1,000 names, it becomes a narrow model with a short context, and trains on
-  AdamW with strong dropout and weight decay. The less text, the narrower. With a large vocabulary this goes up to 50
-  tokens for each entry, and at most to 25,000. Its result is the last step, unless you give `steps`.
-- Above that it keeps its model. It lowers `steps` and `batch_size` where it would pass over the corpus too often, and
-  `gpt` and `gpt-medium` raise `weight_decay` with the number of passes.
+- A corpus is small if it has fewer than 6,000 training tokens, which is about 1,000 names. With a large vocabulary the
+  limit is higher: 50 training tokens for each token of the vocabulary, up to 25,000.
+- On a small corpus the preset becomes a narrow model with a short context, and trains with AdamW, strong dropout and
+  weight decay. The less text there is, the narrower the model. Its result is the last step, unless you give `steps`.
+- On a larger corpus the model stays as it is. The preset lowers `steps` and `batch_size` if it would otherwise pass over
+  the corpus too often, and `gpt` and `gpt-medium` raise `weight_decay` with the number of passes.
 
-With fewer than 3,000 validation tokens, the loss comes with its 95% interval, as in `2.64 ± 0.21`. It is a t interval
-over eight stretches of the split, and says how much the loss would differ on other validation text.
+With fewer than 3,000 validation tokens, the loss comes with its 95% confidence interval, as in `2.64 ± 0.21`. That says
+how much the loss would differ on other validation text. It is a t interval over eight stretches of the split.
 
 ## Settings
 
@@ -70,9 +73,9 @@ def page() -> str:
     ]
     optimizers = [(f"`{name}`", assignments(dict(values))) for name, values in OPTIMIZER_DEFAULTS.items()]
     return TEMPLATE.format(
-        presets=table(("Preset", "Is", "Default corpus", "Where it leaves the defaults below"), presets),
+        presets=table(("Preset", "Is", "Default corpus", "Settings that differ from the defaults"), presets),
         optimizers=table(("Optimizer", "Sets"), optimizers),
-        settings=table(("Setting", "Means", "Values", "Default", "Applies with"), settings),
+        settings=table(("Setting", "Means", "Values", "Default", "Applies only with"), settings),
     )
 
 

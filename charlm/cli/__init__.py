@@ -12,7 +12,7 @@ from charlm.cli.common import tell
 from charlm.errors import CharlmError
 
 app = typer.Typer(
-    help="Train small language models, look inside them and sample text.",
+    help="Train small language models, look inside them and let them write text.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

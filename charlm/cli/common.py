@@ -13,15 +13,15 @@ from charlm.errors import CharlmError
 
 PresetName = Annotated[str, Argument(metavar="PRESET", help="One of `charlm presets`, or a model's .py file.")]
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or id, or `latest`.")]
-Data = Annotated[list[str] | None, Option(help="A built-in corpus, a folder or a file; repeat it for several files.")]
+Data = Annotated[list[str] | None, Option(help="The text: a built-in corpus, a folder or a file. Repeat it for more files.")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one of `charlm settings`.")]
 Kind = Annotated[str | None, Option(help="Read as `items` (one a line), `paragraphs` or running `text`.")]
 Column = Annotated[str | None, Option(help="The table's column, or the JSON field, to read.")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the table's first row names columns.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, such as cp1250.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
+Device = Annotated[str, Option(help="Where to train: auto, cpu, cuda (NVIDIA) or mps (Apple).")]
 Name = Annotated[str | None, Option(help="The new run's name.")]
-Step = Annotated[int | None, Option(help="A snapshot's step. Default: the run's result.")]
+Step = Annotated[int | None, Option(help="Use the weights saved at this step. Default: the run's result.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

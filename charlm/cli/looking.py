@@ -28,11 +28,11 @@ from charlm.errors import CharlmError
 
 def evaluate(
     run: RunName,
-    split: Annotated[str, Option(help="train, val or test.")] = "val",
+    split: Annotated[str, Option(help="The part of the corpus to measure on: train, val or test.")] = "val",
     step: Step = None,
     json: Json = False,
 ) -> None:
-    """The loss on every target of a split."""
+    """Measure a run's loss on a whole split of its corpus."""
     from charlm.runs.outcome import loss_text
     from charlm.runs.store import open_run
 
@@ -46,7 +46,7 @@ def evaluate(
 
 
 def score(run: RunName, text: Annotated[str, Argument(metavar="TEXT")], step: Step = None, json: Json = False) -> None:
-    """The loss on a text, and the probability of each of its tokens."""
+    """Print the loss on a text, and each token's probability."""
     from charlm.data.tokenizers import label
     from charlm.data.typed import fit_whole
     from charlm.runs.pulled import open_model
@@ -76,7 +76,7 @@ def shapes(
     header: Header = None,
     json: Json = False,
 ) -> None:
-    """Each layer's output shape and parameters."""
+    """Print each layer's output shape and number of parameters."""
     from charlm.analysis.shapes import untrained_shapes
     from charlm.presets import find_preset
     from charlm.runs.planning import corpus_for, plan
@@ -101,10 +101,10 @@ def data(
     column: Column = None,
     encoding: Encoding = None,
     header: Header = None,
-    tokenizer: Annotated[str, Option(help="char, bpe or gpt2.")] = "char",
+    tokenizer: Annotated[str, Option(help="How to cut the text into tokens: char, bpe or gpt2.")] = "char",
     json: Json = False,
 ) -> None:
-    """What charlm understands of a corpus. This also downloads one."""
+    """Show how charlm reads a corpus. A built-in one is downloaded if need be."""
     from charlm.data.dataset import describe, prepare
     from charlm.data.sources import load_corpus
 

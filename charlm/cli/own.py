@@ -12,9 +12,9 @@ from charlm.errors import CharlmError
 
 def new(
     file: Annotated[Path, Argument(metavar="FILE.py")],
-    like: Annotated[str, Option(help="gpt or wavenet.")] = "gpt",
+    like: Annotated[str, Option(help="The lecture's model to start from: gpt or wavenet.")] = "gpt",
 ) -> None:
-    """Write a short model to edit."""
+    """Write a Python file with a short model, for you to edit."""
     from charlm.own import files
 
     files.new(file, like)
@@ -26,7 +26,7 @@ def code(
     run: RunName,
     trust: Annotated[bool, Option("--trust", help="Let it run on this computer, once you have read it.")] = False,
 ) -> None:
-    """Print the model's file that a run stores."""
+    """Print the source of the model file that a run was trained with."""
     from charlm.own import trust as trusting
     from charlm.runs.store import open_run
 

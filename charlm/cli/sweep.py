@@ -28,14 +28,14 @@ if TYPE_CHECKING:
     from charlm.experiments.record import Experiment
     from charlm.runs.run import Run
 
-Grid = Annotated[list[str], typer.Option(metavar="KEY=V1,V2", help="A setting and its values; once or twice.")]
+Grid = Annotated[list[str], typer.Option(metavar="KEY=V1,V2", help="A setting and the values to try. At most two.")]
 
 
 def sweep(
     preset: PresetName,
     grid: Grid,
     more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,  # --grid a=1,2 b=3,4
-    seeds: Annotated[int, typer.Option(help="Runs for each choice of values, with seeds 0, 1, ...")] = 1,
+    seeds: Annotated[int, typer.Option(help="How often to train each choice, with seeds 0, 1, ...")] = 1,
     data: Data = None,
     changes: Changes = None,
     device: Device = "auto",
@@ -45,7 +45,7 @@ def sweep(
     header: Header = None,
     json: Json = False,
 ) -> None:
-    """Train a preset over a grid of settings. The Compare page shows it too."""
+    """Train a preset with each value of one or two settings. The Compare page shows the results too."""
     from charlm.experiments import store, sweeps
     from charlm.runs.planning import corpus_for
 

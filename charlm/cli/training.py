@@ -56,7 +56,7 @@ def finetune(
     run: RunName,
     data: Data = None,
     changes: Changes = None,
-    seed: Annotated[int | None, typer.Option(help="Default: the one after the run's.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Default: the seed of RUN, plus 1.")] = None,
     device: Device = "auto",
     name: Name = None,
     kind: Kind = None,
@@ -65,7 +65,7 @@ def finetune(
     header: Header = None,
     json: Json = False,
 ) -> None:
-    """Train a new run from another's result, on the same or other data, at a gentle rate."""
+    """Train a finished model further, on the same or other data. The result is a new run."""
     from charlm.runs.foreground import child_of, other_corpus
 
     corpus = other_corpus(named(data), kind, column, encoding, header)

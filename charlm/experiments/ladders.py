@@ -124,7 +124,7 @@ def ladder(name: str, corpus: Corpus, seeds: int | None = None, device: str = "a
     note = "Each rung follows the lecture's own recipe."
     if recipe.steps:
         tokens = planned.settings.steps * planned.tokens_per_step
-        note = f"Every rung trains on {float(f'{tokens:.2g}'):,.0f} tokens, with the same optimizer and rate."
+        note = f"Every rung trains on {float(f'{tokens:.2g}'):,.0f} tokens, with the same optimizer and learning rate."
     return Design("ladder", name, f"{recipe.title}, on {corpus.name}", corpus, seeds, points, notes=[note])
 
 

@@ -117,7 +117,7 @@ def side_effects(settings: Sequence[Settings], axes: Mapping[str, object], corpu
         for name in settings[0].declared
         if name not in axes and len({getattr(s, name) for s in settings if s.applies(name)}) > 1
     ]
-    notes = [f"The points also differ in {', '.join(moved)}, chosen to suit each."] if moved else []
+    notes = [f"The runs also differ in {', '.join(moved)}, which charlm fitted to each value."] if moved else []
     each = [s.family.departures(corpus.kind == "items") for s in settings]
     some = [what for what in dict.fromkeys(itertools.chain(*each)) if not all(what in found for found in each)]
-    return [*notes, f"Only some points have: {'; '.join(some)}."] if some else notes
+    return [*notes, f"Only some runs have: {'; '.join(some)}."] if some else notes

@@ -16,7 +16,7 @@ class Bigram(Family):
     replayable = True
     most_tokens = 2000
     presets = (
-        Recipe("bigram", "A table: the next token from the last one alone",
+        Recipe("bigram", "A table that predicts each token from the one before it",
                {"steps": 200, "batch_size": 128, "block_size": 32, "lr": 0.3, "schedule": "linear", "embedding_scale": 0.02}),
         Recipe("lecture-bigram", "The GPT lecture's bigram table",
                {**LECTURE, "steps": 19_000, "weight_decay": 0.01}, "shakespeare", 2.5),

@@ -58,7 +58,7 @@ class Diagram:
         branches = [branch for block in self.blocks for branch in block]
         keys = [*(branch.reads for branch in branches), self.end]
         residual = any(branch.adds for branch in branches)
-        start = "These vectors start the residual stream, which every branch reads and adds to."
+        start = "These vectors start the residual stream: a running total that every later layer reads, and adds to."
         found = [Part(keys[0], "stream", start if residual else "These numbers go into the first layer.", "stream")]
         for branch, key in zip(branches, keys[1:], strict=True):
             added = "The branch's result is added to the residual stream, which keeps all that it held before."
@@ -97,7 +97,7 @@ def neurons(key: str, label: str = "neurons") -> Part:
 
 
 def projection(key: str) -> Part:
-    return Part(key, "proj", "A Linear turns that into what this branch has to add to the stream.")
+    return Part(key, "proj", "A linear layer turns that into the vector that this branch adds to the stream.")
 
 
 def attention(taps: str) -> list[list[Part]]:
@@ -108,9 +108,9 @@ def attention(taps: str) -> list[list[Part]]:
     )
     return [
         [
-            Part(q, "q", "Each token makes a query: what it is looking for."),
-            Part(k, "k", "Each token also makes a key: what it can be found by."),
-            Part(v, "v", "And each token makes a value: what it tells those that look at it.", feeds=out),
+            Part(q, "q", "Each token makes a query: a vector that says what it is looking for."),
+            Part(k, "k", "Each token also makes a key: a vector that says what it has to offer."),
+            Part(v, "v", "And each token makes a value: what it passes on to the tokens that look at it.", feeds=out),
         ],
         [Part(wei, "wei", looks, "heads")],
         [Part(out, "out", "Each token takes the average of the values, weighted by how much it looks at each.")],

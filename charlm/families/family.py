@@ -42,17 +42,17 @@ class Family(ABC):
     code: "Code | None" = None  # the source, if the user wrote it
 
     # fmt: off
-    block_size: int = setting(8, "Context: how many tokens the model sees", 1, 4096, (1, 2, 3, 4, 8, 9, 16, 27, 32, 64, 128, 256))
-    n_embd: int = setting(24, "Length of a token's embedding", 1, 16384, WIDTHS)
-    n_hidden: int = setting(128, "Neurons in a hidden layer", 1, 65536, WIDTHS)
-    n_layer: int = setting(1, "Hidden layers, blocks, or convolutions in a stack", 1, 48, range(1, 9))
-    norm: Literal["batch", "layer", "none"] = setting("batch", "Normalization of the hidden layers")
-    residual: bool = setting(True, "Residual connections")
-    dropout: float = setting(0.0, "Share of activations dropped in training", 0, 0.9, (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5))
-    init: Literal["normal", "uniform", "zero-out"] = setting("normal", "First weights: N(0, 1/fan_in), PyTorch's uniform default, or normal with zeroed output projections")
-    init_scale: float = setting(1.0, "Factor on the hidden layers' first weights", 0, 100, (0.1, 0.3, 0.5, 1, 1.67, 3, 5, 10))
-    embedding_scale: float = setting(1.0, "Standard deviation of the first embeddings", 0, 100, (0.02, 0.1, 0.3, 1, 3))
-    output_scale: float = setting(0.1, "Factor on the output layer's first weights", 0, 100, (0, 0.1, 1, 3, 10))
+    block_size: int = setting(8, "The context length: how many of the latest tokens the model reads to predict the next one", 1, 4096, (1, 2, 3, 4, 8, 9, 16, 27, 32, 64, 128, 256))
+    n_embd: int = setting(24, "How many numbers stand for each token: the length of its embedding", 1, 16384, WIDTHS)
+    n_hidden: int = setting(128, "How many neurons each hidden layer has", 1, 65536, WIDTHS)
+    n_layer: int = setting(1, "How deep the model is: its hidden layers, a transformer's blocks, or the convolutions in each stack of a gated WaveNet", 1, 48, range(1, 9))
+    norm: Literal["batch", "layer", "none"] = setting("batch", "What keeps each hidden layer's numbers at a standard size: BatchNorm, LayerNorm or nothing")
+    residual: bool = setting(True, "Residual connections: each layer adds its result to its input, and does not replace it")
+    dropout: float = setting(0.0, "Works against memorising: this share of the activations is set to 0, at random, in each training step", 0, 0.9, (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5))
+    init: Literal["normal", "uniform", "zero-out"] = setting("normal", "How the initial weights are drawn: normal has a variance of 1 over the layer's number of inputs, uniform is PyTorch's default, and zero-out is normal with each branch's last layer at 0")
+    init_scale: float = setting(1.0, "The hidden layers' initial weights are multiplied by this", 0, 100, (0.1, 0.3, 0.5, 1, 1.67, 3, 5, 10))
+    embedding_scale: float = setting(1.0, "The standard deviation of the embeddings before training", 0, 100, (0.02, 0.1, 0.3, 1, 3))
+    output_scale: float = setting(0.1, "The output layer's initial weights are multiplied by this. With a small value, the model starts by guessing evenly", 0, 100, (0, 0.1, 1, 3, 10))
     # fmt: on
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
@@ -71,7 +71,9 @@ class Family(ABC):
     def check(self) -> None:
         """Raise a ValueError, with a sentence, if these settings make no model."""
         if "norm" in self.uses and self.norm == "batch" and not self.windowed:
-            raise ValueError(f"norm=batch would leak the future in a {self.name}: use layer or none.")
+            raise ValueError(
+                f"norm=batch would leak the future in a {self.name}, since its mean includes later tokens: use layer or none."
+            )
 
     def narrow(self, items: bool) -> dict[str, Any]:
         """The settings, under AdamW, for a small list or a small running text. With none, a run is only shortened."""

@@ -62,7 +62,10 @@ def declared_by(keywords: Sequence[Keyword], known: Declared) -> Declared:
         if kind in (int, float) and name in known and known[name][0] is kind:
             found[name] = kind, setting(default, known[name][1].help, stops=known[name][1].stops)
         else:
-            found[name] = kind, setting(default, "A keyword of the file's build", stops=_around(default))
+            found[name] = (
+                kind,
+                setting(default, "An argument of the function build, in your model's file", stops=_around(default)),
+            )
     return found
 
 

@@ -51,11 +51,14 @@ class Recurrent(Family):
     uses = (*NEURAL, "n_hidden", "n_layer")
     replayable = True
     presets = (
-        Recipe("gru", "A recurrent network, which reads one token at a time and remembers in its state",
+        Recipe("gru", "A recurrent network: it reads token by token, and keeps a memory",
                {**TUNED, "block_size": 32, "n_hidden": 192, "lr": 0.09, "steps": 450, "batch_size": 32, "precision": "fp32"}),
     )  # fmt: skip
 
-    cell: Literal["rnn", "gru", "lstm"] = setting("gru", "The recurrent cell: a plain tanh, or one with gates")
+    cell: Literal["rnn", "gru", "lstm"] = setting(
+        "gru",
+        "How the state is updated at each token: by a plain tanh layer (rnn), or by gates that choose what to keep (gru, lstm)",
+    )
 
     def module(self, vocab_size: int, boundary: int | None, pad: int) -> "nn.Module":
         from charlm.models import recurrent

@@ -32,7 +32,7 @@ class Transformer(Family):
         Recipe("gpt", "The lecture's transformer, trained in seconds",
                {**TUNED, "norm": "layer", "n_layer": 2, "n_embd": 64, "block_size": 32, "init_scale": 0.7, "embedding_scale": 0.3, "output_scale": 1,
                 "lr": 0.06, "adamw_ratio": 0.7, "momentum": 0.85, "weight_decay": 0.02, "warmup": 30, "steps": 400, "batch_size": 32}),
-        Recipe("gpt-quick", "A transformer with every shortcut: RoPE, SwiGLU, a token mix and local attention",
+        Recipe("gpt-quick", "A transformer with newer parts, which learns faster",
                {**_MODERN, "token_mix": 3, "n_layer": 2, "n_embd": 48, "n_head": 2, "block_size": 64, "local_attention": True, "lr": 0.08, "steps": 200, "batch_size": 16}),
         Recipe("gpt-medium", "A larger transformer, for a minute or two on a CPU",
                {**_MODERN, "token_mix": 3, "n_layer": 3, "n_embd": 96, "n_head": 3, "block_size": 128, "lr": 0.04, "adamw_ratio": 0.5, "warmup": 30, "steps": 1150, "batch_size": 16, "weight_decay": 0.1, "output_scale": 1}),
@@ -40,20 +40,20 @@ class Transformer(Family):
                {**_GPU, "n_layer": 4, "steps": 750, "batch_size": 32, "dropout": 0.1, "weight_decay": 0.3}, gpu=True),
         Recipe("gpt-gpu-long", "A transformer for up to a minute on a GPU",
                {**_GPU, "n_layer": 6, "steps": 3000, "dropout": 0.25, "weight_decay": 0.3}, gpu=True),
-        Recipe("lecture-one-head", "One attention head", {**_BARE, "n_head": 1, "feed_forward": False}, "shakespeare", 2.4),
-        Recipe("lecture-multi-head", "Four heads of 8", {**_BARE, "feed_forward": False}, "shakespeare", 2.28),
-        Recipe("lecture-feed-forward", "Four heads, then Linear and ReLU", _BARE, "shakespeare", 2.24),
-        Recipe("lecture-gpt", "Three residual blocks with LayerNorm", {**_LECTURE, "n_layer": 3, "norm": "layer"}, "shakespeare", 2.06),
+        Recipe("lecture-one-head", "The GPT lecture's model with one attention head", {**_BARE, "n_head": 1, "feed_forward": False}, "shakespeare", 2.4),
+        Recipe("lecture-multi-head", "The same with four heads, of 8 channels each", {**_BARE, "feed_forward": False}, "shakespeare", 2.28),
+        Recipe("lecture-feed-forward", "Four heads, and a feed-forward layer after them", _BARE, "shakespeare", 2.24),
+        Recipe("lecture-gpt", "Three such blocks, with residual connections and LayerNorm", {**_LECTURE, "n_layer": 3, "norm": "layer"}, "shakespeare", 2.06),
     )  # fmt: skip
 
     # fmt: off
-    n_head: int = setting(4, "Attention heads in a block", 1, 256, (1, 2, 3, 4, 6, 8, 12, 16))
-    feed_forward: bool = setting(True, "A feed-forward layer after attention")
-    swiglu: bool = setting(False, "A gated feed-forward layer (SwiGLU) in place of the ReLU one", feed_forward=[True], residual=[True])
-    scale_scores: bool = setting(True, "Divide q @ k^T by sqrt(head_size)")
-    positions: Literal["learned", "rotary", "none"] = setting("learned", "How the model knows where a token stands")
-    token_mix: int = setting(0, "Earlier tokens that are mixed into each embedding", 0, 8, range(5))
-    local_attention: bool = setting(False, "For fast sampling: in running text the blocks share the context out between them, if each gets 16 tokens or more", positions=["rotary", "none"])
+    n_head: int = setting(4, "How many attention heads each block has. Each head can look at other tokens", 1, 256, (1, 2, 3, 4, 6, 8, 12, 16))
+    feed_forward: bool = setting(True, "After attention, each token goes through a small network of its own: the feed-forward layer")
+    swiglu: bool = setting(False, "The feed-forward layer uses SwiGLU in place of ReLU: half of its neurons are gates for the other half", feed_forward=[True], residual=[True])
+    scale_scores: bool = setting(True, "Divide the attention scores by the square root of head_size, so that softmax does not put all weight on one token")
+    positions: Literal["learned", "rotary", "none"] = setting("learned", "How the model knows where a token stands: from a learned vector for each position, from rotating the queries and keys (RoPE), or not at all")
+    token_mix: int = setting(0, "Before the first block, each token's embedding is mixed with those of this many tokens before it", 0, 8, range(5))
+    local_attention: bool = setting(False, "Makes sampling of running text faster: each block looks back only about block_size / n_layer tokens. It has no effect where that would be fewer than 16", positions=["rotary", "none"])
     # fmt: on
 
     @property
@@ -199,7 +199,7 @@ class Transformer(Family):
 
     def diagram(self) -> Diagram:
         roles = self.roles()
-        mix = Part("mix", "mix", "A Linear mixes each token's vector with those of the tokens just before it.")
+        mix = Part("mix", "mix", "A linear layer mixes each token's vector with those of the tokens just before it.")
         return Diagram(
             inputs=[diagram.embedding("embedding"), *([mix] if self.token_mix else [])],
             positions=diagram.positions(roles.positions) if roles.positions else None,

@@ -21,8 +21,8 @@ class Window(Family):
     windowed = replayable = True
 
     # fmt: off
-    norm_bias: float = setting(0.0, "The first beta of each norm. Away from 0, tanh bends its inputs from the first step", -10, 10, (0, 0.4, 0.8, 1.2), norm=["batch", "layer"])
-    activation: Literal["tanh", "relu"] = setting("tanh", "The hidden layers' nonlinearity")
+    norm_bias: float = setting(0.0, "The initial value of beta, the number that each norm adds to its output. Near 0, tanh is almost a straight line; a larger value starts it where it is curved, so the model learns sooner", -10, 10, (0, 0.4, 0.8, 1.2), norm=["batch", "layer"])
+    activation: Literal["tanh", "relu"] = setting("tanh", "The function that each hidden neuron applies to its sum: tanh squeezes it between -1 and 1, and ReLU turns negative sums into 0")
     # fmt: on
 
     @property
@@ -70,18 +70,18 @@ class Window(Family):
         return shared | {"dropout": 0.5, "lr": 0.03, "weight_decay": 1.2, "steps": 250}
 
     def departures(self, items: bool) -> list[str]:
-        return ["ReLU for tanh"] if self.activation == "relu" else []
+        return ["ReLU in place of tanh"] if self.activation == "relu" else []
 
 
 class MLP(Window):
     name = "mlp"
     uses = (*NEURAL, "n_hidden", "n_layer", "norm")
     presets = (
-        Recipe("mlp", "A window of tokens, flattened into one hidden layer",
+        Recipe("mlp", "One hidden layer that reads the last 8 tokens at once",
                {**_TUNED, "n_embd": 16, "n_hidden": 200, "lr": 0.13, "steps": 230, "batch_size": 512}),
-        Recipe("lecture-mlp", "makemore's MLP, with a context of 3",
+        Recipe("lecture-mlp", "The makemore lecture's MLP, which reads the last 3 tokens",
                {**_MAKEMORE, "block_size": 3, "n_hidden": 200}, "makemore-names", 2.105),
-        Recipe("lecture-mlp-8", "The same MLP, with a context of 8",
+        Recipe("lecture-mlp-8", "The same MLP, reading the last 8 tokens",
                {**_MAKEMORE, "n_hidden": 200}, "makemore-names", 2.027),
     )  # fmt: skip
 
@@ -97,19 +97,19 @@ class WaveNet(Window):
     name = "wavenet"
     uses = (*NEURAL, "n_hidden", "norm")
     presets = (
-        Recipe("wavenet", "The lecture's tree, which joins two positions at a time",
+        Recipe("wavenet", "The lecture's WaveNet, which joins tokens in pairs",
                {**_TUNED, "lr": 0.09, "steps": 460, "batch_size": 1024}),
-        Recipe("lecture-wavenet-bug", "The tree, with the BatchNorm bug",
+        Recipe("lecture-wavenet-bug", "The lecture's first WaveNet, with its BatchNorm bug",
                {**_MAKEMORE, "n_hidden": 68, "batchnorm_bug": True}, "makemore-names", 2.029),
-        Recipe("lecture-wavenet-small", "The tree, at the MLP's parameter count",
+        Recipe("lecture-wavenet-small", "That WaveNet without the bug, as large as the MLP",
                {**_MAKEMORE, "n_hidden": 68}, "makemore-names", 2.022),
-        Recipe("lecture-wavenet", "The tree, scaled up",
+        Recipe("lecture-wavenet", "The lecture's final, wider WaveNet",
                {**_MAKEMORE, "n_embd": 24}, "makemore-names", 1.993),
     )  # fmt: skip
 
     # fmt: off
-    group_size: int = setting(2, "Positions that FlattenConsecutive joins", 2, 4096, (2, 3, 4, 8, 16))
-    batchnorm_bug: bool = setting(False, "Keep BatchNorm's statistics per position, as in the lecture's bug", norm=["batch"])
+    group_size: int = setting(2, "How many neighbouring positions each level of the tree joins into one, with FlattenConsecutive", 2, 4096, (2, 3, 4, 8, 16))
+    batchnorm_bug: bool = setting(False, "Repeat the lecture's bug: BatchNorm keeps a separate mean and variance for each position, in place of one for all", norm=["batch"])
     # fmt: on
 
     @property

@@ -57,7 +57,7 @@ def caveats(run: Run) -> list[str]:
     found = {
         "They need the run that this one was fine-tuned from.": record.parent,
         "Its weights came from a checkpoint; these lines start afresh.": record.imported,
-        "Its rate was changed by hand while it trained; these lines keep the first rate.": record.rate_changes,
+        "Its learning rate was changed by hand while it trained; these lines keep the first rate.": record.rate_changes,
         f"They use this run's own version of {record.preset}, which only this workspace has.": run.settings.family.code,
         f"Run them in the folder that holds {run.data.name}.": not run.data.source and run.data.name != LIST_NAME,
         "It was trained on a list of strings: give that list as the data.": run.data.name == LIST_NAME,

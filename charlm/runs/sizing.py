@@ -14,7 +14,7 @@ from charlm.families.recipes import NARROW, NARROW_TARGETS, SMALL_BOUNDS, SMALL_
 from charlm.presets import Preset, decay_is_sized
 
 FEW_EPOCHS = 2.5
-SIZED = "Sized to this corpus, so that it is not memorised: {}."
+SIZED = "Sized to this corpus, so that the model does not learn it by heart: {}."
 
 
 def size_to_data(preset: Preset, s: Settings, given: Collection[str], dataset: Dataset) -> tuple[Settings, list[str]]:

@@ -115,7 +115,7 @@ def test_a_sweep_says_when_the_heads_span_moves_with_it():
 
     assert (notes("names"), notes("python-docs")) == (
         [],
-        ["Only some points have: heads that see 31 tokens; heads that see 16 tokens."],
+        ["Only some runs have: heads that see 31 tokens; heads that see 16 tokens."],
     )
 
 
