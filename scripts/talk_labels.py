@@ -15,15 +15,15 @@ from viz.ui import url
 
 def controls_of(number: int) -> dict[str, str]:
     app = AppTest.from_string("import app; app.main()", default_timeout=120)
-    app.session_state["trail"] = url.opened("talk", {"talk": store.BUILT_IN, "slide": str(number)})
+    app.session_state["trail"] = url.opened("talk", {"talk": "built-in", "slide": str(number)})
     return dict(app.run().session_state["trail"].view.controls)
 
 
 def main() -> None:
-    talk = store.load(store.BUILT_IN)
+    talk = store.load("built-in")
     talk.slides = [slide.model_copy(update={"labels": controls_of(n)}) for n, slide in enumerate(talk.slides, start=1)]
-    content = talk.model_dump_json(indent=2, exclude={"slides": {"__all__": {"names"}}})
-    (paths.bundled() / "talk.json").write_text(content + "\n", encoding="utf-8")
+    content = talk.model_dump_json(indent=2, exclude_defaults=True)
+    (paths.bundled() / "talks" / "built-in.json").write_text(content + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

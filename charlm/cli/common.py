@@ -13,7 +13,9 @@ from charlm.errors import CharlmError
 
 PresetName = Annotated[str, Argument(metavar="PRESET", help="One of `charlm presets`, or a model's .py file.")]
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or id, or `latest`.")]
-Data = Annotated[list[str] | None, Option(help="The text: a built-in corpus, a folder or a file. Repeat it for more files.")]
+Data = Annotated[
+    list[str] | None, Option(help="The text: a built-in corpus, a folder or a file. Repeat it for more files.")
+]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one of `charlm settings`.")]
 Kind = Annotated[str | None, Option(help="Read as `items` (one a line), `paragraphs` or running `text`.")]
 Column = Annotated[str | None, Option(help="The table's column, or the JSON field, to read.")]

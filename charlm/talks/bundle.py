@@ -28,7 +28,7 @@ from charlm.talks.shown import Shown, missing, own_experiments, shown, with_name
 from charlm.talks.slides import Talk
 
 MAX_BYTES = 200_000_000  # what the app takes as an upload
-MAX_TALK_BYTES = 10_000_000  # the slides alone, or one experiment
+MAX_TALK_BYTES = slides.MOST_BYTES  # the slides alone, or one experiment
 TALK = "talk.json"
 
 

@@ -22,12 +22,12 @@ from charlm.talks import slides
 from charlm.talks.shown import shown, with_names
 from charlm.talks.slides import Slide, Talk
 
-BUILT_IN = "built-in"
+BUILT_IN = ("built-in",)
 FIRST = "mine"  # the talk that slides go to until there is another; it is made when its first slide is
 
 
 def load(talk_id: str) -> Talk:
-    path = paths.bundled() / "talk.json" if talk_id == BUILT_IN else _path(talk_id)
+    path = paths.bundled() / "talks" / f"{talk_id}.json" if talk_id in BUILT_IN else _path(talk_id)
     try:
         return slides.parse(patiently(path.read_bytes), path.name)
     except FileNotFoundError:
@@ -83,7 +83,8 @@ def open_corpus(key: str) -> Corpus:
 
 def control_labels(slide: Slide) -> dict[str, str]:
     """The controls that a slide can keep. A copy of a built-in slide is offered those of its original too."""
-    originals = [each.labels for each in load(BUILT_IN).slides if (each.id, each.page) == (slide.id, slide.page)]
+    every = (each for talk_id in BUILT_IN for each in load(talk_id).slides)
+    originals = [each.labels for each in every if (each.id, each.page) == (slide.id, slide.page)]
     return {key: key for key in slide.controls} | slide.labels | (originals[0] if originals else {})
 
 
@@ -142,8 +143,8 @@ def _folder() -> Path:
 
 
 def _path(talk_id: str) -> Path:
-    if talk_id == BUILT_IN:
-        raise CharlmError("The built-in talk cannot be changed; make a copy of it first.")
+    if talk_id in BUILT_IN:
+        raise CharlmError("A built-in talk cannot be changed; make a copy of it first.")
     if not re.fullmatch(r"[\w\- ]{1,60}", talk_id):
         raise CharlmError(f'"{talk_id[:60]}" is not the id of a talk.')
     return _folder() / f"{talk_id}.json"

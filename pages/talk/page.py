@@ -36,7 +36,7 @@ def more_panel(talk_id: str, talk: Talk) -> None:
         store.delete(talk_id)
         url.update(talk=None)
 
-    if talk_id != store.BUILT_IN:
+    if talk_id not in store.BUILT_IN:
         name = f"title-{talk_id}"
         stored(
             st.text_input,
@@ -67,7 +67,7 @@ page.hint("Present the built-in talk with PageDown, or press Add to talk on any 
 for damaged in store.own_talks().values():
     if isinstance(damaged, CharlmError):
         page.note(str(damaged))
-talks = store.readable_talks() | {store.BUILT_IN: store.load(store.BUILT_IN)}
+talks = store.readable_talks() | {talk_id: store.load(talk_id) for talk_id in store.BUILT_IN}
 rehearsal = stage.rehearsed()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -77,7 +77,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if st.button("Present", type="primary", icon=":material/play_arrow:", disabled=not talk.slides):
         stage.present(talk_id, talk)
     prepare = st.button("Prepare for offline", icon=":material/wifi_off:", disabled=not talk.slides)
-    if talk_id == store.BUILT_IN:
+    if talk_id in store.BUILT_IN:
         copy = talk.model_copy(update={"title": f"{talk.title}, my copy"})
         st.button("Copy to edit", icon=":material/edit:", on_click=lambda: url.update(talk=store.create(copy)))
     if (saving := st.popover("Save", icon=":material/download:", key="saving", on_change="rerun")).open:

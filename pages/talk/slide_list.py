@@ -17,7 +17,7 @@ def slide_list(talk_id: str, talk: Talk) -> None:
         for number, slide in enumerate(talk.slides, start=1):
             with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"slide-{slide.id}"):
                 st.html(f'<p class="place"><b>{number}</b> {slide.page.title()}</p>', width=150)
-                if talk_id == store.BUILT_IN:
+                if talk_id in store.BUILT_IN:
                     st.html(f'<p class="words"><b>{html.escape(slide.title)}</b> {html.escape(slide.note)}</p>')
                 else:
                     _editor(talk_id, slide, first=number == 1, last=number == len(talk.slides))

@@ -20,7 +20,7 @@ def own_worker():
 
 
 def slide(number):
-    return open_page("talk", talk=store.BUILT_IN, slide=number)
+    return open_page("talk", talk="built-in", slide=number)
 
 
 def test_each_slide_of_the_released_talk_opens_on_its_view_with_its_controls(workspace):

@@ -40,10 +40,10 @@ def test_a_link_to_a_lost_slide_gives_the_ordinary_page(link):
     assert texts(app, "heading")[0].startswith("Softmax")
 
 
-@pytest.mark.parametrize("number", range(1, len(store.load(store.BUILT_IN).slides) + 1))
+@pytest.mark.parametrize("number", range(1, len(store.load("built-in").slides) + 1))
 def test_each_built_in_slide_opens_in_an_empty_workspace_with_the_controls_that_it_names(number):
-    app = open_page("talk", talk=store.BUILT_IN, slide=number)
-    slide, view = store.load(store.BUILT_IN).slides[number - 1], app.session_state["trail"].view
+    app = open_page("talk", talk="built-in", slide=number)
+    slide, view = store.load("built-in").slides[number - 1], app.session_state["trail"].view
     assert view.page == slide.page
     assert texts(app, "note") + texts(app, "message") == []
     assert set(slide.controls) <= set(slide.labels) <= set(view.controls), "run `python -m scripts.talk_labels`"

@@ -25,7 +25,7 @@ def test_a_stored_talk_opens_whole_and_its_gpt_is_gpt_quick(workspace):
     for slide in expected.values():
         if slide["page"] == "attention" and slide["params"]["tab"] == "all":
             slide["params"]["view"] = "grid"
-    assert [slide.model_dump(exclude={"names"}) for slide in store.load("old").slides] == list(expected.values())
+    assert store.load("old").slides == [slides.Slide(**fields) for fields in expected.values()]
 
     store.add_slide("old", slides.Slide(title="new", page="train", params={"preset": "gpt"}))
     assert json.loads((workspace / "talks" / "old.json").read_bytes())["format"] == 2

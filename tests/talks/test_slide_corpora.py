@@ -49,5 +49,5 @@ def test_a_damaged_talk_keeps_its_corpus(workspace):
 
 def test_a_slide_that_is_refused_leaves_no_corpus():
     with pytest.raises(CharlmError, match="copy"):
-        store.add_slide(store.BUILT_IN, slide("a"), corpus=PETS)
+        store.add_slide("built-in", slide("a"), corpus=PETS)
     assert corpora.hashes() == []

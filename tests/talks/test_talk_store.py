@@ -49,7 +49,7 @@ def test_a_damaged_talk_is_reported_and_never_overwritten(workspace):
     assert list(store.readable_talks()) == [good]
 
 
-@pytest.mark.parametrize(("talk_id", "said"), [("../x", "not the id"), (store.BUILT_IN, "copy"), ("gone", "no longer")])
+@pytest.mark.parametrize(("talk_id", "said"), [("../x", "not the id"), ("built-in", "copy"), ("gone", "no longer")])
 def test_only_the_users_own_talks_can_be_changed(talk_id, said):
     with pytest.raises(CharlmError, match=said):
         store.retitle(talk_id, "x")

@@ -81,7 +81,7 @@ def _place() -> tuple[str, Talk, int] | None:
     params = url.view().params
     if "slide" not in params:
         return None
-    talk_id = params.get("talk", store.BUILT_IN)
+    talk_id = params.get("talk", store.BUILT_IN[0])
     try:
         talk = store.load(talk_id)
         return talk_id, talk, {str(n): n for n in range(1, len(talk.slides) + 1)}[params["slide"]]
