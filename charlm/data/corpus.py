@@ -8,7 +8,7 @@ from typing import Literal
 
 from charlm.errors import CharlmError
 
-Kind = Literal["items", "text"]
+Kind = Literal["items", "text", "sound"]
 KINDS = ("items", "paragraphs", "text")  # what --kind takes; paragraphs are items of several lines
 BREAK = "\r"  # stands for a line break inside an item, so that in a corpus every item is still one line
 MIN_ITEMS = 10  # different ones: the fewest that leave one each for validation and test

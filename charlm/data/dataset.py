@@ -26,6 +26,11 @@ class Split:
         """What the targets spell. The end of an item counts as one character, under every tokenizer."""
         return len(self.part.text)
 
+    @property
+    def inputs(self) -> np.ndarray:
+        """The ids as a model reads them."""
+        return self.ids
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

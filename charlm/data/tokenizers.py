@@ -17,8 +17,8 @@ from charlm.errors import CharlmError
 if TYPE_CHECKING:
     from charlm.data.bpe import Merger
 
-TokenizerKind = Literal["char", "bpe", "gpt2"]
-TOKENIZERS: tuple[TokenizerKind, ...] = ("char", "bpe", "gpt2")
+TokenizerKind = Literal["char", "bpe", "gpt2", "mu-law"]
+TOKENIZERS: tuple[TokenizerKind, ...] = ("char", "bpe", "gpt2")  # those of text
 BOUNDARY_LABEL = "."
 TEXT_TOKENS = 300  # in a sample of running text
 _MARKS = {" ": "␣", "\n": "↵", "\t": "⇥"}

@@ -1,0 +1,1 @@
+"""Sound: reading it, and making token ids of it."""
