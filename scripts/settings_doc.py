@@ -36,8 +36,8 @@ what it chose. A setting that you give always stays as given. In a list with man
   limit is higher: 50 training tokens for each token of the vocabulary, up to 25,000.
 - On a small corpus the preset becomes a narrow model with a short context, and trains with AdamW, strong dropout and
   weight decay. The less text there is, the narrower the model. Its result is the last step, unless you give `steps`.
-- On a larger corpus the model stays as it is. The preset lowers `steps` and `batch_size` if it would otherwise pass over
-  the corpus too often, and `gpt` and `gpt-medium` raise `weight_decay` with the number of passes.
+- On a larger corpus the model stays as it is. The preset lowers `steps` and `batch_size` if it would otherwise pass
+  over the corpus too often, and `gpt` and `gpt-medium` raise `weight_decay` with the number of passes.
 
 With fewer than 3,000 validation tokens, the loss comes with its 95% confidence interval, as in `2.64 ± 0.21`. That says
 how much the loss would differ on other validation text. It is a t interval over eight stretches of the split.

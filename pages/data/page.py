@@ -70,7 +70,7 @@ def tokens_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     page.explain("GPT-2's ids are its own here. A run renumbers the tokens that its corpus uses.", bpe.learn)
 
 
-page.header("Data", "A model only ever sees numbers: here is what your text holds, and how it turns into them.")
+page.header("Data", "A model only ever sees numbers: here is your text, and how it is cut into numbered tokens.")
 tab = page.tabs({"corpus": "Corpus", "examples": "Examples", "bigram": "Bigram", "tokens": "Tokens"})
 with controls.row():
     corpus, row = pick_corpus(), controls.row()

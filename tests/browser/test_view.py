@@ -82,7 +82,7 @@ def test_every_formula_renders(visit):
         if not page.locator(".st-key-explain").count():
             continue
         if not page.locator(".st-key-explain details[open]").count():
-            page.get_by_text("Formulas and source").click()
+            page.get_by_text("Formulas, terms and source").click()
         words = page.locator(".st-key-explain details > div .stMarkdown").first
         expect(words).to_be_visible(timeout=60_000)
         # KaTeX colours what it cannot read.

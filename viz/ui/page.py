@@ -15,6 +15,7 @@ from streamlit.delta_generator import DeltaGenerator
 from charlm.config import ModelSettings
 from charlm.errors import CharlmError
 from charlm.own.trust import Untrusted
+from viz import terms
 from viz.ui import controls, trusting, url
 
 
@@ -87,7 +88,7 @@ def hint(sentence: str, **params: object) -> None:
 def note(sentence: str) -> None:
     """A quiet line under the title, as plain text."""
     _remember(Remark(sentence, serious=False))
-    slots().notes.html(f'<p class="note" role="status">{html.escape(sentence)}</p>')
+    slots().notes.html(f'<p class="note" role="status">{terms.explained(sentence)}</p>')
 
 
 def message(sentence: str, kind: str = "") -> None:
@@ -119,8 +120,11 @@ def stats(figures: Mapping[str, str]) -> None:
 
 
 def stats_html(figures: Mapping[str, str]) -> str:
-    cells = (f"<div><dt>{html.escape(k)}</dt><dd>{html.escape(v)}</dd></div>" for k, v in figures.items())
-    return f'<dl class="stats">{"".join(cells)}</dl>'
+    def cell(label: str, value: str) -> str:
+        title = f' title="{html.escape(meaning)}"' if (meaning := terms.meaning_in(label)) else ""
+        return f"<div{title}><dt>{html.escape(label)}</dt><dd>{html.escape(value)}</dd></div>"
+
+    return f'<dl class="stats">{"".join(map(cell, figures, figures.values()))}</dl>'
 
 
 def duration(seconds: float, tenths: bool = True) -> str:
@@ -135,16 +139,18 @@ def literal(content: str) -> str:
 
 
 def explain(markdown: str, *sources: Any, model: ModelSettings | None = None) -> None:
-    """The closed expander: formulas (Markdown with $TeX$), the model's own code, and that of functions and classes."""
+    """The closed expander: formulas (Markdown with $TeX$), the page's terms, the model's code, and other source."""
     if url.presenting():
         return
-    expander = st.expander("Formulas and source", key="explain", on_change="rerun", type="compact")
+    expander = st.expander("Formulas, terms and source", key="explain", on_change="rerun", type="compact")
     if not expander.open:
         return
     from charlm.analysis.source import class_code, model_code  # it loads torch
 
+    listed = "".join(f"- **{term}**: {meaning}\n" for term, meaning in terms.of_page(url.view().page).items())
     # Markdown takes a formula of several lines only if each $$ has a line of its own.
-    expander.markdown(re.sub(r"\s*\$\$\s*", "\n$$\n", textwrap.dedent(markdown)))
+    formulas = re.sub(r"\s*\$\$\s*", "\n$$\n", textwrap.dedent(markdown))
+    expander.markdown(f"{formulas}\n\n{listed}")
     if model:
         expander.caption("The model's code")
         expander.code(model_code(model), language="python")
@@ -163,5 +169,5 @@ def _remember(remark: Remark) -> None:
 
 
 def _inline(sentence: str) -> str:
-    """Plain text, but for `code` in backticks."""
-    return re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(sentence))
+    """Plain text with its terms explained, but for `code` in backticks."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", terms.explained(sentence))
