@@ -2,15 +2,17 @@
 
 import mimetypes
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from charlm.data import records, workbooks
+from charlm.data.audio import formats
 from charlm.data.corpus import Corpus
 from charlm.data.decoding import NotText, refuse_other_formats
 from charlm.data.reading import MAX_BYTES, File, ReadAs, base_name, check_bytes, read_files
 from charlm.errors import CharlmError
 
-_SUFFIXES = (".txt", ".md", ".csv", ".tsv", *records.SUFFIXES, *workbooks.SUFFIXES)
+_SUFFIXES = (".txt", ".md", ".csv", ".tsv", *records.SUFFIXES, *workbooks.SUFFIXES, *formats.SUFFIXES)
 _CLUTTER = (".", "~$", "__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")  # how the names of such entries start
 
 
@@ -34,16 +36,41 @@ def read_paths(given: Sequence[str | Path], how: ReadAs) -> Corpus:
         raise CharlmError("An empty path names no file or folder.")
     paths = [Path(each).expanduser() for each in given]
     name = base_name(paths[0].resolve().name) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+    found = [(path, each) for path in paths for each in (_inside(path) if path.is_dir() else [path])]
+    if is_sound([each.name for _, each in found], how):
+        return _read_sound(found, name, several=len(paths) > 1)
     files, left_out, size = [], [], 0
-    for path in paths:
-        for each in _inside(path) if path.is_dir() else [path]:
-            if each != path and not _may_be_text(each):
-                left_out.append(base_name(each.name))
-                continue
-            with each.open("rb") as file:
-                files.append(File(each.name, file.read(MAX_BYTES + 1 - size)))
-            check_bytes(size := size + len(files[-1].content), name)
+    for path, each in found:
+        if each != path and not _may_be_text(each.name):
+            left_out.append(base_name(each.name))
+            continue
+        with each.open("rb") as file:
+            files.append(File(each.name, file.read(MAX_BYTES + 1 - size)))
+        check_bytes(size := size + len(files[-1].content), name)
     return read_files(files, how, name if any(path.is_dir() for path in paths) else None, left_out)
+
+
+def is_sound(names: Sequence[str], how: ReadAs) -> bool:
+    """Whether files are read as sound: a README or a transcript for each may lie beside it. Any option means text."""
+    sounds = sum(map(formats.is_sound, names))
+    texts = sum(_may_be_text(name) and not name.upper().startswith(("README", "LICEN")) for name in names)
+    if sounds and not texts and how != ReadAs():
+        raise CharlmError("--kind, --column, --header and --encoding are for text, and not for sound.")
+    return sounds >= max(texts, 1) and how == ReadAs()
+
+
+def _read_sound(found: Sequence[tuple[Path, Path]], name: str, several: bool) -> Corpus:
+    """Of `several` folders, each one's own name is a label too."""
+    from charlm.data.audio.reading import SoundFile, read_sounds
+
+    def folders(path: Path, file: Path) -> tuple[str, ...]:
+        own = [path.resolve().name] if several and path != file else []
+        return tuple(map(base_name, (*own, *file.relative_to(path).parts[:-1])))
+
+    files = [SoundFile(folders(*pair), base_name(pair[1].name), pair[1]) for pair in found]
+    others = [file.name for file in files if not formats.is_sound(file.name)]
+    sounds = read_sounds([file for file in files if formats.is_sound(file.name)], name, others)
+    return replace(sounds, files=tuple(base_name(path.name) for path in dict(found))) if several else sounds
 
 
 def _inside(folder: Path) -> Iterator[Path]:
@@ -57,10 +84,11 @@ def _inside(folder: Path) -> Iterator[Path]:
             yield from _inside(path)
 
 
-def _may_be_text(path: Path) -> bool:
+def _may_be_text(name: str) -> bool:
     """By its name alone, so that pictures and documents do not count towards the limit."""
     try:
-        refuse_other_formats(path.name)
+        refuse_other_formats(name)
     except NotText:
         return False
-    return not (mimetypes.guess_type(path.name)[0] or "").startswith(("image/", "audio/", "video/mp4"))
+    media = (mimetypes.guess_type(name)[0] or "").startswith(("image/", "audio/", "video/mp4"))
+    return not media and not formats.is_sound(name)

@@ -24,7 +24,8 @@ TASK_LENGTH = 5
 class Source:
     name: str
     kind: Kind
-    origin: Download | Callable[[], str]
+    origin: Download | Callable[[], str] | None  # None for generated sound
+    credit: str = ""  # to be shown with it, and with every model of it
 
     @property
     def downloaded(self) -> bool:
@@ -78,6 +79,16 @@ _SHAKESPEARE = Download(
     "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed",
 )
 
+_RECORDINGS = "recordings/*.wav"
+_DIGITS = Download(
+    "fsdd.zip",
+    "https://github.com/Jakobovski/free-spoken-digit-dataset/archive/26eb9aaf76e81b692f806f9140c2d2777410d7a1.zip",
+    "ddb17656a0bca4c5ddace082be188ca630516dc2ef1110afe3c4e9cc71173de4",
+    members=_RECORDINGS,
+    megabytes=17,
+)
+_DIGITS_CREDIT = "Free Spoken Digit Dataset, by Zohar Jackson and its contributors (CC BY-SA 4.0)"
+
 SOURCES: dict[str, Source] = {
     source.name: source
     for source in (
@@ -87,8 +98,16 @@ SOURCES: dict[str, Source] = {
         Source("sort", "items", _sort),
         Source("makemore-names", "items", _MAKEMORE),
         Source("shakespeare", "text", _SHAKESPEARE),
+        Source("notes", "sound", None),
+        Source("digits", "sound", _DIGITS, _DIGITS_CREDIT),
+        Source("digits-all", "sound", _DIGITS, _DIGITS_CREDIT),
     )
 }
+
+
+def credit(*sources: str | None) -> str:
+    """What has to be named beside these corpora, or a model of them; mostly nothing."""
+    return "; ".join(dict.fromkeys(filter(None, (SOURCES[name].credit for name in sources if name in SOURCES))))
 
 
 def load_corpus(
@@ -105,7 +124,7 @@ def load_corpus(
     how = ReadAs(kind, column, encoding, header)
     if isinstance(data, str) and data in SOURCES:
         source = SOURCES[data]
-        if how not in (ReadAs(), ReadAs(source.kind)):
+        if how != ReadAs(how.kind) or how.kind not in (None, source.kind):
             raise CharlmError(f"{data} is built in: --kind, --column, --header and --encoding are for your own files.")
         return _built_in(source, paths.downloads())
     if not isinstance(data, str | Path | Iterable):
@@ -129,5 +148,18 @@ def load_corpus(
 @cache
 def _built_in(source: Source, _download_folder: Path) -> Corpus:
     origin = source.origin
+    if origin is None or source.kind == "sound":
+        return _built_in_sound(source)
     text = fetch(origin)[0].read_text(encoding="utf-8") if isinstance(origin, Download) else origin()
     return Corpus(source.name, source.kind, text.strip() if source.kind == "items" else text, source.name, "utf-8")
+
+
+def _built_in_sound(source: Source) -> Corpus:
+    from charlm.data.audio import built_in
+    from charlm.data.audio.corpus import Sounds
+
+    if isinstance(source.origin, Download):
+        clips = built_in.digits(fetch(source.origin)[0], _RECORDINGS, "jackson" if source.name == "digits" else None)
+    else:
+        clips = built_in.notes()
+    return Sounds.of(source.name, clips, source.name)

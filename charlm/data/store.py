@@ -14,9 +14,17 @@ KEY_LENGTH = 12  # so much of its hash names a corpus in a URL, and so on a slid
 
 
 def keep(corpus: Corpus) -> None:
-    """Store the clean text, so that a run no longer depends on the user's file."""
+    """Store the clean text or sound, so that a run no longer depends on the user's file."""
     if kept(corpus.hash) is None:
-        write_atomic(_path(corpus.hash), json.dumps(asdict(corpus), ensure_ascii=False).encode(), durable=True)
+        write_atomic(_path(corpus.hash), to_json(corpus), durable=True)
+
+
+def to_json(corpus: Corpus) -> bytes:
+    if corpus.kind != "sound":
+        return json.dumps(asdict(corpus), ensure_ascii=False).encode()
+    from charlm.data.audio import stored
+
+    return json.dumps(stored.to_json(corpus)).encode()
 
 
 def kept(hash: str) -> Corpus | None:
@@ -32,6 +40,10 @@ def kept(hash: str) -> Corpus | None:
 @lru_cache(maxsize=3)
 def _parse(file: Path, *_version: int) -> Corpus:
     fields = json.loads(patiently(file.read_bytes))
+    if fields["kind"] == "sound":
+        from charlm.data.audio import stored
+
+        return stored.from_json(fields)
     return Corpus(**{**fields, "notes": tuple(fields["notes"]), "files": tuple(fields.get("files", ()))})
 
 
