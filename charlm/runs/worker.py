@@ -184,6 +184,22 @@ class Worker:
                 )
 
 
+class _Idle(Worker):
+    """It has no process, and trains nothing."""
+
+    def __init__(self) -> None:
+        self.home, self.devices, self._closed = paths.home(), ["cpu"], False
+
+    def submit(self, run: Run, *, steps: int | None = None, background: bool = False) -> None:
+        raise CharlmError("This process only looks at runs.")
+
+    def queue(self) -> list[Run]:
+        return []
+
+    def close(self) -> None:
+        self._closed = True
+
+
 def _mark(run: Run, status: Status, message: str | None = None) -> None:
     with locked(run.id, f"The run {run.name!r} is already training."):
         run.check_resumable()
@@ -203,6 +219,12 @@ def worker() -> Worker:
                 _worker.close()
             _worker = Worker()
         return _worker
+
+
+def abstain() -> None:
+    """For a process that draws pages and never trains. Call it before `worker`."""
+    global _worker
+    _worker = _Idle()
 
 
 @contextmanager
