@@ -61,7 +61,8 @@ def contents(talk: Talk, with_corpora: bool = False) -> list[str]:
     own = shown(*talk.slides)
     _check_ready(own, with_corpora)
     cells = {cell.run for one in own.experiments for cell in one.cells}
-    held = [f"Every slide ({len(talk.slides)}), with its title, its note and any text typed into its view"]
+    held = [f"Every slide ({len(talk.slides)}), with its words, its image and any text typed into its view"]
+    held += ["The speaker notes"] * any(slide.speaker_notes for slide in talk.slides)
     held += [f"The {one.kind} “{one.title}”, with its results and its runs" for one in own.experiments]
     held += [
         f"The run {run.name}: {'; '.join(archive.contents(run, samples=with_corpora))}"

@@ -4,7 +4,7 @@ Every edit reads the file anew under a lock, and names its slide by id, so two t
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,18 +15,29 @@ from charlm.data import store as corpora
 from charlm.data.corpus import Corpus
 from charlm.errors import CharlmError
 from charlm.files import patiently, write_atomic, writing
+from charlm.pretrained.offered import OFFERED
+from charlm.runs import pulled
 from charlm.runs.corpora import stored_corpus
 from charlm.runs.locks import workspace
 from charlm.runs.store import drop_unused_corpora
 from charlm.talks import slides
 from charlm.talks.shown import shown, with_names
-from charlm.talks.slides import Slide, Talk
+from charlm.talks.slides import Slide, Step, Talk
 
 BUILT_IN = ("built-in",)
 FIRST = "mine"  # the talk that slides go to until there is another; it is made when its first slide is
 
 
 def load(talk_id: str) -> Talk:
+    """A slide may name a pretrained model by its Hugging Face id, which gives way to that model once it is here."""
+    talk = read(talk_id)
+    here = {model.source.origin: model.id for model in pulled.listed() if model.source.origin in OFFERED}
+    talk.slides = [slide.with_runs(here) if here.keys() & slide.values else slide for slide in talk.slides]
+    return talk
+
+
+def read(talk_id: str) -> Talk:
+    """As it is stored."""
     path = paths.bundled() / "talks" / f"{talk_id}.json" if talk_id in BUILT_IN else _path(talk_id)
     try:
         return slides.parse(patiently(path.read_bytes), path.name)
@@ -83,7 +94,7 @@ def open_corpus(key: str) -> Corpus:
 
 def control_labels(slide: Slide) -> dict[str, str]:
     """The controls that a slide can keep. A copy of a built-in slide is offered those of its original too."""
-    every = (each for talk_id in BUILT_IN for each in load(talk_id).slides)
+    every = (each for talk_id in BUILT_IN for each in read(talk_id).slides)
     originals = [each.labels for each in every if (each.id, each.page) == (slide.id, slide.page)]
     return {key: key for key in slide.controls} | slide.labels | (originals[0] if originals else {})
 
@@ -122,6 +133,22 @@ def edit_slide(talk_id: str, slide_id: str, **fields: object) -> None:
     with _editing(talk_id) as talk:
         index = _index(talk, slide_id)
         talk.slides[index] = talk.slides[index].model_copy(update=fields)
+
+
+def find_slide(talk_id: str, slide_id: str) -> tuple[int, Slide]:
+    """Its number, from 1, and the slide."""
+    talk = load(talk_id)
+    index = _index(talk, slide_id)
+    return index + 1, talk.slides[index]
+
+
+def edit_steps(talk_id: str, slide_id: str, edit: Callable[[list[Step]], list[Step]]) -> None:
+    with _editing(talk_id) as talk:
+        index = _index(talk, slide_id)
+        slide = talk.slides[index].model_copy(update={"steps": edit(talk.slides[index].steps)})
+        if len(slide.steps) > slides.MOST_STEPS:
+            raise CharlmError(f"A slide can have at most {slides.MOST_STEPS} steps.")
+        talk.slides[index] = with_names(slide, shown(slide).names())
 
 
 def move_slide(talk_id: str, slide_id: str, by: int) -> None:
@@ -184,6 +211,6 @@ def _changing_corpora() -> Iterator[None]:
 @contextmanager
 def _editing(talk_id: str) -> Iterator[Talk]:
     with _locked():
-        talk = load(talk_id)
+        talk = read(talk_id)
         yield talk
         _save(talk_id, talk)

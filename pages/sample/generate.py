@@ -92,10 +92,11 @@ def show(jobs: Sequence[Job]) -> None:
     for job in jobs:
         if len(done[job]) < job.n:
             page.note(f"{job.run.name} found only {len(done[job]):,} new items. A higher temperature gives more.")
+    if url.presenting():
+        return
     for name in dict.fromkeys(job.run.data.name for job in jobs if job.run.data and not job.judged):
         page.note(f"The corpus {name} is not on this computer, so what is new and what is copied is unknown.")
-    if not url.presenting():
-        _downloads(jobs, [(job.run.name, job.step, done[job]) for job in jobs])
+    _downloads(jobs, [(job.run.name, job.step, done[job]) for job in jobs])
 
 
 def template(run: Inspectable, prompt: str) -> None:
@@ -107,8 +108,11 @@ def template(run: Inspectable, prompt: str) -> None:
 def _side(job: Job, samples: list[Sample], finished: bool) -> str:
     run = job.run
     figures = _losses(run, job.step) if isinstance(run, Run) else {"parameters": f"{run.summary()['parameters']:,}"}
-    figures |= {"seed": str(job.how.seed)}
-    figures = (views.novelty(samples) if finished else {}) | figures
+    novelty = views.novelty(samples) if finished else {}
+    if url.presenting():
+        figures = dict([*list(novelty.items())[:1], *list(figures.items())[:1]])  # the first of each is the headline
+    else:
+        figures = novelty | figures | {"seed": str(job.how.seed)}
     if isinstance(run, Run) and run.data.listed:
         mean_length = run.data.characters["train"] / max(run.tokenizer.counts[0], 1)
         body = views.items_html(samples, min(round(1.7 * mean_length), 80))

@@ -41,7 +41,7 @@ def layers_tab() -> None:
             products = {layer.name: layer for layer in rows if layer.product}
             enlarged = controls.select("Enlarge a product", "layer", ["none", *products])
     state = ", resized and untrained" if rebuilds and s != base.settings else "" if base.trained else ", untrained"
-    if found := s.family.departures(base.boundary is not None):
+    if not url.presenting() and (found := s.family.departures(base.boundary is not None)):
         page.note(f"Unlike in the lecture: {', '.join(found)}.")
     title = f"<b>{parts.escape(base.name)}</b>{state}"
     if enlarged in products:

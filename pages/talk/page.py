@@ -1,18 +1,16 @@
 """Talk: the slides, and everything that a speaker does before going on stage."""
 
-from functools import partial
-
 import streamlit as st
 
 from charlm.errors import CharlmError
-from charlm.pretrained.record import in_bytes
 from charlm.talks import bundle, offline, slides, store
 from charlm.talks.shown import shown
-from charlm.talks.slides import Talk
-from pages.talk.slide_list import slide_list, stored, undo_button
-from viz.ui import controls, page, stage, url
+from charlm.talks.slides import Slide, Talk
+from pages.talk.editing import stored
+from pages.talk.slide_list import slide_list, undo_button
+from viz.ui import controls, downloads, page, stage, url
 from viz.ui.add_to_talk import titles
-from viz.ui.pretrained import Download
+from viz.ui.component import mount
 
 
 def save_panel(talk: Talk) -> None:
@@ -51,15 +49,19 @@ def more_panel(talk_id: str, talk: Talk) -> None:
     st.button("Start an empty talk", on_click=lambda: url.update(talk=store.create(Talk(title="New talk"))))
 
 
+def add_text(talk_id: str) -> None:
+    store.add_slide(talk_id, Slide(title="Text", page="text"))
+
+
 def report(talk: Talk, rehearsal: dict[int, list[page.Remark]]) -> None:
-    downloads: dict[str, str | None] = st.session_state.get("downloads", {})
+    outcomes: dict[str, str | None] = st.session_state.get("downloads", {})
     opened = sum(not any(remark.serious for remark in remarks) for remarks in rehearsal.values())
-    fetched = [name for name, problem in downloads.items() if problem is None]
+    fetched = [name for name, problem in outcomes.items() if problem is None]
     lines = [
         f"{opened} of {len(talk.slides)} slides open. On this computer now: {', '.join(fetched) or 'no downloads'}."
     ]
     lines += [f"Slide {number}: {remark.sentence}" for number, remarks in rehearsal.items() for remark in remarks]
-    page.message("\n".join(lines + [problem for problem in downloads.values() if problem]), "report")
+    page.message("\n".join(lines + [problem for problem in outcomes.values() if problem]), "report")
 
 
 page.header("Talk", "A talk is a list of live views. Each slide keeps the few controls that it is about.")
@@ -75,7 +77,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     url.pin(talk=talk_id)  # the list is in the order of editing, which another tab can change
     talk = talks[talk_id]
     if st.button("Present", type="primary", icon=":material/play_arrow:", disabled=not talk.slides):
-        stage.present(talk_id, talk)
+        stage.present(talk_id)
     prepare = st.button("Prepare for offline", icon=":material/wifi_off:", disabled=not talk.slides)
     if talk_id in store.BUILT_IN:
         copy = talk.model_copy(update={"title": f"{talk.title}, my copy"})
@@ -89,18 +91,20 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         more_panel(talk_id, talk)
     undo_button(talk_id)
 
-for absent in (
-    model for model in shown(*talk.slides).pretrained if not model.source.present and not model.source.local
-):
-    page.note(f"Prepare for offline downloads {absent.source.origin} ({in_bytes(absent.source.bytes)}) for this talk.")
+with page.slots().actions:
+    st.button("Speaker notes", icon=":material/speaker_notes:", type="tertiary", key="speaker-notes")
+    mount("clicker", "idle", {"talk": talk_id, "rehearsing": False})  # it opens their window
+if lacks := offline.lacking(*talk.slides):
+    page.note(f"This talk has to download {downloads.listing(lacks)}. Prepare for offline does that.")
 with st.container():
     if prepare:
         with st.spinner("Fetching the lecture corpora and GPT-2's tokenizer. Then each slide opens in turn."):
-            models = Download(partial(offline.fetch_models, talk), "Looking at the talk's pretrained models").wait()
-            st.session_state["downloads"] = offline.fetch_all() | models
-        stage.rehearse(talk_id, talk)
+            st.session_state["downloads"] = downloads.fetch(lacks) | offline.fetch_all()
+        stage.rehearse(talk_id)
     if rehearsal is not None:
         report(talk, rehearsal)
     if not talk.slides:
         page.message("No slides yet. Set up a view on any page, and press Add to talk at its top right.", "report")
 slide_list(talk_id, talk)
+if talk_id not in store.BUILT_IN:
+    st.button("Add a text slide", icon=":material/add:", on_click=add_text, args=(talk_id,))

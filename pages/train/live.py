@@ -22,7 +22,7 @@ from charlm.runs.worker import worker
 from viz import theme
 from viz.curves import Axis
 from viz.loss import Trained, empty_chart, loss_chart
-from viz.ui import controls, page, runs, url
+from viz.ui import controls, page, runs, stage, url
 from viz.ui.chart import live_chart, place
 from viz.ui.frames import News
 
@@ -39,10 +39,11 @@ class Places(NamedTuple):
 
 
 def pick(plan: Plan | None) -> Run | None:
-    """The run to show. A slide that names none opens untrained, unless its run is training now."""
+    """The run to show. A slide that names none opens untrained, unless its run is training now, or is past Train."""
     if plan and url.presenting() and url.get("run", runs.LATEST) == runs.LATEST:
         own, wanted = store.list_runs(), (plan.settings, plan.dataset.corpus.hash)
-        going = [run for run in own if run.status in ACTIVE and (run.settings, run.data.hash) == wanted]
+        going, trained = [run for run in own if (run.settings, run.data.hash) == wanted], stage.trained()
+        going = [run for run in going if (run.status in ACTIVE if trained is None else trained)]
         if not going:
             labels = {runs.LATEST: "untrained"} | {run.id: runs.run_label(run) for run in (*own, *store.examples())}
             controls.select("Run", "run", labels, label_visibility="collapsed", width=270)
@@ -52,11 +53,11 @@ def pick(plan: Plan | None) -> Run | None:
 
 
 def show(run: Run, status: Status, axis: Axis, places: Places) -> None:
-    ancestors, previous = _relatives(run)
+    (ancestors, previous), on_stage = _relatives(run), url.presenting()
 
     def fetch() -> News:
         last, now = run.status not in ACTIVE, _trained(run)
-        figures = page.stats_html(_figures(run, now.history)) + _departures(run)
+        figures = page.stats_html(_figures(run, now.history, on_stage)) + ("" if on_stage else _departures(run))
         figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
         return News(figure, {"figures": figures, "written": written(run, now.history, *ancestors[:1])}, last)
 
@@ -117,7 +118,7 @@ def _relatives(run: Run) -> tuple[list[Trained], Trained | None]:
     return ancestors, None
 
 
-def _figures(run: Run, history: History) -> dict[str, str]:
+def _figures(run: Run, history: History, on_stage: bool) -> dict[str, str]:
     record, status, step = run.record, run.status, history.step
     recent = max(0, min(step - 1, int(np.searchsorted(history.seconds, history.seconds[-1] - 3))))
     first = recent if status == "running" else 0
@@ -143,13 +144,13 @@ def _figures(run: Run, history: History) -> dict[str, str]:
             )
         else:
             figures[f"on {name}, subset"] = loss_text(history.earlier_loss[max(history.earlier_loss)])
-    else:
+    elif not on_stage:
         figures["tokens / s"] = f"{float(f'{pace * record.tokens_per_step:.3g}'):,.0f}" if step else "–"
     if status in ACTIVE:
         figures["time left"] = page.duration((record.settings.steps - step) / pace) if step else "–"
     else:
         figures["time"] = page.duration(history.seconds[-1])
-    return figures | {"device": record.device}
+    return figures if on_stage else figures | {"device": record.device}
 
 
 def _departures(run: Run) -> str:

@@ -23,7 +23,8 @@ with controls.row():
     plan, refusal, cost = None, "", ""
     try:
         plan = setup.plan(device="cpu" if worker().devices in (None, ["cpu"]) else None)
-        cost = f"{plan.parameters:,} parameters · about {page.duration(plan.seconds())} on {plan.device}"
+        cost = f"{plan.parameters:,} parameters · about {page.duration(plan.seconds())}"
+        cost += "" if url.presenting() else f" on {plan.device}"
     except NotRun as waiting:
         cost = str(waiting).rstrip(".")
     except CharlmError as error:

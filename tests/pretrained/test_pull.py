@@ -191,4 +191,6 @@ def test_a_talk_names_its_model_and_only_preparing_it_downloads(hub, folder, tmp
         opened = talks.load(bundle.unpack(io.BytesIO(packed), "talk.zip"))
     [model] = pulled.listed()
     assert opened.slides[0].params["run"] == model.id and not model.source.present and not hub.requests
-    assert offline.fetch_models(opened) == {"tiny": None} and model.source.present
+    assert (
+        list(offline.fetch_lacking(offline.lacking(*opened.slides), print).values()) == [None] and model.source.present
+    )

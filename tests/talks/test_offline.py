@@ -11,5 +11,6 @@ def test_one_failed_download_does_not_stop_the_others(monkeypatch):
             raise CharlmError("No connection.")
 
     monkeypatch.setattr(offline, "fetch", fetch)
-    assert offline.fetch_all() == {"makemore-names": "No connection.", "shakespeare": None, "GPT-2's tokenizer": None}
-    assert len(asked) == 4
+    problems = offline.fetch_all()
+    assert problems.pop("makemore-names") == "No connection." and set(problems.values()) == {None}
+    assert {"tinyshakespeare.txt", "vocab.json", "merges.txt"} <= {file.filename for file in asked}

@@ -181,7 +181,7 @@ def start_button(label: str, key: str, start: Callable[[], Mapping[str, object]]
     `start` must not call Streamlit or `url`: the second click would cut it short there.
     """
     trail, last = url.trail(), st.session_state.setdefault(f"start-{key}", _Start())
-    if not st.button(label, key=key, **button):
+    if not st.button(label, key=key, **button) and not trail.view.passing.pop(f"press-{key}", False):  # by a clicker
         return
     try:
         with last.lock:

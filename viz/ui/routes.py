@@ -1,4 +1,4 @@
-"""What the chart component fetches: plotly.js, frames, news and exports."""
+"""What the chart component fetches: plotly.js, frames, news and exports. And the speaker's notes."""
 
 from contextlib import suppress
 from importlib.resources import files
@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from charlm.errors import CharlmError
 from viz import export
-from viz.ui import frames
+from viz.ui import frames, speaker_notes
 
 UNPACKED = {"Content-Encoding": "identity"}  # on one machine, gzip costs far more time than it saves
 
@@ -58,5 +58,6 @@ ROUTES = [
     Route("/charlm/film/{token}", film),
     Route("/charlm/film/{token}/{index:int}", film),
     Route("/charlm/feed/{token}", feed),
+    Route("/charlm/notes/{talk}", speaker_notes.window),
     Route("/charlm/csv", numbers, methods=["POST"]),
 ]

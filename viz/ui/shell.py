@@ -35,7 +35,9 @@ def _draw(view: url.View, unknown: bool) -> None:
     page.lay_out()
     if unknown:
         page.note("The link names no page of charlm, so this is the first one.")
-    if not stage.enter() and view.page != "talk":
+    if not stage.enter():
+        return
+    if not url.presenting() and view.page != "talk":
         add_to_talk.button(on_screen)
     with page.contained():
         runpy.run_module(f"pages.{view.page}.page")

@@ -14,6 +14,7 @@ T = TypeVar("T")
 Params = dict[str, str]
 
 FOLLOWING = {"run": ("step",), "data": ()}  # choices that follow the user to other pages, and what each outdates
+ON_STAGE = ("talk", "slide", "click")  # the parameters that say where a talk is
 
 
 @dataclass
@@ -127,7 +128,7 @@ def pin(**params: object) -> None:
 def go(page: str, params: Mapping[str, object] | None = None, /, **more: object) -> NoReturn:
     """A user's action: open a page, such as "attention" or "train", with just these parameters."""
     here = trail()
-    stage = {key: here.view.params.get(key) for key in ("talk", "slide")} if presenting() else {}  # the talk goes on
+    stage = {key: here.view.params.get(key) for key in ON_STAGE} if presenting() else {}  # the talk goes on
     given = {key: encode(value) for key, value in {**stage, **(params or {}), **more}.items() if value is not None}
     here.arrive(linked(page, given))
     if "slide" not in given:

@@ -1,0 +1,36 @@
+"""What a talk has yet to download, said before anything is, and the button that gets it."""
+
+from functools import partial
+
+import streamlit as st
+
+from charlm.talks import offline
+from viz.ui import page
+from viz.ui.pretrained import Download
+
+
+def listing(lacks: list[offline.Lack]) -> str:
+    *others, last = (lack.name for lack in lacks)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def fetch(lacks: list[offline.Lack]) -> dict[str, str | None]:
+    """With a bar. A rerun does not end the work, and the next call waits for the same."""
+    if "fetching" not in st.session_state:
+        st.session_state["fetching"] = Download(partial(offline.fetch_lacking, lacks), "Starting the download")
+    try:
+        return st.session_state["fetching"].wait()
+    finally:
+        if st.session_state["fetching"].outcome.done():
+            del st.session_state["fetching"]
+
+
+def offer(subject: str, lacks: list[offline.Lack]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="lacking"):
+        page.message(f"{subject} has to download {listing(lacks)}.")
+        pressed = st.button("Download", type="primary", icon=":material/download:", key="fetch")
+    if pressed or "fetching" in st.session_state:
+        if problem := next(filter(None, fetch(lacks).values()), None):
+            page.message(problem)
+        else:
+            st.rerun()
