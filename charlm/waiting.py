@@ -43,4 +43,3 @@ def watched(bar: Bar) -> Iterator[None]:
         yield
     finally:
         _bar.reset(token)
-        heard("", 1)

@@ -82,6 +82,16 @@ TOPICS = {
         "dilation": "How far apart the positions are that one convolution joins.",
         "receptive field": "All the inputs that one prediction can depend on.",
     },
+    "Sound": {
+        "waveform": "Sound as a row of numbers, its samples: the air's pressure, measured 8,000 times a second here.",
+        "spectrogram": "A picture of which frequencies sound at each moment. Low ones are at the bottom.",
+        "mu-law": "A way to round samples to a few levels, which lie close together where the sound is quiet.",
+        "dB": "Decibels compare two sounds: each 6 dB are a factor of two in amplitude.",
+        "bits per sample": "The loss of a model of sound. A uniform guess among 256 levels costs 8. Lower is better.",
+        "global conditioning": "Every layer is told one thing about the whole clip, such as its speaker and its word.",
+        "local conditioning": "Every layer is told something that changes in time: here, how far the word has come.",
+        "context stack": "A second, smaller WaveNet that reads a longer stretch at a lower rate for the main one.",
+    },
     "Sampling": {
         "prompt": "The start of a text, which the model continues.",
         "temperature": "Below 1 the likely tokens get likelier still, and above 1 the choice gets more even.",
@@ -106,6 +116,8 @@ _OF_PAGE = {
     "health": "activation; tanh; saturated; dead unit; std; gradient; SGD; BatchNorm; uniform guess",
     "sample": "prompt; logits; softmax; temperature; top-k; top-p; seed; context; target; loss; bits per character",
     "data": "corpus; token; vocabulary; tokenizer; BPE; split; context; target; batch; counted bigram",
+    "sound": "WaveNet; waveform; spectrogram; receptive field; dilation; mu-law; dB; bits per sample; "
+    "global conditioning; local conditioning; context stack; temperature; seed",
     "compare": "training run; val loss; bits per character; seed; ladder; sweep; diverged",
 }
 _BY_LOWER = {term.lower(): meaning for term, meaning in TERMS.items()}

@@ -8,7 +8,7 @@ import typer
 
 from charlm.cli import app as app_command
 from charlm.cli import listing, looking, own, pretrained, sample, sweep, training, transfer
-from charlm.cli.common import tell
+from charlm.cli.common import progress_bar, tell
 from charlm.errors import CharlmError
 
 app = typer.Typer(
@@ -47,7 +47,8 @@ def main() -> None:
         encoding = stream.encoding if stream.isatty() else "utf-8"  # a terminal may lack a sample's letters
         stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     try:  # given the arguments, typer does not expand a prompt's * and ? on Windows
-        code = app(sys.argv[1:] or ["--help"], standalone_mode=False) or 0
+        with progress_bar():
+            code = app(sys.argv[1:] or ["--help"], standalone_mode=False) or 0
         print(end="", flush=True)
         sys.exit(code)
     except CharlmError as error:

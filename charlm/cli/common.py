@@ -3,12 +3,14 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from charlm import waiting
 from charlm.errors import CharlmError
 
 PresetName = Annotated[str, Argument(metavar="PRESET", help="One of `charlm presets`, or a model's .py file.")]
@@ -50,6 +52,25 @@ def say(*lines: str) -> None:
 def tell(*sentences: str) -> None:
     for sentence in sentences:
         print(_spelt_out(sentence), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """On a terminal, long work in this block gets a line with a bar, which goes when the work ends."""
+    width = 0
+
+    def draw(words: str, share: float) -> None:
+        nonlocal width
+        line = f"{_spelt_out(words)[:45]} [{'#' * round(20 * share):<20}] {share:.0%}" if share < 1 else ""
+        if (line or width) and sys.stderr.isatty():
+            print(f"\r{line:<{width}}\r", end="", file=sys.stderr, flush=True)
+            width = len(line)
+
+    try:
+        with waiting.watched(draw):
+            yield
+    finally:
+        draw("", 1)
 
 
 def write(sample: str) -> None:

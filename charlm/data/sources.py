@@ -33,6 +33,10 @@ class Source:
         return isinstance(self.origin, Download)
 
     @property
+    def megabytes(self) -> int:
+        return self.origin.megabytes if isinstance(self.origin, Download) else 0
+
+    @property
     def available(self) -> bool:
         """Whether it opens without a network."""
         return not isinstance(self.origin, Download) or self.origin.present

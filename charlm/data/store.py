@@ -16,15 +16,15 @@ KEY_LENGTH = 12  # so much of its hash names a corpus in a URL, and so on a slid
 def keep(corpus: Corpus) -> None:
     """Store the clean text or sound, so that a run no longer depends on the user's file."""
     if kept(corpus.hash) is None:
-        write_atomic(_path(corpus.hash), to_json(corpus), durable=True)
+        write_atomic(_path(corpus.hash), _to_json(corpus), durable=True)
 
 
-def to_json(corpus: Corpus) -> bytes:
+def _to_json(corpus: Corpus) -> bytes:
     if corpus.kind != "sound":
         return json.dumps(asdict(corpus), ensure_ascii=False).encode()
     from charlm.data.audio import stored
 
-    return json.dumps(stored.to_json(corpus)).encode()
+    return stored.to_json(corpus)
 
 
 def kept(hash: str) -> Corpus | None:
@@ -43,7 +43,7 @@ def _parse(file: Path, *_version: int) -> Corpus:
     if fields["kind"] == "sound":
         from charlm.data.audio import stored
 
-        return stored.from_json(fields)
+        return stored.from_fields(fields)
     return Corpus(**{**fields, "notes": tuple(fields["notes"]), "files": tuple(fields.get("files", ()))})
 
 

@@ -1,5 +1,6 @@
 """A run as one zip file. An archive comes from someone else: only known files are read, and each is checked."""
 
+import json
 import re
 import time
 import zipfile
@@ -11,8 +12,10 @@ from typing import IO
 from pydantic import BaseModel
 
 from charlm.data import store as corpora
+from charlm.data.audio import stored
 from charlm.data.corpus import Corpus
 from charlm.data.reading import check_size
+from charlm.data.sources import credit
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
 from charlm.own import trust
@@ -42,14 +45,18 @@ class _Text(BaseModel, defer_build=True):
 
 def contents(run: Run, corpus: bool = False, samples: bool = False) -> list[str]:
     """What an export holds, in words."""
+    sound, makers = run.data.kind == "sound", credit(*(data.source for data in (run.data, *run.record.earlier)))
+    written = not (sound or _private(run, corpus or samples))
     held = [
         f"the settings, the name of the corpus ({run.data.name}) and the vocabulary with its counts",
+        "the labels of the recordings" if sound and run.tokenizer.spec()["words"] else None,
         f"the model's code, {code.name}" if (code := run.settings.family.code) else None,
         *(f"the name of a corpus that it was trained on before ({data.name})" for data in run.record.earlier),
-        f"{len(run.snapshots)} snapshots of the weights",
-        "the loss curves" + ("" if _private(run, corpus or samples) else ", and the samples written while training"),
+        f"{len(run.snapshots)} snapshots of the weights" + ", which can imitate the recordings" * sound,
+        "the loss curves" + ", and the samples written while training" * written,
         "the state to resume from" if _resumes(run) else None,
         f"the corpus {run.data.name}, whole" if corpus and run.corpus() is not None else None,
+        makers and f"a credit, to keep with it: {makers}",
     ]
     return [what for what in held if what]
 
@@ -82,7 +89,7 @@ def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False, sam
         raise CharlmError(f"The run {run.name!r} is still {run.status}: pause it, or let it end, before exporting.")
     if store.disk_bytes(run) > MAX_BYTES:
         raise CharlmError(f"The run {run.name!r} is larger than an archive's limit of {MAX_BYTES / 1e9:.0f} GB.")
-    text = run.dataset().corpus.text if corpus else None  # says so if the corpus is not here
+    whole = run.dataset().corpus if corpus else None  # says so if the corpus is not here
     _check_run(run)  # now, and not only on the other computer
     held = contents(run, corpus, samples)
     record = run.record.model_copy(update={"status": run.status, "owner": None})
@@ -97,8 +104,9 @@ def export_run(run: Run, file: Path | str | IO[bytes], corpus: bool = False, sam
             archive.writestr(METRICS, without_samples(lines) if _private(run, corpus or samples) else lines)
         for path in weights:  # which hardly shrink
             archive.writestr(path.relative_to(run.folder).as_posix(), patiently(path.read_bytes), zipfile.ZIP_STORED)
-        if text is not None:
-            archive.writestr(CORPUS, _Text(text=text).model_dump_json())
+        if whole is not None:
+            sound = whole.kind == "sound"
+            archive.writestr(CORPUS, stored.to_json(whole) if sound else _Text(text=whole.text).model_dump_json())
     return held
 
 
@@ -182,10 +190,15 @@ def _check_run(run: Run) -> None:
 
 
 def _corpus(content: bytes, data: Data, label: str) -> Corpus:
-    text = _Text.model_validate_json(content).text
-    plain = Corpus(data.name, data.kind, text, data.source, data.encoding, data.column)
-    corpus = plain if plain.hash == data.hash else replace(plain, repeats=True)  # the hash holds the rule of the split
+    corpus: Corpus
+    if data.kind == "sound":
+        corpus = replace(stored.from_fields(json.loads(content)), name=data.name, source=data.source)
+    else:
+        text = _Text.model_validate_json(content).text
+        plain = Corpus(data.name, data.kind, text, data.source, data.encoding, data.column)
+        corpus = plain if plain.hash == data.hash else replace(plain, repeats=True)  # the hash holds the split's rule
     if corpus.hash != data.hash:
         raise CharlmError(f"{label} is damaged: its corpus is not the one that its run was trained on.")
-    check_size(corpus)
+    if data.kind != "sound":
+        check_size(corpus)
     return corpus

@@ -4,12 +4,14 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from charlm.data.audio.corpus import Sounds
 from charlm.data.corpus import Corpus
 from charlm.data.reading import File, ReadAs
 from charlm.data.sources import SOURCES, load_corpus
 from charlm.data.store import KEY_LENGTH
 from charlm.errors import CharlmError
 from charlm.runs import store
+from charlm.runs.corpora import stored_corpus
 from charlm.runs.record import Data
 from charlm.runs.run import Run
 from charlm.talks import store as talks
@@ -17,7 +19,7 @@ from viz.ui import controls, page, url
 
 DEFAULT = "names"
 MOST_HELD = 20
-MOST_HELD_BYTES = 120 * 2**20
+MOST_HELD_BYTES = 240 * 2**20
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class OwnFile:
 
 
 # In the server's memory only, newest last: a reload finds them again, and the disk sees none until it is trained on.
-_held: dict[str, tuple[Corpus, OwnFile]] = {}
+_held: dict[str, tuple[Corpus, OwnFile | None]] = {}
 _holding = threading.Lock()
 
 
@@ -48,16 +50,24 @@ def select_data(key: str) -> None:
     url.update(data=key)
 
 
-def hold(corpus: Corpus, file: OwnFile) -> None:
-    """Offer a user's corpus in the list, in place of any other reading of the same file, and choose it."""
+def hold(corpus: Corpus, file: OwnFile | None = None) -> None:
+    """Offer a user's corpus in the list, in place of any other reading of the same file, and choose it.
+
+    Sound is read in one way only, and so is held without its files.
+    """
     with _holding:
         for key, (_, other) in list(_held.items()):
-            if other.files == file.files or key == data_key(corpus):
+            if (other and file and other.files == file.files) or key == data_key(corpus):
                 del _held[key]
         _held[data_key(corpus)] = corpus, file
-        while len(_held) > MOST_HELD or sum(each.size for _, each in _held.values()) > MOST_HELD_BYTES:
+        while len(_held) > MOST_HELD or sum(map(_size, _held.values())) > MOST_HELD_BYTES:
             del _held[next(iter(_held))]
     select_data(data_key(corpus))
+
+
+def _size(entry: tuple[Corpus, OwnFile | None]) -> int:
+    corpus, file = entry
+    return sum(clip.samples.nbytes for clip in corpus.clips) if isinstance(corpus, Sounds) else file.size if file else 0
 
 
 def held(key: str) -> Corpus | None:
@@ -68,8 +78,19 @@ def file_of(corpus: Corpus) -> OwnFile | None:
     return _held.get(data_key(corpus), (None, None))[1]
 
 
-def pick_corpus(width: int = 240, on_change: Callable[[], object] = lambda: None) -> Corpus:
-    """The list of corpora, and the chosen one. One that does not open gives way to the default, with a note."""
+def usual_sound() -> str:
+    """The built-in sound to show where none is chosen. It needs no download."""
+    return "digits" if SOURCES["digits"].available else "notes"
+
+
+def pick_corpus(
+    width: int = 240, on_change: Callable[[], object] = lambda: None, sound: bool | None = False, default: str = DEFAULT
+) -> Corpus:
+    """The list of corpora, and the chosen one. One that does not open gives way to the default, with a note.
+
+    It lists those that are `sound`, those that are not, or with None all.
+    """
+    default = usual_sound() if sound else default
     own: dict[str, Corpus | Run] = {key: corpus for key, (corpus, _) in reversed(_held.copy().items())}
     for run in store.scan()[0]:
         if run.data.source not in SOURCES:
@@ -80,15 +101,18 @@ def pick_corpus(width: int = 240, on_change: Callable[[], object] = lambda: None
     for key, name in names.items():
         labels[key] = f"{name} ({key[:6]})" if name in labels.values() else name
 
+    if sound is not None:
+        labels = {key: label for key, label in labels.items() if _is_sound(key, own.get(key)) == sound}
+
     if len(asked := url.view().params.get("data", "")) == 64:  # a whole hash
         url.pin(data=asked[:KEY_LENGTH])
-    key, _ = controls.choice("data", labels, url.chosen("data") or DEFAULT)
+    key, _ = controls.choice("data", labels, url.chosen("data") if url.chosen("data") in labels else default)
     try:
         corpus = load_corpus(key) if key in SOURCES else _open(key, own.get(key))
     except CharlmError as error:
-        page.note(f"{error} Showing {DEFAULT} instead.")
+        page.note(f"{error} Showing {default} instead.")
         url.pin(data=None)
-        key, corpus = DEFAULT, load_corpus(DEFAULT)
+        key, corpus = default, load_corpus(default)
     if key in SOURCES:
         labels[key] = key  # it has been downloaded by now
     if key != DEFAULT:
@@ -100,6 +124,11 @@ def pick_corpus(width: int = 240, on_change: Callable[[], object] = lambda: None
 
     controls.select("Data", "data", labels, key, width=width, on_change=changed)
     return corpus
+
+
+def _is_sound(key: str, own: Corpus | Run | None) -> bool:
+    about = own.data if isinstance(own, Run) else own or SOURCES.get(key) or stored_corpus(key)
+    return about is not None and about.kind == "sound"
 
 
 def _name(about: Corpus | Data) -> str:

@@ -5,14 +5,16 @@ import inspect
 import re
 import textwrap
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from charlm import waiting
 from charlm.config import ModelSettings
+from charlm.data import sources
 from charlm.errors import CharlmError
 from charlm.own.trust import Untrusted
 from viz import terms
@@ -33,6 +35,7 @@ class Slots:
     tabs: DeltaGenerator
     hint: DeltaGenerator
     notes: DeltaGenerator
+    progress: DeltaGenerator
     remarks: list[Remark] = field(default_factory=list)  # what the page has said, for a rehearsal
 
 
@@ -44,8 +47,8 @@ def lay_out() -> None:
         with st.container(horizontal=True, vertical_alignment="center", gap="medium", wrap=False, key="guide"):
             tabs = st.container(width="content")
             hint = st.container(horizontal=True, vertical_alignment="center", wrap=False, key="hint")
-        notes = st.container(gap=None)
-    st.session_state["slots"] = Slots(title, actions, tabs, hint, notes)
+        notes, progress = st.container(gap=None), st.container(key="progress").empty()
+    st.session_state["slots"] = Slots(title, actions, tabs, hint, notes, progress)
     url.view().note = note
 
 
@@ -89,6 +92,18 @@ def note(sentence: str) -> None:
     """A quiet line under the title, as plain text."""
     _remember(Remark(sentence, serious=False))
     slots().notes.html(f'<p class="note" role="status">{terms.explained(sentence)}</p>')
+
+
+def credit(*corpora: str | None) -> None:
+    """Name the makers of these built-in corpora, where they ask for that."""
+    if makers := sources.credit(*corpora):
+        slots().notes.html(f'<p class="credit">Recordings: {html.escape(makers)}</p>')
+
+
+def with_progress() -> AbstractContextManager[None]:
+    """Long work in this block gets a bar, which floats over the page."""
+    place = slots().progress
+    return waiting.watched(lambda words, share: place.progress(share, literal(words)) if share < 1 else place.empty())
 
 
 def message(sentence: str, kind: str = "") -> None:
@@ -138,7 +153,7 @@ def literal(content: str) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", "\\\\\\1\u2060", content)  # the joiner breaks up links and :directives:
 
 
-def explain(markdown: str, *sources: Any, model: ModelSettings | None = None) -> None:
+def explain(markdown: str, *shown: Any, model: ModelSettings | None = None) -> None:
     """The closed expander: formulas (Markdown with $TeX$), the page's terms, the model's code, and other source."""
     if url.presenting():
         return
@@ -154,7 +169,7 @@ def explain(markdown: str, *sources: Any, model: ModelSettings | None = None) ->
     if model:
         expander.caption("The model's code")
         expander.code(model_code(model), language="python")
-    for source in sources:
+    for source in shown:
         is_layer = inspect.isclass(source) and hasattr(source, "forward")
         expander.code(class_code(source) if is_layer else textwrap.dedent(inspect.getsource(source)), language="python")
 

@@ -33,6 +33,11 @@ def run_label(run: Inspectable) -> str:
     return run.label
 
 
+def hears(run: Inspectable) -> bool:
+    """Whether it is a model of sound."""
+    return run.data is not None and run.data.kind == "sound"
+
+
 def example_run(name: str) -> Run:
     """A shipped run, even if the user has one of the same name."""
     return Run(paths.bundled() / "examples" / name)
@@ -72,6 +77,7 @@ def _pick(
     label: str = "Run",
     unstarted: bool = False,
     opens_on_example: bool = False,
+    sound: bool = False,
     **widget: Any,
 ) -> Any:
     """Those on offer have a snapshot, and pass `accepts`.
@@ -79,13 +85,14 @@ def _pick(
     Only the key "run" follows the user from page to page. Another key gives a page a second run, whose step
     is `KEY_step`.
     With `unstarted`, the run may have no snapshot yet, or code that is not trusted. With `opens_on_example`, the
-    example comes before the latest run until one is chosen.
+    example comes before the latest run until one is chosen. Models of sound are offered only with `sound`.
     """
     chosen = url.chosen(key)
     wanted = url.get(key, chosen or "")
     own = [run for run in store.list_runs(cells=True) if store.CELL not in run.tags or wanted in (run.id, run.name)]
     everything: list[Inspectable] = [*own, *models, *store.examples()]
-    runs = [run for run in everything if (unstarted or run.snapshots) and (not accepts or accepts(run))]
+    runs = [run for run in everything if (unstarted or run.snapshots) and (sound or not hears(run))]
+    runs = [run for run in runs if not accepts or accepts(run)]
     if not runs:
         raise CharlmError(f"There is no run to show yet: train {needs if accepts else 'one'} on the Train page.")
     latest = _latest(runs, example)
@@ -93,7 +100,8 @@ def _pick(
         latest = next((run for run in runs if run.id == example), latest)
     run = next((run for run in runs if run.id == wanted), latest)
     if chosen and chosen not in (LATEST, run.id):
-        run = _find(chosen, runs, latest, needs, key, everything)
+        of_sound = any(chosen in (other.id, other.name) and hears(other) for other in everything)
+        run = _find(chosen, runs, latest, "a model of text" if of_sound and not sound else needs, key, everything)
     url.pin(**{key: url.chosen(key) or run.id})  # so that a copy of the address shows the same later
 
     if not url.offer(key, label):  # a slide without the list still says what it shows
@@ -103,6 +111,8 @@ def _pick(
     listing = controls.listing(names) | {"index": list(names).index(run.id), "width": 270}
     step = "step" if key == "run" else f"{key}_step"
     controls.bind(st.selectbox, label, key, run.id, lambda: url.update(**{step: None}), **listing, **widget)
+    if isinstance(run, Run):
+        page.credit(*(data.source for data in (run.data, *run.record.earlier)))
     if not unstarted and isinstance(run, Run):
         run.check_code()
     return run
