@@ -122,6 +122,8 @@ class Settings(_with_fields(ModelSettings, TRAINING), ModelSettings):  # type: i
 
     def applies(self, name: str) -> bool:
         """Whether a setting has any effect beside the others."""
+        if name == "tokenizer" and self.family.hears:
+            return False
         return all(getattr(self, other) in values for other, values in use(name, self).when.items())
 
     def relevant(self) -> dict[str, Any]:
@@ -208,7 +210,7 @@ def reference() -> list[dict[str, str]]:
     def where(name: str) -> str:
         return "; ".join(f"{other}: {', '.join(map(str, values))}" for other, values in use(name).when.items())
 
-    fields = Settings.model_fields.items()
+    fields = [(name, field) for name, field in Settings.model_fields.items() if use(name).when.get("model") != []]
     return [{"name": n, "values": allowed(n), "applies": where(n), "help": str(f.description)} for n, f in fields]
 
 

@@ -1,5 +1,6 @@
 """From logits to text: many samples at once, each with random numbers of its own."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from charlm.fast.decoding import Decoder
 MAX_SAMPLES, MAX_TOKENS, MAX_TOTAL = 100_000, 100_000, 20_000_000
 POSITIONS_AT_ONCE, NUMBERS_AT_ONCE = 16_384, 10_000_000  # these bound the memory, however many samples are asked for
 TAPED_TOKENS = 100  # a tape pays when so many tokens follow
+NOT_FINITE = "This model's logits are not finite, so it cannot be sampled: try an earlier step."
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,22 @@ def probabilities(logits: Tensor, how: Sampling) -> Tensor:
     return logits.masked_fill((logits < least) | tied & (tied.cumsum(-1) > room), -torch.inf).softmax(-1)
 
 
+def random_numbers(seed: int, position: int, samples: int, ahead: int = 1) -> np.ndarray:
+    """(samples, ahead), for this position and the next. Each depends on the seed, its sample and its position alone."""
+    return np.random.default_rng([seed, position]).random((samples, ahead))
+
+
 def draw(p: Tensor, samples: Tensor, seed: int, position: int) -> Tensor:
-    """One token for each row of `p`. A sample's random number depends on the seed, its index and the position alone."""
-    numbers = np.random.default_rng([seed, position]).random(int(samples[-1]) + 1)
-    steps = p.cumsum(-1)
-    return torch.searchsorted(steps, torch.from_numpy(numbers)[samples, None] * steps[:, -1:], right=True)[:, 0]
+    """One token for each row of `p`."""
+    return _drawn(p, random_numbers(seed, position, int(samples[-1]) + 1)[samples.numpy(), 0])
+
+
+def _drawn(p: Tensor, numbers: np.ndarray) -> Tensor:
+    steps = p.cumsum(-1).numpy()
+    total = steps[:, -1]
+    if math.isnan(total.sum()):
+        raise CharlmError(NOT_FINITE)
+    return torch.from_numpy((steps > (numbers * total)[:, None]).argmax(-1))
 
 
 @dataclass(slots=True)
@@ -128,9 +141,18 @@ def begin(model: nn.Module, family: Family, codec: Codec, prompt: str, n: int, h
 
 
 def generate(
-    decoder: Decoder, samples: list[int], first: list[int], positions: range, stops: list[int], how: Sampling
+    decoder: Decoder,
+    samples: list[int],
+    first: list[int],
+    positions: range,
+    stops: list[int],
+    how: Sampling,
+    ahead: int = 1,
 ) -> Iterator[tuple[list[int], list[int]]]:
-    """For each position: the samples still going, and the tokens that they drew. `first` are any drawn before."""
+    """For each position: the samples still going, and the tokens that they drew. `first` are any drawn before.
+
+    Random numbers are made for `ahead` positions at a time.
+    """
     going = torch.tensor(samples)
     rows = torch.zeros_like(going) if stops else torch.arange(len(samples))  # the decoder's row of each sample
 
@@ -149,9 +171,12 @@ def generate(
             decoder.logits(repeats=False)
             rows = advance(torch.tensor(first))
     for position in positions:
+        if not (at := (position - positions.start) % ahead):
+            numbers = random_numbers(how.seed, position, int(going[-1]) + 1, ahead)
         with torch.inference_mode():
             logits = decoder.logits(repeats=not stops and positions.stop - position >= TAPED_TOKENS)
-            tokens = draw(_finite(probabilities(logits.cpu(), how))[rows], going, how.seed, position)
+            p = probabilities(logits.cpu(), how)
+            tokens = _drawn(p[rows] if stops else p, numbers[going.numpy(), at])
             if stops:
                 on = (tokens[:, None] != torch.tensor(stops)).all(1)
                 going, rows, tokens = going[on], rows[on], tokens[on]
@@ -213,5 +238,5 @@ def _batches(samples: list[Sample], most: int) -> list[list[int]]:
 
 def _finite(p: Tensor) -> Tensor:
     if p.isnan().any():
-        raise CharlmError("This model's logits are not finite, so it cannot be sampled: try an earlier step.")
+        raise CharlmError(NOT_FINITE)
     return p

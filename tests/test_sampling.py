@@ -25,6 +25,8 @@ FAMILIES = {
     "wavenet": {"model": "wavenet"},
     "wavenet-bug": {"model": "wavenet", "batchnorm_bug": True},
     "gated": {"model": "gated-wavenet", "norm": "layer", "n_layer": 2},
+    "gated-bare": {"model": "gated-wavenet", "norm": "none", "kernel_size": 3, "gated": False, "residual": False},
+    "gated-too-deep": {"model": "gated-wavenet", "norm": "layer", "n_layer": 4},
     **{cell: {"model": "rnn", "cell": cell, "n_layer": 2} for cell in ("rnn", "gru", "lstm")},
     "learned": TRANSFORMER,
     "rotary-mixed": TRANSFORMER | {"positions": "rotary", "token_mix": 2},
@@ -187,7 +189,7 @@ def test_cached_and_replayed_logits_are_those_of_the_whole_window(family, prompt
             expected = made.model(ids[:, :end][:, -made.block_size :])[:, -1]
             torch.testing.assert_close(reader.logits(repeats=True), expected, atol=2e-5, rtol=0)
             reader.add(ids[:, end])
-    assert made.s.model == "rnn" or reader.proved
+    assert made.s.model in ("rnn", "gated-wavenet") or reader.proved
 
 
 def test_a_local_model_reads_each_token_once():

@@ -42,7 +42,9 @@ def evaluate(
     if json:
         print_json({"loss": loss, "tokens": tokens, "bits_per_character": bits})
     else:
-        print(f"{split} loss {loss_text(loss, 4)} over {tokens:,} tokens ({loss_text(bits)} bits per character)")
+        print(
+            f"{split} loss {loss_text(loss, 4)} over {tokens:,} tokens ({loss_text(bits)} bits per {opened.data.unit})"
+        )
 
 
 def score(run: RunName, text: Annotated[str, Argument(metavar="TEXT")], step: Step = None, json: Json = False) -> None:

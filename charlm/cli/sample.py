@@ -2,11 +2,14 @@
 
 import codecs
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from charlm.cli.common import Json, RunName, Step, print_json, tell, write
+from charlm.cli.speaking import say_aloud
+from charlm.errors import CharlmError
 
 if TYPE_CHECKING:
     from charlm.runs.inspectable import Inspectable
@@ -18,21 +21,34 @@ def sample(
     prompt: Annotated[str, Option(help="How each sample starts.")] = "",
     n: Annotated[int | None, Option("-n", help="How many samples. Default: 10 items, or one text.")] = None,
     max_tokens: Annotated[int | None, Option(help="The most tokens to add to the prompt.")] = None,
-    temperature: Annotated[float, Option(help="Lower is safer, higher is more varied. 0 takes the likeliest.")] = 1.0,
+    temperature: Annotated[
+        float | None,
+        Option(help="Lower is safer, higher is more varied. 0 takes the likeliest. Default: 1, or 0.95 for sound."),
+    ] = None,
     top_k: Annotated[int | None, Option(help="Draw only from this many of the likeliest tokens.")] = None,
     top_p: Annotated[float | None, Option(help="Draw only from the likeliest tokens that add up to this.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same text. Default: a new one.")] = None,
     chat: Annotated[bool, Option("--chat", help="Put the prompt into the model's chat template.")] = False,
     stop: Annotated[str | None, Option(help="End a sample before this string.")] = None,
     only_new: Annotated[bool, Option("--only-new", help="Leave out repeats, and items of the data.")] = False,
+    label: Annotated[list[str] | None, Option(help="For sound: a word to say, or a voice. Repeat it for more.")] = None,
+    seconds: Annotated[float | None, Option(help="For sound: a clip's length. Default: as in training.")] = None,
+    wav: Annotated[Path | None, Option(metavar="FOLDER", help="For sound: where the WAV files go.")] = None,
     step: Step = None,
     json: Json = False,
 ) -> None:
-    """Write text with a run's model."""
+    """Write text, or make sound, with a run's model."""
     from charlm.data.typed import fit_whole
     from charlm.runs.pulled import open_model
 
     opened = open_model(run)
+    if opened.settings.family.hears or label or wav or seconds is not None:
+        if opened.settings.family.hears and (prompt or max_tokens is not None or chat or stop is not None or only_new):
+            raise CharlmError("--prompt, --max-tokens, --chat, --stop and --only-new are for text, and this is sound.")
+        how = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "seed": seed, "step": step}
+        say_aloud(opened, label or [], wav, json, seconds=seconds, n=1 if n is None else n, **how)
+        return
+    temperature = 1.0 if temperature is None else temperature
     fitted = fit_whole(opened.tokenizer, opened.tokenizer.chat(prompt) if chat else prompt)
     tell(*filter(None, [fitted.note]))
     items = opened.tokenizer.boundary is not None

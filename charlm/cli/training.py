@@ -101,9 +101,11 @@ def progress_bar(run: "Run") -> Iterator[Callable[[int, float | None], None]]:
 
 
 def _train(run: "Run", json: bool) -> None:
+    from charlm.data.sources import credit
     from charlm.runs.foreground import resume
     from charlm.runs.outcome import loss_text
 
+    tell(*filter(None, [credit(run.data.source)]))
     code, known = 0, run.record.notes
     try:
         with progress_bar(run) as show:
@@ -124,7 +126,7 @@ def _train(run: "Run", json: bool) -> None:
             losses = f"train loss {loss_text(record.train_loss, 4)}, val loss {loss_text(record.val_loss, 4)}"
             if record.val_margin is not None:
                 losses += f" ± {loss_text(record.val_margin, 2)} on only {record.data.splits['val']:,} tokens"
-            bits = f"{loss_text(run.bits_per_character(record.val_loss))} bits per character"
+            bits = f"{loss_text(run.bits_per_character(record.val_loss))} bits per {run.data.unit}"
             say(f"At step {record.result_step:,}: {losses} ({bits})")
         if record.parent and record.earlier_loss is not None:
             before = record.parent.earlier_loss

@@ -7,6 +7,7 @@ from torch import Tensor
 from charlm.config import ModelSettings
 from charlm.data.dataset import Dataset
 from charlm.data.rows import count_rows, edges
+from charlm.models.conditions import level
 from charlm.sizes import evaluated_at_once
 
 IGNORE = -1
@@ -20,15 +21,19 @@ class Rows:
         self.block_size, self.windowed, self.boundary = s.block_size, s.family.windowed, dataset.tokenizer.boundary
         self.targets, self.count = dataset.splits[split].targets, count_rows(dataset, s, split)
         self.at_once = evaluated_at_once(s, dataset.tokenizer.vocab_size, device)
-        self.ids = torch.from_numpy(dataset.splits[split].ids).to(device)
+        self.ids = torch.from_numpy(dataset.splits[split].inputs).to(device)
+        self.hears, self.lead_in = s.family.hears, s.family.lead_in
         self.index = torch.arange(s.block_size + 1, device=device)
         if not self.windowed:
             self.edges = torch.from_numpy(edges(dataset, split, s)).to(device)
             if self.boundary is not None and not s.family.packs:  # no longer than the longest item needs
                 self.index = self.index[: int(self.edges.diff().max()) + 1]
 
-    def batch(self, rows: Tensor, offset: Tensor | int = 0) -> tuple[Tensor, Tensor]:
-        """The given rows. Training slides running text along by an `offset`, so that each epoch cuts it anew."""
+    def batch(self, rows: Tensor, offset: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The given rows. Training slides running text along by an `offset`, so that each epoch cuts it anew.
+
+        An evaluation has no offset, and gets the family's lead-in before each row.
+        """
         if self.windowed:
             tokens = self.ids[(rows[:, None] + self.index + (1 - self.block_size)).clamp_(min=0)].long()
             window = tokens[:, :-1]  # ids[0] is the pad, so the clamp pads the very first windows
@@ -36,10 +41,13 @@ class Rows:
                 inside = (window != self.boundary).flip(1).cumprod(1).flip(1)
                 window = window.masked_fill(inside == 0, self.boundary)
             return window, tokens[:, -1:]
-        at = (self.edges[rows] + offset)[:, None] + self.index
-        tokens = self.ids[at.clamp(max=self.targets)].long()
-        end = (self.edges[rows + 1] + offset).clamp_(max=self.targets)
-        return tokens[:, :-1], tokens[:, 1:].masked_fill(at[:, 1:] > end[:, None], IGNORE)
+        start, end = (
+            self.edges[each][:, None] + (0 if offset is None else offset[:, None]) for each in (rows, rows + 1)
+        )
+        at = start + torch.arange(-self.lead_in if offset is None else 0, len(self.index), device=self.ids.device)
+        tokens = self.ids[at.clamp(0, self.targets)].long()
+        outside = (at[:, 1:] <= start) | (at[:, 1:] > end.clamp_(max=self.targets))
+        return tokens[:, :-1], (level(tokens) if self.hears else tokens)[:, 1:].masked_fill(outside, IGNORE)
 
     def subset(self, targets: int | None = None) -> Tensor:
         """All rows, or a fixed choice of them with at most so many targets (but one row at least).

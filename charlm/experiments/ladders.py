@@ -9,7 +9,7 @@ from typing import Any
 
 from charlm.config import Settings
 from charlm.data.corpus import Corpus
-from charlm.data.dataset import prepare
+from charlm.data.preparing import prepare_for
 from charlm.data.rows import count_rows
 from charlm.errors import CharlmError
 from charlm.experiments.design import Design, check_size
@@ -138,7 +138,7 @@ def outline(name: str) -> Experiment:
 def _settings(rung: Rung, corpus: Corpus, steps: int, parameters: int | None) -> Settings:
     """A row of a sequence model holds many targets, so batch and steps are set to meet the shared token budget."""
     s = Settings.model_validate(SHARED | rung.values)
-    dataset = prepare(corpus, s.tokenizer, s.bpe_size)
+    dataset = prepare_for(corpus, s)
     if parameters:
         vocab_size = dataset.tokenizer.vocab_size
         widths = (s.model_copy(update={"n_hidden": n}) for n in range(32, 257))

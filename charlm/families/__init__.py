@@ -9,6 +9,7 @@ _REGISTRY = (
     "window.MLP",
     "window.WaveNet",
     "gated.GatedWaveNet",
+    "sound.SoundWaveNet",
     "recurrent.Recurrent",
     "transformer.Transformer",
 )

@@ -38,6 +38,7 @@ class Family(ABC):
     replayable: ClassVar[bool] = False  # its steps may be recorded, which freezes whatever they do in Python
     branches: bool = False  # its blocks take more rows than the ids had, so that rows can branch off within a pass
     packs: ClassVar[bool] = True  # it keeps items apart, so that a row can hold several
+    hears: ClassVar[bool] = False  # it reads sound, and not text
     most_tokens: ClassVar[int | None] = None  # the largest vocabulary that it takes
     code: "Code | None" = None  # the source, if the user wrote it
 
@@ -103,6 +104,11 @@ class Family(ABC):
     def context_length(self) -> int:
         """How many tokens the model takes at once."""
         return self.block_size
+
+    @property
+    def lead_in(self) -> int:
+        """The tokens that an evaluation reads before a row, so that the row's first targets have their context too."""
+        return 0
 
     def window(self, ids: Sequence[int], pad: int) -> list[int]:
         """What the model is given of some tokens: the latest, which for a window model are padded to a full window."""

@@ -1,5 +1,6 @@
 """The gated WaveNet family."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from charlm.families import diagram
@@ -12,6 +13,8 @@ from charlm.roles import Activation, Roles
 
 if TYPE_CHECKING:
     from torch import nn
+
+    from charlm.fast.decoding import Decoder
 
 
 class GatedWaveNet(Family):
@@ -32,25 +35,40 @@ class GatedWaveNet(Family):
     def dilations(self) -> list[int]:
         return [2**layer for layer in range(self.n_layer)] * self.n_stack
 
+    @property
+    def n_condition(self) -> int:
+        return 0
+
+    @property
+    def receptive_field(self) -> int:
+        return 1 + (self.kernel_size - 1) * sum(self.dilations)
+
     def module(self, vocab_size: int, boundary: int | None, pad: int) -> "nn.Module":
         from charlm.models import gated
 
         return gated.GatedWaveNet(self.config(gated.Config, vocab_size=vocab_size, boundary=boundary))
 
     def size(self, vocab_size: int) -> Size:
-        total, T, C = Size(), self.block_size, self.n_embd
-        total.embedding(vocab_size, T, C)
+        total, T, C = self.input_size(vocab_size), self.block_size, self.n_embd
         for _ in self.dilations:
-            total.norm(self.norm, T, C)
-            total.values(T, self.kernel_size * C)
-            for _ in range(2 if self.gated else 1):
-                total.linear(T, self.kernel_size * C, self.n_hidden)
-                total.values(T, self.n_hidden)
-            total.linear(T, self.n_hidden, C)
+            self.add_layer(total, T, self.kernel_size * C + self.n_condition, C, self.n_hidden)
         total.norm(self.norm, T, C)
         total.linear(T, C, self.n_hidden)
         total.output(T, self.n_hidden, vocab_size)
         return total
+
+    def input_size(self, vocab_size: int) -> Size:
+        total = Size()
+        total.embedding(vocab_size, self.block_size, self.n_embd)
+        return total
+
+    def add_layer(self, total: Size, positions: int, joined: int, width: int, hidden: int) -> None:
+        total.norm(self.norm, positions, width)
+        total.values(positions, joined)
+        for _ in range(2 if self.gated else 1):
+            total.linear(positions, joined, hidden)
+            total.values(positions, hidden)
+        total.linear(positions, hidden, width)
 
     def roles(self) -> Roles:
         layers = [f"layers.{i}" for i in range(len(self.dilations))]
@@ -81,7 +99,14 @@ class GatedWaveNet(Family):
         return [[dilation * k for k in range(self.kernel_size)] for dilation in self.dilations]
 
     def reach(self, items: bool) -> int:
-        return min(self.block_size, 1 + (self.kernel_size - 1) * sum(self.dilations))
+        return min(self.block_size, self.receptive_field)
+
+    def decoder(self, model: Any, start: Sequence[int], n: int, items: bool) -> "Decoder":
+        from charlm.fast.gated import QueueDecoder
+
+        if self.receptive_field > self.block_size:  # the queues would remember what has left the window
+            return super().decoder(model, start, n, items)
+        return QueueDecoder(model, start[-self.receptive_field :], n)
 
     def diagram(self) -> Diagram:
         layers = self.roles().blocks

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from charlm.config import Settings
 from charlm.data import store
 from charlm.data.corpus import Corpus
-from charlm.data.dataset import Dataset, prepare
+from charlm.data.dataset import Dataset
 from charlm.data.extending import prepare_with
+from charlm.data.preparing import prepare_for
 from charlm.data.sources import SOURCES, load_corpus
 from charlm.data.tokenizers import Tokenizer
 from charlm.errors import CharlmError
@@ -38,9 +39,8 @@ def dataset_of(name: str, data: Data, s: Settings, tokenizer: Tokenizer, inherit
         raise CharlmError(
             f"This needs the corpus of the run {name!r}, {data.name}, which is not on this computer{fetch}."
         )
-    dataset = (
-        prepare_with(corpus, tokenizer) if inherited else prepare(corpus, s.tokenizer, s.bpe_size, tokenizer.marks)
-    )
+    extended = inherited and not s.family.hears
+    dataset = prepare_with(corpus, tokenizer) if extended else prepare_for(corpus, s, tokenizer.marks)
     if dataset.tokenizer.tokens != tokenizer.tokens:
         raise CharlmError(f"The vocabulary of the run {name!r} does not fit its corpus, {data.name}.")
     return dataset

@@ -129,6 +129,8 @@ class Inspectable(ABC):
         """
         from charlm.sampling import Sampling, most_tokens, stream
 
+        if self.settings.family.hears:
+            raise CharlmError(f"{self.name!r} makes sound, and not text: use its `speak`.")
         if stop == "":
             raise CharlmError("stop must have at least one character.")
         if only_new and (self.tokenizer.boundary is None or self.corpus() is None):

@@ -184,7 +184,7 @@ class Loop:
         """Always from the same random numbers, so that what differs between steps and runs is the model."""
         tokenizer, model = self.run.tokenizer, self.trainer.model
         n, length = (3, text_tokens) if tokenizer.boundary is None else (10, min(tokenizer.sample_length, 64))
-        if self.cell:
+        if self.cell or self.s.family.hears:  # sound takes too long, and is generated from the snapshots
             return {}
         with suppress(CharlmError), evaluating(model):  # a model that is just diverging writes nothing
             return {"samples": sample(model, self.s, tokenizer, "", n, length, Sampling(seed=metrics.SHOWN_SEED))}

@@ -15,8 +15,9 @@ from charlm.config import Settings
 from charlm.data import store as corpora
 from charlm.data.bigram import counted_bigram_loss
 from charlm.data.corpus import Corpus
-from charlm.data.dataset import Dataset, prepare
+from charlm.data.dataset import Dataset
 from charlm.data.extending import former_ids
+from charlm.data.preparing import prepare_for
 from charlm.data.rows import count_rows
 from charlm.data.sources import Given, load_corpus
 from charlm.errors import CharlmError
@@ -82,7 +83,7 @@ def plan(
     """`run_code` says that the user asked to train: only then is a model's file trusted and run."""
     recipe, changes = presets.find_preset(preset), dict(changes or {})
     s = presets.resolve(recipe, changes)
-    dataset = prepare(corpus, s.tokenizer, s.bpe_size)
+    dataset = prepare_for(corpus, s)
     s, remarks = examined(s, dataset, run_code)
     s, notes = size_to_data(recipe, s, changes, dataset)
     check_fit(s, dataset)
@@ -94,9 +95,9 @@ def plan_again(preset: str, s: Settings, data: Data, device: str) -> Plan:
     trust.require(s.family.code)
     if (corpus := find_corpus(data)) is None:
         raise CharlmError(f"This needs the corpus {data.name}, which is no longer on this computer.")
-    dataset = prepare(corpus, s.tokenizer, s.bpe_size)
+    dataset = prepare_for(corpus, s)
     if dataset.splits["train"].targets != data.splits["train"]:  # from before bpe merged across combining marks
-        dataset = prepare(corpus, s.tokenizer, s.bpe_size, marks=False)
+        dataset = prepare_for(corpus, s, marks=False)
     return checked(Plan(preset, s, dataset, devices.resolve(device)))
 
 

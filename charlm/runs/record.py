@@ -35,7 +35,7 @@ class Data(_Stored):
 
     name: Label
     source: Label | None  # the built-in's name; None for the user's own
-    kind: Literal["items", "text"]
+    kind: Literal["items", "text", "sound"]
     hash: str = Field(pattern="^[0-9a-f]{64}$")
     encoding: str | None
     column: str | None
@@ -49,6 +49,11 @@ class Data(_Stored):
     @property
     def listed(self) -> bool:
         return self.kind == "items"
+
+    @property
+    def unit(self) -> str:
+        """What `characters` counts."""
+        return "sample" if self.kind == "sound" else "character"
 
     @property
     def may_be_small(self) -> bool:
@@ -140,7 +145,13 @@ class Record(_Stored):
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
         spec, data = self.tokenizer, self.data
-        expected = (self.settings.tokenizer, 0 if data.kind == "items" else None, data.vocab_size)
+        if self.settings.family.hears != (data.kind == "sound"):
+            raise ValueError("the model does not fit the kind of corpus")
+        expected = (
+            "mu-law" if data.kind == "sound" else self.settings.tokenizer,
+            0 if data.kind == "items" else None,
+            data.vocab_size,
+        )
         tokens = spec.get("tokens")
         if (
             not tokens

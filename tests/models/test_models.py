@@ -87,7 +87,7 @@ def test_the_arithmetic_counts_what_is_built_and_every_parameter_learns(values):
     roles, values = s.family.roles(), trace(model, tokens(3, 16))
     named = [roles.embedding, roles.positions, roles.output, *roles.stream, *roles.blocks, *roles.activations]
     named += [layer.linear for layer in roles.activations.values()] + [f"{name}.wei" for name in roles.attention]
-    assert set(named) - {None} <= set(values)
+    assert set(named) - {None, ""} <= set(values)
 
 
 @pytest.mark.parametrize("training", [False, True])

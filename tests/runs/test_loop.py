@@ -32,7 +32,7 @@ def assert_same(a, b):
     torch.testing.assert_close(a.model().state_dict(), b.model().state_dict(), atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("preset", [name for name in PRESETS if "gpu" not in name])
+@pytest.mark.parametrize("preset", [name for name in PRESETS if "gpu" not in name and "audio" not in name])
 def test_every_preset_trains_on_a_list_and_on_text(tiny, tmp_path, few, preset):
     (tmp_path / "text.txt").write_text(load_corpus("python-docs").text[:3000], encoding="utf-8")
     for run in (tiny(preset, few, steps=2), tiny(preset, tmp_path / "text.txt", kind="text", steps=2)):

@@ -1,6 +1,8 @@
 """A corpus of sound: clips at 8 kHz, with their labels."""
 
 import hashlib
+import io
+import wave
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -41,6 +43,15 @@ class Sounds(Corpus):
     @property
     def seconds(self) -> float:
         return sum(len(clip.samples) for clip in self.clips) / RATE
+
+
+def wav(samples: np.ndarray) -> bytes:
+    """A WAV file of 16 bits, mono, at 8 kHz."""
+    content = io.BytesIO()
+    with wave.open(content, "wb") as file:
+        file.setparams((1, 2, RATE, len(samples), "NONE", ""))
+        file.writeframes(Clip(samples.clip(-1, 1)).pcm.tobytes())
+    return content.getvalue()
 
 
 def _scaled(samples: np.ndarray) -> np.ndarray:

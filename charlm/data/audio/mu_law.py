@@ -1,5 +1,6 @@
 """The codec of sound. A token is a sample's level, and is written as its number."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,10 +34,38 @@ class MuLaw(Tokenizer):
         """The labels of each kind: none, the words, or the speakers and the words."""
         return [list(dict.fromkeys(kind)) for kind in zip(*self.words, strict=True)]
 
+    def choose(self, given: Sequence[str]) -> list[Labels]:
+        """Every combination of these labels, whatever their case. Without a word, all; without a speaker, the first."""
+        if not self.words and not given:
+            return [()]
+        found = [self._find(label) for label in given]
+        words = [name for kind, name in found if kind == len(self.names) - 1] or self.names[-1]
+        if len(self.names) == 1:
+            return [(word,) for word in words]
+        speakers = [name for kind, name in found if kind == 0] or self.names[0][:1]
+        return [(speaker, word) for speaker in speakers for word in words]
+
+    def _find(self, label: str) -> tuple[int, str]:
+        known = sorted(self._numbers, key=lambda each: (each[1] != label, -each[0]))
+        for kind, name in known:
+            if name.casefold() == unicodedata.normalize("NFC", label).strip().casefold():
+                return kind, name
+        there = f"only {quoted([name for _, name in self._numbers], 20)}" if known else "as its sound had none"
+        raise CharlmError(f"This run has no label {quoted([label])}, {there}.")
+
+    def length(self, labels: Labels) -> int:
+        """In samples: as this speaker says the word, or else as anyone does."""
+        if not labels:
+            return self.sample_length
+        alike = [length for word, length in self.words.items() if word[-1] == labels[-1]]
+        return self.words.get(labels) or int(np.median(alike or [self.sample_length]))
+
     def conditions(self, labels: Labels, length: int) -> np.ndarray:
         """What is added to the token before each sample of a clip."""
         if not labels:
             return np.zeros(length, np.int64)
+        if len(labels) != len(self.names) or not set(enumerate(labels)) <= self._numbers.keys():
+            raise CharlmError(f"This run has no clip labelled {quoted(labels)}.")
         first, second, *_ = (*(self._numbers[each] for each in enumerate(labels)), 0)
         return conditions.condition(first, second, np.arange(length) * conditions.END // max(length - 1, 1))
 

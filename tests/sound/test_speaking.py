@@ -1,0 +1,111 @@
+import math
+import wave
+
+import numpy as np
+import pytest
+import torch
+
+import charlm
+from charlm.data.audio.corpus import Clip, Sounds
+from charlm.data.audio.dataset import prepare_sound
+from charlm.runs.foreground import resume
+from charlm.runs.planning import create, plan
+
+PITCHES = {"low": 400, "High": 1600}
+TINY = {"n_embd": 12, "n_hidden": 12, "n_layer": 2, "block_size": 64, "batch_size": 8, "levels": 32}
+
+
+def tone(pitch, take, length=300):
+    """Only the label tells what will come out of the silence at its start."""
+    time = (np.arange(length) - 16).clip(0) / 8000
+    return np.sin(2 * np.pi * pitch * time) * (1 - take * time / 5)
+
+
+def tones(*speakers):
+    voices = [(speaker,) for speaker in speakers] or [()]
+    takes = [(voice, word, take) for voice in voices for word in PITCHES for take in range(10)]
+    return Sounds.of("tones", [Clip(tone(PITCHES[word], take), (*voice, word)) for voice, word, take in takes])
+
+
+def trained(corpus, steps=2, **changes):
+    return resume(create(plan("wavenet-audio", corpus, TINY | {"steps": steps} | changes, "cpu")))
+
+
+def pitch(speech):
+    return np.abs(np.fft.rfft(speech.samples, 8000))[100:].argmax() + 100
+
+
+def test_it_learns_to_say_what_it_is_asked():
+    run = trained(tones(), steps=150)
+    assert run.val_loss < run.data.bigram_loss - 0.5
+    for speech in run.speak(n=3, seed=0):
+        assert len(speech.ids) == 300
+        assert pitch(speech) == pytest.approx(PITCHES[speech.labels[0]], rel=0.1)
+
+
+def test_the_loss_is_that_of_one_pass_over_the_whole_split():
+    run = trained(tones(), steps=10)
+    split = run.dataset().splits["val"]
+    logits = run.model()(torch.from_numpy(split.inputs[:-1])[None])[0]
+    whole = torch.nn.functional.cross_entropy(logits, torch.from_numpy(split.ids[1:]).long())
+    assert run.evaluate() == (pytest.approx(whole.item(), abs=2e-3), 600)
+    assert run.bits_per_character(run.val_loss) == pytest.approx(run.val_loss / math.log(2))
+
+
+@pytest.mark.parametrize("context_stack", [False, True])
+def test_the_probabilities_of_a_moment_are_those_that_it_was_drawn_from(context_stack):
+    run = trained(tones(), steps=10, context_stack=context_stack)
+    (speech,) = run.speak("low", temperature=0)
+    for at in (0, 1, 150, 299):
+        assert run.heard(speech, at).argmax() == speech.ids[at]
+
+
+def test_a_clip_follows_from_the_seed_and_its_place_alone():
+    run = trained(tones())
+    alone, together = run.speak("low", seed=1)[0], run.speak(["low", "high"], seed=1)[0]
+    assert (alone.ids == together.ids).all()
+    assert (alone.ids != run.speak("low", seed=2)[0].ids).any()
+
+
+def test_labels_choose_words_and_voices():
+    run = trained(tones("ann", "bo"))
+
+    def said(*labels):
+        return [speech.labels for speech in run.speak(labels, seconds=0.01)]
+
+    assert said() == [("ann", "low"), ("ann", "High")]
+    assert said("HIGH", "bo", "low") == [("bo", "High"), ("bo", "low")]
+    assert said(("bo", "low")) == [("bo", "low")]
+    with pytest.raises(charlm.CharlmError, match=r"no label 'middle', only 'ann', 'bo', 'low', 'High'"):
+        said("middle")
+
+
+def test_a_recording_without_labels_trains_like_running_text():
+    run = trained(Sounds.of("long", [Clip(tone(440, 0, 4000))]))
+    assert run.data.splits == {"train": 3600, "val": 400, "test": 0}
+    assert not run.settings.global_conditioning
+    assert [len(speech.ids) for speech in run.speak(seconds=0.05)] == [400]
+
+
+def test_copies_of_a_take_stay_on_one_side():
+    corpus = Sounds.of("twice", tones().clips * 2)
+    train, val = ({clip.pcm.tobytes() for clip in prepare_sound(corpus).splits[s].clips} for s in ("train", "val"))
+    assert (len(train), len(val), train & val) == (18, 2, set())
+
+
+def test_the_command_writes_wav_files_and_replaces_none(cli, tmp_path):
+    trained(tones())
+    line = f"sample latest --label low --seconds 0.02 --wav {tmp_path / 'out'} --json"
+    first, second = (cli(line)["samples"][0] for _ in range(2))
+    assert first["labels"] == ["low"]
+    assert first["path"] != second["path"]
+    with wave.open(first["path"]) as file:
+        assert (file.getframerate(), file.getnchannels(), file.getnframes()) == (8000, 1, 160)
+    assert "--wav FOLDER" in cli("sample latest", 2)
+    assert "seconds must be" in cli(f"sample latest --seconds 999 --wav {tmp_path}", 2)
+    assert "writes text" in cli(f"sample names-bigram --wav {tmp_path}", 2)
+
+
+def test_sound_and_text_are_not_mixed_up(cli):
+    assert "names is text" in cli("train wavenet-audio --data names", 2)
+    assert "use the preset wavenet-audio" in cli("train gpt --data notes", 2)
