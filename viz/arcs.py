@@ -63,7 +63,10 @@ def arcs(trace: Trace, labels: Sequence[str], layer: int = 0, head: int = 0, que
         }
     }
     boxes |= {"base": -BOX, "customdata": (places - 1 + shown.start).tolist(), "meta": parts.DECORATION}
-    boxes |= {"hovertext": [f"gets <b>{own[j]:.4f}</b>; click to look from here" for j in places], "hoverinfo": "text"}
+    boxes |= {
+        "hovertext": [f"weight <b>{own[j]:.4f}</b>; click to see what this token looks at" for j in places],
+        "hoverinfo": "text",
+    }
     line_of = QUIET | {"x": centres[places], "mode": "text", "cliponaxis": False}
     figures = [f"<b>{own[j]:.0%}</b>" if own[j] >= 0.025 else "" for j in places]
     traces += [
@@ -75,8 +78,12 @@ def arcs(trace: Trace, labels: Sequence[str], layer: int = 0, head: int = 0, que
 
     chance, guess = trace["logits"][0, query].softmax(-1).max(-1)
     key = int(wei[query].argmax())
-    looks = f"gives {wei[query, key]:.0%} to {parts.strong(parts.token_labels(tokens)[key], theme.BLUE)}"
-    predicts = f"The model predicts <b>{parts.escape(labels[int(guess)])}</b>, with {chance:.0%}." if chance > 0 else ""
+    looks = (
+        f"pays {wei[query, key]:.0%} of its attention to {parts.strong(parts.token_labels(tokens)[key], theme.BLUE)}"
+    )
+    predicts = (
+        f"Next, the model expects <b>{parts.escape(labels[int(guess)])}</b> ({chance:.0%})." if chance > 0 else ""
+    )
     note = {"text": "Grey arcs: what each other token looks at most", "font": {"size": 15, "color": theme.MUTED}}
     return theme.figure(
         traces,

@@ -18,6 +18,13 @@ from viz.parts import QUIET, Spec
 MOST_LAYERS, MOST_HEADS = 6, 8  # in the grid at once
 MOST_CELLS = 32  # a side of a small heatmap
 LONGEST_GUESS = 9  # characters
+SPREADS = {"sharp": "picks out single tokens", "soft": "favours some tokens", "broad": "weighs all tokens alike"}
+PATTERNS = {
+    "itself": "looks at itself",
+    "previous": "looks 1 token back",
+    "the first": "looks at the start",
+    "mirrors": "reads backwards",
+}
 GRID_WIDTH, GRID_HEIGHT = 560, 410  # the grid is laid out in the pixels that it gets on a 1280x720 screen
 
 
@@ -86,7 +93,7 @@ def all_heads(
     named = {"layer": layer, "head": head}
     bar = {"tickvals": [0, 0.5, 1], "len": 1, "ypad": 0, "y": 1, "yanchor": "top", "x": 1.005}
     traces += wei_cells(chosen.wei, chosen.mask, panel=1, showscale=True, colorbar=bar, csv=named)
-    hover = "the model predicts <b>%{text}</b>, with <b>%{z:.4f}</b><extra></extra>"
+    hover = "the model expects <b>%{text}</b> next, with the probability <b>%{z:.4f}</b><extra></extra>"
     predicted = trace["logits"][0, :, None].softmax(-1).max(-1)
     traces += guesses(
         predicted.values, predicted.indices, labels, 2, name="prediction", meta="query", hovertemplate=hover
@@ -100,7 +107,10 @@ def all_heads(
         **place(1, [0.57, edge - 0.015], [0, 1], keys, queries),
         **place(2, [edge, 1], [0, 1], None, queries | {"visible": False, "matches": "y2"}),
         shapes=[frame] + ([] if query is None else [outline(1, (0, len(tokens) - 1), (query, query))]),
-        annotations=[title(1, f"<b>wei</b> of layer {layer}, head {head}: each row adds up to 1"), title(2, "next")],
+        annotations=[
+            title(1, f"Weights (<b>wei</b>) of layer {layer}, head {head}: a row adds up to 1"),
+            title(2, "next"),
+        ],
         margin={"t": 30, "b": 0},
     )
 
@@ -122,18 +132,21 @@ def _grid(wei: Tensor, mask: Tensor, tokens: list[str], layer: int, head: int) -
     starts = list(range(0, len(tokens), stride))
     texts = [parts.visible("".join(tokens[start : start + stride])) for start in starts]
     places = {"x": starts, "y": [[start] for start in starts], "x_label": texts, "y_label": [[text] for text in texts]}
-    traces = []
-    for (i, j), (left, top) in zip(shown, corners.tolist(), strict=True):
+    traces, habits = [], [attention.habit(wei[i, j], int(mask[-1].sum())) for i, j in shown]
+    for (i, j), (left, top), habit in zip(shown, corners.tolist(), habits, strict=True):
         z = np.where(hidden, np.nan, attention.pooled(wei[i, j][None], MOST_CELLS)[0].numpy())
         cells = {"type": "heatmap", "z": z, "x0": left + dx / 2, "dx": dx, "y0": top + dy / 2, "dy": dy}
-        look = {"showscale": False, "hovertemplate": f"layer {i}, head {j}: click to enlarge<extra></extra>"}
+        look = {
+            "showscale": False,
+            "hovertemplate": f"layer {i}, head {j}: click to enlarge{_tip(habit)}<extra></extra>",
+        }
         data = {"name": "all heads", "csv": places | {"layer": i, "head": j}}
         traces.append(cells | look | parts.colour_scale(z, "probability") | data)
 
     box = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (np.nan, np.nan)]) * (width, height)
     border_x, border_y = (corners[:, None] + box).reshape(-1, 2).T
     traces.append(QUIET | {"x": border_x, "y": border_y, "mode": "lines", "line": {"color": theme.FAINT, "width": 1}})
-    words = [_caption(attention.habit(wei[i, j], int(mask[-1].sum())), len(heads)) for i, j in shown]
+    words = [_caption(habit, len(heads)) for habit in habits]
     size = 15 if roomy and len(heads) <= 4 else 14
     below = {"x": corners[:, 0] + width / 2, "y": corners[:, 1] + height + caption / 2, "textfont": {"size": size}}
     traces.append(QUIET | below | {"mode": "text", "text": words, "cliponaxis": False})
@@ -149,13 +162,20 @@ def _grid(wei: Tensor, mask: Tensor, tokens: list[str], layer: int, head: int) -
     return traces, outline(0, (left - 1, left + width + 1), (top - 1, top + height + 1), width=3), x, y
 
 
+def _tip(habit: Habit | None) -> str:
+    if habit is None:
+        return ""
+    return f"<br>It {SPREADS[habit.sharpness]},<br>and looks {habit.distance:.1f} tokens back on average."
+
+
 def _caption(habit: Habit | None, across: int) -> str:
     """One line, which is the shorter the more heads stand side by side."""
     if habit is None:
         return ""
-    back = f"{habit.distance:.{int(habit.distance < 10)}f} back"
-    kind = f"<b>{habit.pattern}</b>" if habit.pattern else habit.sharpness
-    return f"looks {back}, {kind}" if across <= 3 else f"{back}, {kind}" if across == 4 else back
+    distance = f"{habit.distance:.{int(habit.distance < 10)}f}"
+    if across > 4:
+        return f"{distance} back"
+    return f"<b>{PATTERNS[habit.pattern]}</b>" if habit.pattern else f"{'looks ' * (across <= 3)}{distance} tokens back"
 
 
 def guesses(sureness: Tensor, best: Tensor, labels: Sequence[str], panel: int, **trace: Any) -> list[Spec]:

@@ -85,14 +85,14 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
     (T, size), limit = s.q.shape, _largest(s.q, s.k)
     heading = {
         "dot": "<b>q @ kᵀ</b>: how well each query matches each key",
-        "scale": f"<b>Divided by √{size}</b>, so that softmax does not saturate"
+        "scale": f"<b>Divided by √{size}</b>, so that softmax does not pick just one"
         if s.scaled
         else "<b>Scores</b>, as this model scales them"
         if not s.is_dot_times(1)
         else "<b>No scaling</b>: this head leaves its scores as they are",
-        "mask": "<b>No mask</b>: an encoder sees the whole text"
+        "mask": "<b>No mask</b>: every token sees the whole text"
         if s.mask.all() and T > 1
-        else f"<b>Masked</b>: the future {'gets' if s.mask[-1].all() else 'and the far past get'} -inf",
+        else f"<b>Mask</b>: later {'' if s.mask[-1].all() else 'and distant '}tokens get -inf, and so no weight",
         "softmax": "<b>wei</b>: softmax makes each row add up to 1",
     }[stage]
     if stage == "softmax":

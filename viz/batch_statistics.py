@@ -28,7 +28,7 @@ def batch_noise(draws: Mapping[str, ArrayLike], curves: Mapping[int, Mapping[str
         traces.append({"type": "scatter"} | dots | parts.on_panel(panel))
         traces.append(parts.marked_line(colour, sizes == batch) | curve | parts.on_panel(2))
     titles = [named(norm, f": noise <b>{curves[batch][norm]:.2f}</b>") for norm in COLOURS] + ["noise by batch size"]
-    across = {"title": f"feature: the same example in {count} batches", "dtick": 1, "zeroline": False}
+    across = {"title": f"the features of one example, in {count} different batches", "dtick": 1, "zeroline": False}
     along = {"title": "batch size", "type": "log", "tickvals": [2, 8, 32, 128]}
     y: list[parts.Spec] = [{"range": [-2.9, 2.9], "title": "xhat"}, {"range": [-2.9, 2.9]}, {"rangemode": "tozero"}]
     layout = parts.panels(titles, [across, across, along], y, columns=(4, 4, 3), gap=(0.05, 0), title_size=20)
@@ -77,7 +77,7 @@ def trained(
         curve |= {"x": np.asarray(curves[name][0]), "y": np.asarray(curves[name][1])}
         traces.append(curve | {"hovertemplate": f"{name}, step %{{x:,.0f}}: <b>%{{y:.3f}}</b><extra></extra>"})
         top = 1 - row * 0.375
-        text = f"{parts.strong(name, colour)}<br>final val<br><b>{val_losses[name]:.3f}</b>"
+        text = f"{parts.strong(name, colour)}<br>val loss<br><b>{val_losses[name]:.3f}</b>"
         notes.append(
             {"text": text, "xref": "paper", "yref": "paper", "x": 0.43, "y": top - 0.125, "font": {"size": 18}}
         )

@@ -78,7 +78,7 @@ def frontiers(panels: Mapping[Panel, Sequence[Dot]], cost: str) -> go.Figure:
         hover = f"%{{hovertext}}<br>%{{x:,.4~r}} {cost}: <b>%{{y:.3f}}</b><extra></extra>"
         stairs = {"mode": "lines+markers", "line": {"shape": "hv", "color": theme.MUTED, "width": 2}}
         ring = {"size": 25, "symbol": "circle-open", "color": theme.INK, "line": {"width": 2}}
-        legend = {"name": "best frontier: nothing cheaper is better", "showlegend": panel == 0}
+        legend = {"name": "best so far: no run further left has a lower loss", "showlegend": panel == 0}
         traces.append(_places(best, panel) | stairs | legend | {"marker": ring, "hoverinfo": "skip"})
         for chosen, name in ((False, "other runs"), (True, "chosen runs")):
             if some := [dot for dot in dots if dot.chosen == chosen]:

@@ -79,7 +79,7 @@ def slid_tree(slid: Slid, tokens: Sequence[str], position: int, labels: Sequence
     guesses = [labels[i] if np.isfinite(value) else "?" for i, value in zip(best, p, strict=True)]
     colours = [theme.ORANGE if i == position else theme.INK for i in range(len(p))]
     token_row(sketch, guesses, lattice.x[first:], 88, colours)
-    sketch.text(0, 102, "likeliest next", 16, theme.MUTED, "left")
+    sketch.text(0, 102, "prediction", 16, theme.MUTED, "left")
     for x, value in zip(lattice.x[first:], p, strict=True) if lattice.room >= 32 else ():
         sketch.text(x, 117, f"{value:.2f}", 15, theme.MUTED)
     tips = [f"{quoted(tokens[i : i + first + 1])} → {quoted([guesses[i]])} {p[i]:.4f}" for i in range(len(p))]
@@ -108,8 +108,8 @@ def _work(sketch: Sketch, slid: Slid) -> None:
         sketch.tables.append({"series": f"{name}: multiplications", "value": work.multiplications})
     same = f"differ by at most {slid.difference:.0e}" if np.isfinite(slid.difference) else "have diverged"
     same = same if slid.difference else "are identical"
-    sketch.text(WIDTH - 36, 16, f"Same weights: the logits {same}", 16, theme.MUTED, "right")
-    key = f"{parts.tinted('●', theme.BLUE)} shared: computed once, used by this many windows"
+    sketch.text(WIDTH - 36, 16, f"The logits of the two ways {same}", 16, theme.MUTED, "right")
+    key = f"{parts.tinted('●', theme.BLUE)} computed once; its number counts the windows that use it"
     sketch.text(WIDTH - 36, 46, key, 16, theme.MUTED, "right")
 
 
@@ -152,8 +152,8 @@ def receptive_field(lags: Lags, gradients: ArrayLike, tokens: Sequence[str] | No
         sketch.text(at, 426, "0", 16, theme.MUTED)
     sketch.text(0, 398, "gradient", 16, theme.MUTED, "left")
     sketch.text(0, 418, "(log scale)", 16, theme.MUTED, "left")
-    here = f", of which {length:,} are here" if field > length else ""
-    measured = f"{moved.sum():,} inputs have a gradient" if np.isfinite(sizes).all() else "the weights have diverged"
+    here = f", of which {length:,} are drawn" if field > length else ""
+    measured = f"{moved.sum():,} of them affect the output" if np.isfinite(sizes).all() else "the weights have diverged"
     title = f"<b>Receptive field: {field:,} tokens</b>{here}. Measured on {parts.escape(source)}: {measured}."
     sketch.text(0, 14, title, 19, align="left")
     return sketch.figure()

@@ -26,10 +26,10 @@ def contents(
     histogram = {"name": "lengths", "x": starts + (width - 1) / 2, "y": heights, "customdata": spans}
     histogram["csv"] = {"x": starts, "x_label": spans} if width > 1 else {"x": starts}
     histogram |= {"marker": {"color": theme.GREEN}, "hovertemplate": "%{customdata}: <b>%{y:,}</b><extra></extra>"}
-    shown = "The" if len(order) == len(counts) else f"The commonest {len(order)} of"
+    shown = "the" if len(order) == len(counts) else f"the commonest {len(order)} of"
     few = {"dtick": 1, "range": [starts[0] - 2, starts[-1] + 2]} if starts[-1] - starts[0] < 6 else {}
     layout = parts.panels(
-        [f"{shown} {len(counts):,} characters", f"Length of {unit}"],
+        [f"How often each of {shown} {len(counts):,} characters occurs", f"Length of the {unit}"],
         [parts.token_axis([alphabet[i] for i in order], size=18 if len(order) <= 33 else 14), few],
         {"fixedrange": True},
         columns=[2.4, 1],
@@ -63,8 +63,8 @@ def batch(
         traces += _grid(fills, words, panel, ids)
     context = "".join(labels[id] for id in x[row, start : column + 1])[-30:]
     titles = [
-        f"x, {x.shape}: having read {parts.typed(context)}",
-        f"y, the same shifted by one: predict {parts.typed(labels[y[row, column]])}",
+        f"Input x, {x.shape}: the model has read {parts.typed(context)}",
+        f"Targets y, one place further on: it has to predict {parts.typed(labels[y[row, column]])}",
     ]
     return theme.figure(traces, [_table("x", x, labels), _table("y", y, labels)], **_grid_layout(titles, x.shape))
 
@@ -78,8 +78,8 @@ def bigrams(tables: dict[str, np.ndarray], counts: np.ndarray, labels: Sequence[
         cells |= {"showscale": panel == len(tables) - 1, "customdata": None if panel else counts.astype(np.int32)}
         cells["csv"] = {} if panel else {"count": cells["customdata"]}
         traces += parts.heatmap(table, panel=panel, **cells)
-    x = parts.token_axis(labels, title="next")
-    y = parts.token_axis(labels, reverse=True, title={"text": "previous", "standoff": 16})
+    x = parts.token_axis(labels, title="next token")
+    y = parts.token_axis(labels, reverse=True, title={"text": "previous token", "standoff": 16})
     return theme.figure(traces, **parts.panels(list(tables), x, y, gap=(0.1, 0)))
 
 

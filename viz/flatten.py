@@ -59,7 +59,7 @@ def regrouping(before: ArrayLike, after: ArrayLike, tokens: Sequence[str]) -> go
     for name, matrix, step in (("before", x[0], 1), ("after", joined, n)):
         texts = [["".join(tokens[t : t + step])] for t in range(0, T, step)]
         sketch.tables.append(parts.matrix_table(name, matrix, y_label=texts))
-    ending = "One row is left, so the time axis goes: this is the MLP." if n == T else "The numbers keep their order."
+    ending = "With only one row left, this is what an MLP reads." if n == T else "The numbers keep their order."
     sketch.text(WIDTH / 2, HEIGHT - 14, f"Each row holds {n} of the {T} positions. {ending}", 18, theme.MUTED)
     return sketch.figure()
 

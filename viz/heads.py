@@ -41,14 +41,14 @@ def overview(
         names = [f"<b>{layer}.{head}</b>  {shares[layer, head]:.0%}" for layer, head in leaders]
         x |= {"showticklabels": True, "tickvals": np.arange(len(leaders)), "ticktext": names, "tickangle": 0}
         layout = place(0, [0, 0.58], [0.72 if rest else 0.45, 1], x | {"tickfont": {"size": 18, "color": theme.INK}}, y)
-        notes = [title(0, f"Sorted by their weight on <b>{HABITS[habit]}</b>, measured on random tokens read twice")]
+        notes = [title(0, f"Sorted by how much they look at <b>{HABITS[habit]}</b>, in a random text that repeats")]
         if rest:
             across = max(2 * LEADERS, round((2.6 * len(rest)) ** 0.5))
             more, frames, x, y = _tiles(small, hidden, rest, across, chosen, shares, 2)
             traces, shapes, layout = traces + more, shapes + frames, layout | place(2, [0, 0.58], [0, 0.61], x, y)
     traces += wei_cells(s.wei, s.mask, panel=1, csv={"layer": chosen[0], "head": chosen[1]})
     layout |= place(1, [0.68, 1], [0, 1], text_axis(tokens), text_axis(tokens, reverse=True))
-    notes.append(title(1, f"<b>wei</b> of layer {chosen[0]}, head {chosen[1]}"))
+    notes.append(title(1, f"Weights (<b>wei</b>) of layer {chosen[0]}, head {chosen[1]}"))
     return theme.figure(traces, shapes=shapes, annotations=notes, margin={"t": 30, "b": 0}, **layout)
 
 
@@ -118,7 +118,8 @@ def importance(trained: Tensor, silenced: Tensor, labels: Sequence[str], target:
     x = counting | {"title": "layer", "range": [-0.5, change.shape[1] - 0.5], "dtick": 1 + (change.shape[1] > 16)}
     y = counting | {"title": "head", "range": [len(change) - 0.5, -0.5]}
     before, now = (f"{100 * float(p[target]):.3g}%" for p in (trained, after))
-    heading = f"{quote(labels[target])} has {before}. Without layer {chosen[0]}, head {chosen[1]} it has {now}."
+    head = f"layer {chosen[0]}, head {chosen[1]}"
+    heading = f"{quote(labels[target])} has a probability of {before}. Without {head}, it has {now}."
     key = f"{parts.strong('lowers', theme.ORANGE)} or {parts.strong('raises', theme.BLUE)}"
     return theme.figure(
         [*cells, *bars],
@@ -128,7 +129,7 @@ def importance(trained: Tensor, silenced: Tensor, labels: Sequence[str], target:
         title={"text": heading, "font": {"size": 21}, "pad": {"t": 4}},
         shapes=[outline(0, chosen[:1] * 2, chosen[1:] * 2) | {"line": {"color": theme.INK, "width": 2.5}}],
         annotations=[
-            title(0, f"Silencing one head {key} it by so many percentage points"),
+            title(0, f"Switching off one head {key} that probability by this many percentage points"),
             title(1, ", ".join(parts.strong(name, colour) for name, (_, colour) in sides.items())),
         ],
         margin={"t": 62, "b": 0},

@@ -54,20 +54,20 @@ def ladder(experiment: Experiment) -> go.Figure:
         gap=(0.008, 0),
     )
     if experiment.cells:
-        feet = {"x": ("rung, parameters", "right"), "x2": ("mean", "left"), "x3": ("change", "left")}
+        feet = {"x": ("model, parameters", "right"), "x2": ("mean", "left"), "x3": ("change", "left")}
         for axis, (text, anchor) in (feet | {"x4": ("what it writes", "left")}).items():
             place = {"xref": f"{axis} domain", "x": 0, "xanchor": anchor, "yref": "paper", "y": 0, "yanchor": "top"}
             layout["annotations"].append({"text": text, "font": {"color": theme.MUTED}, "yshift": -4} | place)
     margins = {climb.margin is not None for climb in noise.climbs(rungs) if climb}
     luck = (
-        " ± gives a change's 95% interval."
+        " ± is how far luck could move a change (95%)."
         if any(margins)
         else " One seed cannot tell a change from luck." * bool(margins)
     )
     detail = " ".join(experiment.notes) + luck if experiment.cells else "It has not been run yet."
     verdict = noise.verdict(rungs)
     level = [rung.label for i, rung in enumerate(rungs) if verdict.ties and i in (verdict.best, *verdict.ties)]
-    tie = f": {' and '.join(level) if len(level) == 2 else f'{len(level)} rungs'} tie for first" if level else ""
+    tie = f": {' and '.join(level) if len(level) == 2 else f'{len(level)} models'} tie for first" if level else ""
     title = heading(experiment, experiment.title + tie, detail)
     band = {"xref": "paper", "x0": 0, "x1": 1, "layer": "below", "fillcolor": theme.PANEL, "line": {"width": 0}}
     layout["shapes"] = [band | {"y0": row - 0.5, "y1": row + 0.5} for row in range(0, len(rungs), 2)]

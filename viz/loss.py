@@ -45,7 +45,7 @@ def loss_chart(
     if previous:
         points = curves(previous.record, previous.history, axis).val
         loss = previous.record.val_loss  # on the whole split: the curves' subsets differ from run to run
-        name = f"previous: {parts.escape(previous.name[:20])}" + (f", val {loss_text(loss)}" if loss else "")
+        name = f"previous: {parts.escape(previous.name[:20])}" + (f", val loss {loss_text(loss)}" if loss else "")
         traces.append(line(points, name, theme.FAINT, 2.5))
     drawn = [own]
     for child, parent in zip([run, *ancestors], ancestors, strict=False):
@@ -60,7 +60,7 @@ def loss_chart(
         xs, ys = map(np.concatenate, zip(*on_earlier[::-1], strict=True))
         dashed = {"line": {"color": theme.MUTED, "width": 3, "dash": "dash"}}
         traces.append(line((xs, ys), f"validation on {parts.escape(earlier.name[:24])}", "", 0) | dashed)
-    name = f"validation ({history.val_targets:,} targets)" if history.val_targets else "validation"
+    name = f"validation, on {history.val_targets:,} tokens" if history.val_targets else "validation"
     name = f"validation on {parts.escape(record.data.name[:24])}" if earlier else name
     for i, (trained, each) in enumerate(zip(lineage, drawn, strict=True)):
         listed = {"showlegend": i == 0}
@@ -91,7 +91,7 @@ def loss_chart(
         shapes.append(_rule(x0=x, x1=x, y0=0, y1=1, yref="paper"))
         side = "right" if record.result_step > record.step / 2 else "left"
         at = {"x": x, "xanchor": side, "y": 1 if record.status == "diverged" else 0.55, "yref": "paper"}
-        labels.append({"text": f"kept: step {record.result_step:,}"} | at)
+        labels.append({"text": f"best: step {record.result_step:,}"} | at)
 
     start = float(place(record, history, 0, axis))
     cut_short = record.status in ("stopped", "diverged", "failed")

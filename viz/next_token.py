@@ -29,7 +29,7 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
     ids = order[: MOST_BARS if longest <= 2 else max(level, default=8)]
     names, rest = [labels[i] for i in ids], order[len(ids) :]
     shared = {"customdata": ids.tolist(), "showlegend": True, "hovertemplate": "%{y:.4f}", "width": 0.42}
-    model = parts.bars(p[ids], theme.FAINT, name="the model's own", offset=-0.42, text=None, **shared)
+    model = parts.bars(p[ids], theme.FAINT, name="the model's probabilities", offset=-0.42, text=None, **shared)
     drawn = parts.bars(q[ids], name=how, offset=0, textfont={"size": 14 if len(ids) > 14 else 16}, **shared)
     x = parts.token_axis(names, size=22 if max(map(len, names)) <= 2 else 17, fixedrange=True)
     y = parts.probability_axis([p[ids], q[ids]], title="probability")
@@ -38,13 +38,16 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
     crosses |= {"mode": "markers", "marker": {"symbol": "x", "size": 10, "color": theme.RED}}
     tables = []
     if len(rest):  # as one bar they would dwarf the others
-        x["title"] = f"the likeliest {len(ids)} tokens; the other {len(rest):,} share <b>{q[rest].sum():.2f}</b>"
+        x["title"] = (
+            f"the {len(ids)} likeliest tokens; the other {len(rest):,} together have <b>{q[rest].sum():.2f}</b>"
+        )
         sums = [float(p[rest].sum()), float(q[rest].sum())]
         tables = [{"series": [model["name"], how], "y": sums, "x_label": f"the other {len(rest)}"}]
+    lost = f". Cut off: {count:,} of the {len(q):,} tokens" if (count := np.count_nonzero(q == 0)) else ""
     return theme.figure(
         [model, drawn, parts.QUIET | crosses],
         tables,
-        title=f"{heading}: {np.count_nonzero(q):,} of {len(q):,} can be drawn",
+        title=f"{heading}: a blue bar is that token's chance of being drawn{lost}",
         xaxis=x,
         yaxis=y,
         hovermode="x",
@@ -107,10 +110,10 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     ]
 
     titles = [
-        "logits",
+        "scores (logits)",
         f"softmax: p = <b>{chance:.3g}</b>",
-        f"−ln p = <b>{figure_of(loss)}</b>",
-        f"mean of {len(losses):,} = <b>{figure_of(score.loss)}</b>",
+        f"loss: −ln p = <b>{figure_of(loss)}</b>",
+        f"mean of all {len(losses):,} losses = <b>{figure_of(score.loss)}</b>",
     ]
     low, high = min(logits.min(), 0), max(logits.max(), 4)
     room = 0.3 * (high - low)  # for the bars' labels
@@ -128,7 +131,7 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     context = "".join(labels[id] for id in score.contexts[at])
     context = context if len(context) <= CONTEXT_CHARACTERS else "…" + context[-CONTEXT_CHARACTERS:]
     title = (
-        f"context {parts.typed(context)}  →  "
-        f"target {parts.typed(labels[target])}, the model's choice number {score.ranks[at]:,} of {len(labels):,}"
+        f"After {parts.typed(context)} comes {parts.typed(labels[target])}, "
+        f"which the model ranks number {score.ranks[at]:,} of {len(labels):,}"
     )
     return theme.figure(traces, title=title, showlegend=False, margin={"t": 76}, dragmode=False, **layout)

@@ -130,9 +130,9 @@ def bug_and_fix(x: ArrayLike, means: Sequence[ArrayLike], position: int, channel
         frame = {"type": "rect", "x0": channel - 0.6, "x1": channel + 0.6, "line": {"color": colour, "width": 3}}
         shapes.append(frame | parts.refs(side) | {"y0": first - 0.5, "y1": first + count - 0.5})
         shapes.append(frame | parts.refs(2 + side) | {"y0": row - 0.5, "y1": row + 0.5})
-        titles.append(f"{parts.strong(what, colour)}: x.mean({axes}) of {given.shape} is <b>{mean.shape}</b>")
+        titles.append(f"{parts.strong(what, colour)}: x.mean({axes}) turns {given.shape} into <b>{mean.shape}</b>")
         value = f"{mean[0, row, channel]:z.3f}"
-        captions.append(f"{mean.size} means; this one, {value}, is over {parts.strong(f'{count} numbers', colour)}")
+        captions.append(f"{mean.size} means. This one, {value}, averages {parts.strong(f'{count} numbers', colour)}")
     across = BARE | {"range": [-0.7, C - 0.3]}
     blocks = BARE | {"range": [T * B, -1], "domain": [0.31, 1], "tickvals": np.arange(1, T) * B - 0.5}
     blocks |= {"showgrid": True, "gridcolor": theme.MUTED, "gridwidth": 1.5}

@@ -47,7 +47,7 @@ def rate_trials(search: Experiment, suggested: float | None) -> go.Figure:
     return theme.figure(
         [line, marks],
         title=_headline(search, suggested),
-        xaxis={"type": "log", "title": "lr", "range": span, "showgrid": True} | ticks,
+        xaxis={"type": "log", "title": "learning rate, lr", "range": span, "showgrid": True} | ticks,
         yaxis={"title": "val loss", "range": [low - 0.15 * (uniform - low), top], "zeroline": False},
         shapes=shapes,
         annotations=labels,
@@ -65,7 +65,7 @@ def _headline(search: Experiment, suggested: float | None) -> str:
     if done < len(cells):
         return f"It stopped after {done} of {trials}: press Find lr to try again"
     return (
-        f"{trials}. A longer run does best a little below their best rate"
+        f"{trials}. A longer run does best with a slightly lower rate than the best trial's"
         if suggested
         else f"None of {trials} learned anything"
     )

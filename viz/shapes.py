@@ -48,7 +48,7 @@ def layer_blocks(
     sketch.text(0, 13, title, 19, align="left")
     stretched = f"{'widths' if wide > high else 'heights'} stretched {max(wide / high, high / wide):.0f}×"
     scale = "to scale" if wide == high else stretched
-    scale += ", last cut" * bool(cut)
+    scale += ", logits cut short" * bool(cut)
     sketch.text(BLOCKS / 2, TOP - 14, f"batch ↗   time ↓   channels →   {scale}", 15, theme.MUTED)
     for heading, x in COLUMNS.items():
         sketch.text(x, TOP - 14, heading, 15, theme.MUTED, "left")
@@ -109,9 +109,9 @@ def product_blocks(layer: Layer, title: str) -> go.Figure:
     sketch.text(x - 50, y + rows * unit / 2, f"<b>{names[0]}</b>", 20, theme.VIOLET, "right")
     sketch.text(beside, y_right + inner * unit / 2, f"<b>{names[1]}</b>", 20, theme.GREEN, "left")
     sketch.text(beside, y + rows * unit / 2, "<b>output</b>", 20, theme.BLUE, "left")
-    reuse = f"All {depth * rows:,} rows meet the same weights" if shared else "Each example and head has its own pair"
+    reuse = f"All {depth * rows:,} rows use the same weights" if shared else "This repeats for each example and head"
     total = f"{depth * rows * inner * columns:,} multiplications"
-    sentence = f"A row times a column, {inner:,} products, makes one output. {reuse}: {total}."
+    sentence = f"Each output is a row times a column: a sum of {inner:,} products. {reuse}. In all: {total}."
     sketch.text(WIDTH / 2, HEIGHT - 16, sentence, 18, theme.MUTED)
     sketch.targets([(0, 0, WIDTH, HEIGHT)], [""], ["all layers"])
     return sketch.figure()

@@ -43,7 +43,7 @@ def scaled_logits(logits: ArrayLike, scale: float, along: Mapping[float, ArrayLi
         [
             f"logits × <b>{scale:g}</b>",
             f"softmax: largest <b>{p.max():.2f}</b>, entropy <b>{entropy:z.2f}</b> of {even:.2f} nats",
-            "at every scale",
+            "probabilities at every scale",
         ],
         [names, names, {"title": "scale", "range": [-0.6, scales.max() + 0.6], "dtick": 4, "zeroline": False}],
         [{"range": [low - room, high + room], "showgrid": False}, parts.probability_axis(), parts.probability_axis()],
@@ -64,7 +64,7 @@ def with_and_without(
         wei, now = np.asarray(weis[side]), curves[at][side]
         traces += parts.heatmap(wei, masked=future, panel=side, name=f"wei {name}")
         variances = f"var(q) {_short(now.q_variance)}, var(k) {_short(now.k_variance)}"
-        titles.append(f"{strong(f'wei {name}', colour)}<br>{variances}")
+        titles.append(f"{strong(f'weights (wei) {name}', colour)}<br>{variances}")
         for panel, quantity in ((2, "variance"), (3, "gradient")):
             values = np.array([getattr(pair[side], quantity) for pair in curves.values()])
             points = {"name": f"{quantity} {name}", "x": np.arange(count), "y": values, "csv": {"x": list(curves)}}

@@ -19,7 +19,7 @@ from viz.attention import guesses, outline, place, quote, text_axis, title, toke
 from viz.parts import Spec
 
 BARS = 6
-NO_LENS = "This model has no logit lens: that needs blocks on a residual stream, which the output layer reads."
+NO_LENS = "This model has no logit lens, which needs layers that add to a residual stream, and an output layer for it."
 UNDER: Spec = {"x": 0, "y": 0, "xanchor": "right", "yanchor": "top", "xshift": -4, "yshift": -6}
 SIDES = {"as trained": theme.BLUE, "changed": theme.ORANGE}
 Losses = Sequence[tuple[float, int]] | str  # a loss and its number of targets for each side, or why there is none
@@ -79,7 +79,7 @@ def before_and_after(
         title={"text": heading, "pad": {"t": 4}},
         shapes=[outline(0, (0, len(tokens) - 1), (query, query)), *filter(None, [column])],
         annotations=[
-            title(0, f"wei of layer {layer}, head {head}" + " (silenced)" * silent),
+            title(0, f"Weights (wei) of layer {layer}, head {head}" + " (silenced)" * silent),
             title(1, f"The token after {quote(tokens[query])}"),
             *loss_words,
             *(lens_words if lens else []),
@@ -110,7 +110,7 @@ def _losses(losses: Losses, loss_of: str) -> tuple[list[Spec], Spec | None, Spec
     bars = parts.bars(values, list(SIDES.values()), panel=2, name="validation loss", width=0.6, **text)
     x = {"tickvals": np.arange(len(names)), "ticktext": names, "range": [-0.5, len(names) - 0.5], "fixedrange": True}
     y = {"visible": False, "fixedrange": True, "range": [0, 1.45 * np.nan_to_num(values, nan=1, posinf=1).max()]}
-    return [bars], x, y, [title(2, f"{loss_of}, on {losses[0][1]:,} targets")]
+    return [bars], x, y, [title(2, f"{loss_of} on {losses[0][1]:,} tokens")]
 
 
 def _lens(

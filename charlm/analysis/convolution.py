@@ -52,7 +52,9 @@ def slide(model: nn.Module, ids: Tensor) -> Tensor:
             x = F.conv1d(x.mT, weight, layer.bias, dilation=dilation).mT
             kernel, dilation = 1, dilation * kernel
         elif isinstance(layer, BatchNorm) and layer.running_mean.numel() > layer.weight.numel():
-            raise CharlmError("The BatchNorm bug cannot be slid: its statistics differ for each place in the window.")
+            raise CharlmError(
+                "With the BatchNorm bug, windows cannot share nodes: each position has its own statistics."
+            )
         else:
             x = layer(x)
     return x

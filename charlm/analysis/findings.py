@@ -41,14 +41,14 @@ def of_activations(layers: Sequence[Activations]) -> Finding:
     n, deadest = max(numbered, key=lambda pair: pair[1].dead / pair[1].units)
     dead = f"Layer {n}: {deadest.dead:,} of {deadest.units:,} units dead"
     if deadest.dead > MOST_DEAD * deadest.units:
-        return Finding(f"{dead}. None of {deadest.examples:,} examples teaches them anything.", False)
+        return Finding(f"{dead}. They respond to none of {deadest.examples:,} examples, and so cannot learn.", False)
     n, faintest = min(numbered, key=lambda pair: pair[1].std)
     if faintest.std < LEAST_STD:
         return Finding(f"Layer {n}: std {faintest.std:.2g}. The signal has almost faded away.", False)
     if worst.kind == "tanh":
-        return Finding(f"{saturated}, the most of any. Most units still respond to their inputs.", True)
+        return Finding(f"{saturated}, the most of any layer. Most units still respond to their inputs.", True)
     return Finding(
-        f"{dead}, the most of any." if deadest.dead else "No unit is dead: each fires on some example.", True
+        f"{dead}, the most of any layer." if deadest.dead else "No unit is dead: each fires on some example.", True
     )
 
 
@@ -59,7 +59,7 @@ def of_gradients(layers: Sequence[Gradient], zeroed: bool = False, saturated: bo
     """
     first, last = layers[0].std, layers[-1].std
     if silent := [n for n, layer in enumerate(layers, start=1) if not layer.std]:
-        why = "a matrix after it starts at 0, and has to move first" if zeroed else "what follows it passes none back"
+        why = "a later matrix starts at 0, and has to learn first" if zeroed else "the later layers pass none back"
         return Finding(f"No gradient reaches layer {silent[-1]}: {why}.", zeroed)
     if len(layers) == 1:
         return Finding(f"The gradient reaches the one hidden layer with a std of {first:.1e}.", True)
@@ -91,12 +91,12 @@ def of_updates(updates: Mapping[int, Mapping[str, float]]) -> Finding:
 
 
 def of_first_loss(first: float, vocab_size: int) -> Finding:
-    excess = first - math.log(vocab_size)
+    excess, even = first - math.log(vocab_size), f"that of a uniform guess, ln {vocab_size:,}"
     if excess > MOST_FIRST_LOSS_EXCESS:
-        return Finding(f"The first loss is {excess:.3g} above ln {vocab_size:,}: it starts confidently wrong.", False)
+        return Finding(f"The first loss is {excess:.3g} above {even}: the model starts confidently wrong.", False)
     if excess < -MOST_FIRST_LOSS_EXCESS:
-        return Finding(f"The first loss is {-excess:.2f} below ln {vocab_size:,}: it starts with a head start.", True)
-    return Finding(f"The first loss is {abs(excess):.3f} from ln {vocab_size:,}: it starts by guessing evenly.", True)
+        return Finding(f"The first loss is {-excess:.2f} below {even}: the model has a head start.", True)
+    return Finding(f"The first loss is {abs(excess):.3f} from {even}: the model starts by guessing evenly.", True)
 
 
 def of_gap(train: float, val: float, bigram: float) -> Finding:
@@ -104,10 +104,10 @@ def of_gap(train: float, val: float, bigram: float) -> Finding:
         return Finding(
             f"It ends {val - bigram:.2g} worse than counting pairs, and fits its training text badly too.", False
         )
-    gap = f"Validation is {round(abs(val - train), 3):.4g} {'above' if val >= train else 'below'} training"
+    gap = f"Validation loss is {round(abs(val - train), 3):.4g} {'above' if val >= train else 'below'} training loss"
     if val - train > MOST_GAP:
-        return Finding(f"{gap}: it fits the training text clearly better than new text.", False)
-    return Finding(f"{gap}: little is memorised.", True)
+        return Finding(f"{gap}: the model overfits, doing better on text that it has seen.", False)
+    return Finding(f"{gap}: the model has memorised little.", True)
 
 
 def percent(ratio: float) -> str:

@@ -47,7 +47,7 @@ def _overview(reading: ui.Reading, row: DeltaGenerator) -> None:
     run = reading.run
     if all(map(run.tokenizer.knows, REPEATING)) and reading.large:
         example = {"sort": "induction", "text": REPEATING, "layer": None, "head": None, "query": None}
-        page.hint("Find the induction heads, which finish what was said before.", **example)
+        page.hint("Find the induction heads, which look at what followed the same token last time.", **example)
     else:
         page.hint("Sort the heads by what they do, and click one to enlarge it.")
     with row:
@@ -61,7 +61,12 @@ def _overview(reading: ui.Reading, row: DeltaGenerator) -> None:
         return overview(_trace(reading, step, hidden), reading.labels, chosen, order, shares)
 
     runs.step_chart(run, draw, "overview", on_click=ui.choose_cell)
-    page.explain("Heads are named layer.head, from 0.", heads.habits, heads.without_sink, model=run.settings)
+    page.explain(
+        "A head is named layer.head, and both count from 0: 4.11 is the twelfth head of the fifth layer.",
+        heads.habits,
+        heads.without_sink,
+        model=run.settings,
+    )
 
 
 def _grid(reading: ui.Reading, row: DeltaGenerator) -> None:
@@ -88,12 +93,12 @@ def _grid(reading: ui.Reading, row: DeltaGenerator) -> None:
     runs.step_chart(reading.run, draw, "heads", on_click=clicked)
     if not reading.short:
         ui.text_view(reading, layer, head, query)
-    words = "The words under each head are measured on this text."
+    words = "Under each head stands what it mostly looks at in this text, or else how far back it looks on average."
     page.explain(ui.FORMULA + words, attention.habit, model=reading.run.settings)
 
 
 def _pick_sink() -> bool:
-    why = "Many heads rest on the first token, their attention sink, when they have nothing to do"
+    why = "A head with nothing to do often looks at the first token, its attention sink. Hide that to see the rest"
     if hidden := controls.toggle("Hide first token", "hide_sink", help=why):
         page.note("The first token is hidden, and the weights of the others are scaled to add up to 1.")
     return hidden

@@ -33,12 +33,12 @@ def show() -> None:
         return one_head(reading.trace(step), reading.labels, layer, head, stage, query, key)
 
     if lecture:
-        page.hint("Switch the mask off, and the same head is an encoder.", mask=False)
-        page.note("Seed 1337, x = randn(4, 8, 32), head_size 16, untrained and not scaled.")
+        page.hint("Switch the mask off: every token now sees the whole text, as in an encoder.", mask=False)
+        page.note("The lecture's untrained head on random input, randn(4, 8, 32) with seed 1337. Its head_size is 16.")
         chart(one_head(final, pieces, 0, 0, stage, query, key), "stages", on_click=ui.choose_cell)
     else:
         example = {"lecture": True, "stage": "softmax", "query": None, "key": None, "mask": None}
-        page.hint("Click a cell, then walk the stages. Or see the lecture's own head.", **example)
+        page.hint("Click a cell, and follow it from stage to stage. Or see the lecture's own head.", **example)
         runs.step_chart(reading.run, draw, "stages", on_click=ui.choose_cell)
     words = ui.FORMULA + "Blue is positive and orange is negative."
     if lecture:

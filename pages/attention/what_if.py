@@ -18,7 +18,7 @@ from viz.ui.chart import Click
 
 VIEWS = {"changes": "Before and after", "heads": "Which head matters?", "lens": "Logit lens"}
 MOST_WORK = 144 * 48  # heads times tokens
-AS_TRAINED = "The weights stay as trained: a model trained without the mask, the scaling or a head would adapt."
+AS_TRAINED = "The model is changed after its training. If it had trained that way, it would have learned to cope."
 
 
 def show() -> None:
@@ -38,12 +38,14 @@ def _changes(reading: ui.Reading, row: DeltaGenerator) -> None:
         with controls.more():
             layer, head = ui.pick_head(reading)
             query = _pick_query(reading)
-    page.hint("Silence the head that is drawn, and see what it was good for.", silence=f"{layer}.{head}")
+    page.hint(
+        "Silence (switch off) the head that is drawn, and see how the prediction suffers.", silence=f"{layer}.{head}"
+    )
 
     def draw(step: int) -> go.Figure:
         traces = [reading.trace(step, each) for each in dict.fromkeys([ui.AS_TRAINED, changes])]
         lens, losses = _lens(reading, step, changes, query, alone=False), ui.losses(reading, step, changes)
-        loss_of = "Val loss" if run.data else "This text's loss"
+        loss_of = "Val loss" if run.data else "Loss"
         return figures.before_and_after(traces, reading.labels, lens, changes, losses, layer, head, query, loss_of)
 
     runs.step_chart(run, draw, "what-if", on_click=ui.choose_cell)
@@ -97,7 +99,7 @@ def _lens_view(reading: ui.Reading, row: DeltaGenerator) -> None:
         return figures.lens_alone(reading.trace(step), reading.labels, lens, query)
 
     runs.step_chart(reading.run, draw, "lens", on_click=ui.choose_cell)
-    words = "The residual stream after a layer goes straight through the final norm and the output layer."
+    words = "The logit lens skips the later layers: it gives a layer's output to the final norm and the output layer."
     page.explain(words, what_if.logit_lens, model=reading.run.settings)
 
 

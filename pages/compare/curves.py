@@ -21,6 +21,9 @@ from viz.ui.chart import Click, chart
 from viz.ui.runs import run_label, selected_run
 
 MOST_RUNS = 40
+TEST = (
+    "The loss on a part of the data that was kept aside. Look only when you have chosen your settings, or it flatters"
+)
 EXAMPLES = ("names-bigram", "names-wavenet", "names-gated", "names-transformer")
 LOSSES = {"val": "Validation", "train": "Training, smoothed", "batch": "Each batch"}
 COSTS = {"size": "parameters", "time": "seconds"}
@@ -36,7 +39,7 @@ def show() -> None:
             loss = controls.segmented("Curves", "loss", LOSSES, disabled=view in COSTS)
             log_x = controls.toggle("Logarithmic x axis", "log", disabled=view in COSTS)
             whole = controls.toggle("Show the first steep fall too", "whole", disabled=view in COSTS)
-            test = controls.toggle("Show the test split", "test", help="Look once, when you have finished choosing.")
+            test = controls.toggle("Show the test split", "test", help=TEST)
     if not runs:
         raise CharlmError("Choose the runs to compare.")
     if len({run.data.hash for run in runs}) > 1:
@@ -95,7 +98,11 @@ def _default(own: Sequence[Run], known: dict[str, Run]) -> list[str]:
 def _curves(runs: Sequence[Run], axis: curves.Axis, loss: str, log_x: bool, whole: bool) -> go.Figure:
     panels: dict[compare.Panel, list[compare.Line]] = {}
     for group in comparison.groups(runs):
-        about = "the line is a fixed subset, the dot the whole split" if loss == "val" else LOSSES[loss].lower()
+        about = (
+            "a line is an estimate made while training, and its dot is the final result"
+            if loss == "val"
+            else LOSSES[loss].lower()
+        )
         title = group.name if len(group.runs) < len(runs) else f"On {group.name}: {about}"
         lines = panels[compare.Panel(title, group.unit)] = []
         for run in group.runs:

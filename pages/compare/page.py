@@ -6,18 +6,20 @@ from viz.ladder import ladder
 from viz.ui import page
 
 NOISE = r"""
-The difference between two mean losses gets Student's 95% interval, with $n$ seeds each:
+Two runs with the same settings end with different losses if their seeds differ. So each choice of settings, a point, is
+trained with $n$ seeds, and the difference between two mean losses gets a 95% confidence interval (Student's t):
 
 $$\bar a - \bar b \pm t \cdot s \sqrt{2 / n}$$
 
-$s$ is the standard deviation over seeds, pooled with that of points with a similar loss. $t$ is raised so that the
-intervals of all pairs of points hold at once (Bonferroni). Two points are **a tie** when their interval includes 0,
-and a **winner** ties with no other. Losses are those of the whole validation split.
+$s$ is the standard deviation from seed to seed, estimated together with the points that have a similar loss. The more
+pairs are compared, the likelier one differs by luck, so $t$ grows with their number (the Bonferroni correction). Two
+points are **a tie** when their interval includes 0, and a **winner** ties with no other. All losses are measured on the
+whole validation split.
 """
 
 
 def curves_tab() -> None:
-    page.hint("Count in seconds instead of steps: a step of one model is not a step of another.", by="seconds")
+    page.hint("Count in seconds instead of steps: one model's step takes longer than another's.", by="seconds")
     curves.show()
     page.explain(
         r"""
@@ -25,7 +27,7 @@ def curves_tab() -> None:
 
         $$\text{bits per character} = \frac{\text{loss}}{\ln 2} \cdot \frac{\text{tokens}}{\text{characters}}$$
 
-        A run is on the best frontier if no run that costs as little has a lower loss.
+        In Best for size and Best for time, a run has a ring if no smaller or faster run has a lower loss.
         """,
         comparison.frontier,
     )
@@ -37,7 +39,7 @@ def runs_tab() -> None:
 
 
 def ladders_tab() -> None:
-    page.hint("Train the ladder: each rung adds one idea, and gets no more training than the last.")
+    page.hint("Train the ladder: each model adds one idea to the one above it, and trains just as long.")
     name = forms.ladder_form()
     results = [one for one in store.listed("ladder") if one.recipe == name]
     progress.watch(results or [ladders.outline(name)], "result", ladder)
@@ -46,7 +48,7 @@ def ladders_tab() -> None:
 
 def sweeps_tab() -> None:
     wide = {"vary": "lr", "values": "0.001, 0.01, 0.04, 0.2, 1", "vary2": "nothing", "sweep": None}
-    page.hint("Vary only the rate, over a wide range.", **wide)
+    page.hint("Vary only the learning rate, `lr`, over a wide range.", **wide)
     sweeping.show()
     page.explain(NOISE, noise.gap, intervals.difference)
 

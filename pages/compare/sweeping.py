@@ -63,7 +63,7 @@ def _form() -> tuple[Design | None, bool, bool]:
         button = st.container(width="content")
         with controls.more():
             corpus = None if run else pick_corpus(on_change=_forget())
-            label = "Steps of each run (0: as in Start from)"
+            label = "Steps of each run (0 leaves them unchanged)"
             steps = controls.number(label, "steps", 0, 10_000_000, 0, step=100, on_change=_forget())
             device = pick_device()
             lines = controls.toggle("Draw two settings as lines", "lines")
@@ -83,7 +83,7 @@ def _form() -> tuple[Design | None, bool, bool]:
         if corpus and corpus.source != DEFAULT:
             page.note(f"This sweep trains on {corpus.name}. More has the other data.")
         if invalid := [point for point, plan in design.points if not plan]:
-            page.note(f"{len(invalid)} of {len(design.points)} points will be left out: {invalid[0].problem}")
+            page.note(f"{len(invalid)} of {len(design.points)} combinations will be left out: {invalid[0].problem}")
     except CharlmError as error:
         design = None
         page.note(str(error))

@@ -35,7 +35,9 @@ def bigram_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     counted, labels, val = counted_bigram(dataset), [dataset.tokenizer.labels[id] for id in ids], dataset.splits["val"]
 
     def title(name: str, loss: float) -> str:
-        return f"{name}: val loss {loss:.3f}, {loss * val.targets / val.characters / math.log(2):.2f} bits a character"
+        return (
+            f"{name}: val loss {loss:.3f}, {loss * val.targets / val.characters / math.log(2):.2f} bits per character"
+        )
 
     tables = {title("Counted", counted_bigram_loss(dataset)): counted.probabilities(ids[:, None], ids)}
 
@@ -47,10 +49,14 @@ def bigram_tab(corpus: Corpus, row: DeltaGenerator) -> None:
         return figures.bigrams(tables | learned, counted.counts(ids[:, None], ids), labels)
 
     if run:
-        page.hint("Press play: gradient descent arrives at the table that counting gives at once.")
+        page.hint("Press play: step by step, training finds the same table that counting pairs gives at once.")
         runs.step_chart(run, draw, "bigram")
     else:
         page.hint("Train a bigram on this data, and its table appears beside the counted one.")
         chart(draw(None), "bigram")
     formula = r"$$P(b \mid a) = \frac{\mathrm{count}(a, b) + k_a P(b)}{\mathrm{count}(a) + k_a}$$"
-    page.explain(formula, CountedBigram, model=run.settings if run else None)
+    words = (
+        "This is the probability that $b$ follows $a$. $k_a$ is the number of different tokens seen after $a$. Its "
+        "term leaves a small probability for pairs that never occurred (Witten-Bell smoothing)."
+    )
+    page.explain(formula + words, CountedBigram, model=run.settings if run else None)

@@ -38,7 +38,9 @@ def examples_tab(corpus: Corpus, row: DeltaGenerator) -> None:
         with controls.more():
             pick_tokenizer()
     page.hint(
-        "Drag `block_size`: the window grows to the left." if windowed else "Click a target to see what predicts it."
+        "Drag `block_size`: each example reads further back to predict its next token."
+        if windowed
+        else "Click a token of y, to see what the model reads in order to predict it."
     )
     at_row, at_column = controls.choice("row", range(12))[0], controls.choice("column", range(16), 3)[0]
 
@@ -54,20 +56,26 @@ def examples_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     scrub(draw, range(1, 17), "examples", "block_size", 6 if windowed else 8, param="block_size", on_click=on_click)
     page.explain(
         """
-        The MLP and the WaveNet read **windows**, padded on the left, with one target each. The other models read a
-        **batch** of rows, with a target at every position. A row holds as many whole items as fit, none of which sees
-        another, and the loss ignores the targets marked -1. Training draws the same rows, in a shuffled order.
+        The MLP and the WaveNet read **windows**: the last `block_size` tokens, filled up on the left where the text is
+        shorter. From each window they predict one token. The other models read a **batch** of rows, and predict the
+        next token at every position of a row. For a list, a row holds as many whole items as fit, and the model cannot
+        see from one item into another. The places left over have the target -1, which the loss ignores. Training reads
+        these same rows, in a shuffled order.
         """,
     )
 
 
 def tokens_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     lecture = {"data": "python-docs", "text": "hii there, tokenization isn't magic"}
-    page.hint("The larger the vocabulary, the shorter the sequence.", **lecture)
+    page.hint("The larger the vocabulary, the fewer tokens the same text needs.", **lecture)
     with row:
         text = controls.text("Text", "text", analysis.example_text(prepare(corpus)), limit=500)
     compare_tokenizers(corpus, text)
-    page.explain("GPT-2's ids are its own here. A run renumbers the tokens that its corpus uses.", bpe.learn)
+    page.explain(
+        "The numbers under GPT-2's tokens are its original ids. A run keeps only the tokens that its corpus uses, and "
+        "numbers them anew.",
+        bpe.learn,
+    )
 
 
 page.header("Data", "A model only ever sees numbers: here is your text, and how it is cut into numbered tokens.")

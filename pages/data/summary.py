@@ -60,4 +60,4 @@ def _headline(corpus: Corpus, facts: dict[str, Any]) -> dict[str, str]:
         overlap = {f"Val passages ({PASSAGE} characters) also in train": "{} of {}".format(*facts["passages"])}
     splits = {name: f"{count:,}" for name, count in facts["splits"].items() if count}
     shown["Vocabulary"] = f"{facts['vocab_size']:,}"
-    return shown | {f"Targets in {' / '.join(splits)}": " / ".join(splits.values())} | overlap
+    return shown | {f"Tokens in each split: {' / '.join(splits)}": " / ".join(splits.values())} | overlap

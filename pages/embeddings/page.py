@@ -14,6 +14,7 @@ from viz.ui.vocabulary import pick_tokens
 
 NEIGHBOURS = 8
 MOST_POSITIONS = 256
+VIEWPOINT = "Look at every step from the direction that shows the last step best. If off, each step gets its own"
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs={Run: hash})
@@ -28,7 +29,7 @@ def map_tab() -> None:
     if not isinstance(run, Run):  # with no corpus to say which tokens are common, the user types some
         return words.map_view(run, row)
     flat = {"run": "names-2d", "step": None, "token": None}
-    page.hint("Press play, and watch the vowels gather. Or see the lecture's two dimensions, `n_embd=2`.", **flat)
+    page.hint("Press play, and watch the vowels gather. Or see a model whose embeddings have just 2 numbers.", **flat)
     with row:
         labels, width = run.tokenizer.labels, table(run, run.result_step).shape[1]
         ids = pick_tokens(run.tokenizer, usual=100, most=400)
@@ -37,12 +38,12 @@ def map_tab() -> None:
         chosen, _ = controls.choice("token", range(len(labels)), letter)
         ids = sorted({*ids, chosen})
         controls.select("Neighbours of", "token", {id: labels[id] for id in ids}, chosen, width=160)
-        one_plane = width > 2 and controls.toggle("Keep the last step's plane", "one_plane", True)
+        one_plane = width > 2 and controls.toggle("Hold the viewpoint still", "one_plane", True, help=VIEWPOINT)
     frames = maps(run, run.snapshots, ids, one_plane)
 
     def draw(step: int) -> go.Figure:
         frame = frames.get(step) or frames[max(frames)]  # a run that trains may just have gained a snapshot
-        title = f"2 of {width} dimensions, by PCA: {frame.share:.0%} of the variance"
+        title = f"{width} dimensions, flattened to 2 by PCA, which keeps {frame.share:.0%} of the variance"
         nearest = embeddings.neighbours(table(run, step), chosen, NEIGHBOURS)
         title = title if width > 2 else "The embeddings themselves"
         return figures.token_map(frame.points, ids, labels, run.tokenizer.tokens, chosen, nearest, title)
@@ -51,9 +52,9 @@ def map_tab() -> None:
     page.explain(
         """
         A token's embedding is its row of the model's first table; in a bigram, that row is its logits. With more than
-        two numbers in a row, the map shows the plane in which the tokens on it differ most (PCA) at the last step, or
-        at each step. Neighbours go by all the numbers, so they can lie apart on the map. A label that would cover
-        another steps aside, and a dot marks its true place.
+        two numbers in a row, the map shows the two directions in which its tokens differ most (PCA). Neighbours are
+        found with all the numbers, so they can lie far apart on the map. A label that would cover another is moved
+        aside, and a dot marks its true place.
         """,
         embeddings.maps,
         embeddings.principal_plane,
@@ -68,7 +69,7 @@ def similarity_tab() -> None:
         run = pick()
     if not isinstance(run, Run):
         return words.similarity_view(run, row)
-    page.hint("Go back to step 0: random vectors are nearly at right angles to each other.", step=0)
+    page.hint("Go back to step 0: the vectors are still random, and no two are much alike.", step=0)
     with row:
         ids = sorted(pick_tokens(run.tokenizer), key=lambda id: figures.group(run.tokenizer.token_bytes(id)))
     labels = [run.tokenizer.labels[id] for id in ids]
@@ -92,7 +93,7 @@ def positions_tab() -> None:
     with controls.row():
         run = runs.pick_model(learns_positions, "a transformer with learned positions")
     first = "Press play" if len(run.snapshots) > 1 else "Look along the diagonal"
-    page.hint(f"{first}: nothing tells the model which positions belong together.")
+    page.hint(f"{first}: no one tells the model which positions are neighbours.")
     if run.settings.block_size > MOST_POSITIONS:
         page.note(f"These are the first {MOST_POSITIONS} of {run.settings.block_size:,} positions.")
 
@@ -111,6 +112,8 @@ def positions_tab() -> None:
     )
 
 
-page.header("Embeddings", "Each token is a learned vector, and tokens that are used alike end up close together.")
+page.header(
+    "Embeddings", "Each token has a learned vector, its embedding. Tokens that are used alike end up close together."
+)
 tab = page.tabs({"map": "Map", "similarity": "Similarity", "positions": "Positions"})
 {"map": map_tab, "similarity": similarity_tab, "positions": positions_tab}[tab]()

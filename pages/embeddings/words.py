@@ -19,7 +19,7 @@ MOST_WORDS, NEIGHBOURS = 40, 10
 ABOUT = """
     A word's embedding is its token's row in the model's first table, with the space before it, as inside a sentence.
     The map shows the plane in which the typed words differ most (PCA). Neighbours come from the whole vocabulary, and
-    go by all the numbers. No layer has run yet, so a word has one place, whatever its sentence.
+    are found with all the numbers. No layer has run yet, so a word has the same place in every sentence.
 """
 
 
@@ -30,7 +30,7 @@ def map_view(run: Inspectable, row: DeltaGenerator) -> None:
         chosen = (texts.box([run.tokenizer], words[0], "Neighbours of", "word", width=160).split() or words)[0]
     vectors = _vectors(run, [*words, chosen])[:-1]
     [plane] = embeddings.maps([vectors.astype(float)])
-    title = f"2 of {vectors.shape[1]:,} dimensions, by PCA: {plane.share:.0%} of the variance"
+    title = f"{vectors.shape[1]:,} dimensions, flattened to 2 by PCA, which keeps {plane.share:.0%} of the variance"
     picture = word_map(plane.points, words, title, chosen, *_nearest(run, chosen))
     chart(picture, "words", on_click=lambda click: url.update(word=click.custom))
     page.explain(ABOUT, embeddings.word_tokens, embeddings.nearest_to)
@@ -55,7 +55,7 @@ def _typed(run: Inspectable) -> list[str]:
 def _vectors(run: Inspectable, words: list[str]) -> np.ndarray:
     spelt = {word: embeddings.word_tokens(run.tokenizer, word) or [run.tokenizer.pad] for word in words}
     if several := [word[:20] for word, ids in spelt.items() if len(ids) > 1]:
-        page.note(f"A word of several tokens stands at their mean: {', '.join(several[:8])}.")
+        page.note(f"A word of several tokens is drawn at the mean of their embeddings: {', '.join(several[:8])}.")
     rows = table(run, run.result_step)
     return np.stack([rows[spelt[word]].mean(0) for word in words])
 

@@ -11,31 +11,32 @@ orange negative. Shapes leave out the batch, which is this one text.
 
 
 def forward_tab() -> None:
-    page.hint("Press Walk, one part at a time. Point at a token, or click any tile.")
+    page.hint("Press Walk to have each part explained in turn. Click a coloured tile to see its numbers.")
     reading = picture.show(backward=False)
     words = r"""
 $$x \leftarrow x + \mathrm{branch}(x) \qquad \text{adds} = \|\mathrm{branch}(x)\| \,/\, \|x + \mathrm{branch}(x)\|$$
 
-The share that a branch adds is measured at the blue token. The logit lens sends the stream after each block straight
-through the model's last norm and output layer.
+"Adds" compares the length of the vector that a branch adds with the length of the stream after it, for the blue token.
+The logit lens skips the later blocks: it sends the stream straight through the model's last norm and output layer.
 """
     page.explain(words + TILES, what_if.logit_lens, model=reading.run.settings)
 
 
 def backward_tab() -> None:
-    page.hint("Follow the red band from right to left. Click another token to make it the target.")
+    page.hint("Follow the red gradient from right to left. Click a bar to make its token the right answer.")
     picture.show(backward=True)
     words = r"""
 $$\text{loss} = -\ln p_\text{target} \qquad \partial\,\text{loss} / \partial\,\text{logits} = p - \text{one\_hot}$$
 
-The tiles now hold the gradient of this one example's loss. A band is as broad as its gradient is long (the square root
-of its sum of squares), and inside the open block all bands are drawn at a third of that breadth.
+`one_hot` is 1 for the right token and 0 for all others. The tiles now hold the gradient of this one example's loss. The
+broader a band, the larger its gradient, measured as the square root of its sum of squares. Inside the open block, all
+bands are drawn a third as broad.
 """
     page.explain(words + TILES, flow.last_loss)
 
 
 def update_tab() -> None:
-    page.hint("Drag the learning rate: the loss falls, and then the step overshoots.")
+    page.hint("Drag the learning rate: a small step lowers the loss, and too large a step overshoots.")
     update.show()
     words = r"""
 $$w \leftarrow w - \text{rate} \cdot \partial\,\text{loss} / \partial w$$

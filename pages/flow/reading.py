@@ -51,15 +51,15 @@ class Reading:
 def pick_reading(backward: bool) -> Reading:
     run = runs.pick_model()
     example = texts.example(run)
-    label = "Text, whose last token is the target" if backward else "Text"
+    label = "Text, whose last token is the one to predict" if backward else "Text"
     text = texts.box(
         [run.tokenizer], NAMES[backward] if example == texts.NAME else example, label, optional=not backward
     )
     if (ended := url.view().passing.pop("ended", None)) is not None:
-        page.note("A target has to be a token of the text." if backward else f"The model ended “{ended}” there.")
+        page.note("The end of a text cannot be the target here." if backward else f"The model ended “{ended}” there.")
     tokens = run.encode(text)
     if backward and not tokens:
-        raise CharlmError("Type a text: its last token is the target.")
+        raise CharlmError("Type a text: its last token is the target, which the model has to predict.")
     target = tokens.pop() if backward else None
     ids = run.settings.family.window(run.tokenizer.context(tokens), run.tokenizer.pad)
     most = MOST_WHEN_LARGE if count_parameters(run.shared_model()) > descent.LARGE else MOST_TOKENS

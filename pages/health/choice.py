@@ -48,7 +48,8 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
 
 
 def live_toggle() -> None:
-    controls.toggle("Drag the scale", "live", help="An untrained deep tanh MLP, with a slider for `init_scale`")
+    why = "Show an untrained model, with a slider for the size of its initial weights, `init_scale`"
+    controls.toggle("Drag the scale", "live", help=why)
 
 
 def is_live() -> bool:

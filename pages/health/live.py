@@ -22,12 +22,13 @@ $$W \sim \mathcal{N}\!\left(0,\; \text{init\_scale}^2 / \text{fan\_in}\right)$$
 
 Each position of the slider builds the example anew, from the same seed, and measures it at step 0. On the way back each
 layer multiplies the gradient by its weights and by the slope of tanh. Small weights shrink it. Large ones saturate most
-units, which then pass none of it, but multiply it so much in the others that it still grows. 5/3 balances the two.
+units, which then pass none of it on, but they multiply it so much in the other units that it still grows. A scale of
+5/3 keeps it about the same size from layer to layer.
 """
 
 
 def activations_tab() -> None:
-    page.hint("Drag `init_scale`: the signal fades, or tanh saturates. Then add a norm.")
+    page.hint("Drag `init_scale`: small weights let the signal fade, and large ones leave tanh saturated.")
 
     def draw(s: Settings) -> go.Figure:
         layers = _activations(s)

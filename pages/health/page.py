@@ -16,18 +16,23 @@ from viz.ui.chart import chart
 ACTIVATIONS = rf"""
 $$\tanh'(x) = 1 - \tanh^2(x)$$
 
-Orange marks a tanh beyond ±{health.SATURATED} (saturated), a ReLU at 0, or others within {health.NEAR_ZERO} std of 0.
-A unit that is so on every example is dead, and is drawn as a solid stripe. ReLU's histograms leave out the zeros.
-The lower pictures are an even sample of the examples and units, while the figures cover all.
+Orange marks a unit that passes almost no gradient: a tanh beyond ±{health.SATURATED} (saturated), a ReLU at 0, or any
+other kind within {health.NEAR_ZERO} std of 0. A unit that is orange on every example is dead, and is drawn as a solid
+stripe. The histograms of a ReLU leave out its zeros. The lower pictures show only some of the examples and units, but
+the numbers count them all.
 """
 BATCH = """
-All is measured on one fixed batch of the training split, as in training (BatchNorm takes the batch's statistics),
-but without dropout.
+Everything is measured on one fixed batch of training text. As in training, BatchNorm uses that batch's statistics, but
+dropout is off.
 """
 
 
 def activations_tab() -> None:
-    page.hint("Go to step 0, break the initial scale, then repair it with BatchNorm.", run="deep-tanh", step=0)
+    page.hint(
+        "Go to step 0 and break the model with too large weights. Then repair it with BatchNorm.",
+        run="deep-tanh",
+        step=0,
+    )
     run, shown = choose(hidden_units=True)
     probes.explain_batch(run)
 
@@ -40,7 +45,9 @@ def activations_tab() -> None:
 
 
 def gradients_tab() -> None:
-    page.hint("Break the scale: on its way back, the gradient grows with each layer.", run="deep-tanh-broken", step=0)
+    page.hint(
+        "With too large weights, the gradient grows at each layer on its way back.", run="deep-tanh-broken", step=0
+    )
     run, shown = choose(hidden_units=True)
     run.dataset()  # says so if the corpus is missing
 
@@ -53,14 +60,15 @@ def gradients_tab() -> None:
 
     runs.step_chart(run, probes.or_overflow(draw), "gradients")
     page.explain(
-        "Each ridge is a histogram of |gradient| without its zeros, scaled to its peak." + BATCH,
+        "Each row is a histogram of the gradient's absolute values, without the zeros. All are drawn equally tall."
+        + BATCH,
         health.gradients,
         model=run.settings,
     )
 
 
 def updates_tab() -> None:
-    page.hint("Rule of thumb for SGD: a matrix should change by about 0.1% a step.")
+    page.hint("Look at the dashed line: with SGD, each step should change a weight matrix by about 0.1%.")
     run, _ = choose(hidden_units=False)
     if not (ratios := run.history().updates):
         raise CharlmError(f"The run {run.name!r} has recorded no updates yet.")
@@ -83,7 +91,7 @@ def updates_tab() -> None:
 
 
 def loss_tab() -> None:
-    page.hint("A sound model starts at ln(vocabulary), the loss of guessing evenly.")
+    page.hint("Look at the left bars: a healthy model starts with the loss of a uniform guess.")
     run, _ = choose(hidden_units=False)
     history, record, size = run.history(), run.record, run.data.vocab_size
     if 0 not in history.val_loss:
@@ -100,12 +108,13 @@ def loss_tab() -> None:
         page.note(f"The gap between training and validation is measured when a run ends. This one is {run.status}.")
     chart(figures.losses(curve, history.val_loss, start, end, found), "loss")
     page.explain(
-        f"The first loss and the validation curve are measured on {history.val_targets:,} fixed targets. The last two "
-        "bars are the result step in eval mode: on at most 20,000 training targets, and on the whole validation split."
+        f"A uniform guess among {size:,} tokens has the loss ln {size:,}. The first loss and the validation curve are "
+        f"measured on {history.val_targets:,} validation tokens. The last two bars measure the run's result, on at "
+        "most 20,000 training tokens and on the whole validation split."
     )
 
 
-page.header("Health", "A deep net learns only if signals and gradients get through every one of its layers.")
+page.header("Health", "A deep network learns only if activations and gradients get through every one of its layers.")
 tab = page.tabs({"activations": "Activations", "gradients": "Gradients", "updates": "Updates", "loss": "Loss"})
 tabs = {"activations": activations_tab, "gradients": gradients_tab, "updates": updates_tab, "loss": loss_tab}
 (tabs | live.TABS if is_live() else tabs)[tab]()

@@ -19,7 +19,7 @@ STEPS = 150
 
 
 def show() -> None:
-    effects = {"outlier": "One outlier", "noise": "A small batch", "running": "Train against eval"}
+    effects = {"outlier": "One outlier", "noise": "A small batch", "running": "Train and eval mode"}
     row = controls.row()
     with row:
         effect = controls.segmented("Effect", "effect", effects)
@@ -38,12 +38,13 @@ def _outlier(row: DeltaGenerator) -> None:
 
     scrub(draw, OUTLIERS, "outlier", "outlier", 10)
     page.explain(
-        "A move is the mean change of an example's `xhat` that the outlier brings.", normalization.with_outlier
+        "A bar shows how far the outlier changes that example's `xhat`, as a mean over its features.",
+        normalization.with_outlier,
     )
 
 
 def _noise(row: DeltaGenerator) -> None:
-    page.hint("Shrink the batch: an example's output depends ever more on its neighbours.", size=4)
+    page.hint("Shrink the batch: an example's output depends more and more on the rest of its batch.", size=4)
     with row:
         draws, curves = _strangers(_seed())
 
@@ -55,7 +56,7 @@ def _noise(row: DeltaGenerator) -> None:
 
 
 def _running(row: DeltaGenerator) -> None:
-    page.hint("A low momentum is slow to arrive, and a high one never settles.", momentum=0.01)
+    page.hint("Drag the momentum: low, the running statistics lag behind; high, they never settle.", momentum=0.01)
     with row:
         batch = controls.slider("Batch", "batch", 2, 128, 32)
         mean = controls.slider("True mean", "mean", -5.0, 5.0, 3.0, 0.5)

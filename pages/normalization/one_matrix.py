@@ -13,6 +13,7 @@ from charlm.models.layers import BatchNorm, LayerNorm
 from charlm.runs.inspectable import Inspectable
 from charlm.runs.run import Run
 from viz import normalization as figures
+from viz.terms import TERMS
 from viz.ui import controls, page, probes, runs, texts, url
 from viz.ui.chart import Click, scrub
 
@@ -23,7 +24,7 @@ $$\hat x = \frac{x - \mathrm{mean}(x)}{\sqrt{\mathrm{var}(x) + 10^{-5}}} \qquad 
 
 Rows are examples and columns are features; blue is positive and orange negative, on a scale for each matrix.
 BatchNorm takes the mean and variance of each column, LayerNorm of each row.
-The random matrix uses the unbiased variance, as the lecture does; real layers use the biased one, as PyTorch does.
+For the random matrix the variance divides by n - 1, as in the lecture. For a real layer it divides by n, as in PyTorch.
 """
 RMS = "RMSNorm divides each row by the root of its mean square, subtracts nothing, and has no β."
 
@@ -36,9 +37,9 @@ def show() -> None:
 
 
 def _random(row: DeltaGenerator) -> None:
-    page.hint("Shift a band of rows and one of columns: each norm removes only one.", shift=4, bands=None)
+    page.hint("Shift some rows and some columns. Which stripe does each norm remove?", shift=4, bands=None)
     with row:
-        stage = controls.segmented("Show", "stage", STAGES)
+        stage = _stage()
         batch = controls.slider("Batch (rows)", "batch", 2, 128, 32)
         features = controls.slider("Features (columns)", "features", 2, 128, 100)
         spread = controls.slider("Spread", "spread", 0.25, 4.0, 1.0, 0.25)
@@ -68,14 +69,14 @@ def _real(row: DeltaGenerator) -> None:
         if not names:
             raise CharlmError(f"{run.name} has no BatchNorm1d, LayerNorm or RMSNorm.")
         layer = controls.select("Layer", "layer", names, width=170 if max(map(len, names.values())) < 14 else 260)
-        kind, stage = normalization.kind_of(model.get_submodule(layer)), controls.segmented("Show", "stage", STAGES)
+        kind, stage = normalization.kind_of(model.get_submodule(layer)), _stage()
         training = kind != "BatchNorm" or controls.segmented("Mode", "mode", ("train", "eval")) == "train"
         with controls.more():
             measure = _on_a_batch(run, layer, training) if isinstance(run, Run) else _on_a_text(run, layer)
             cell = _cell()
     own = ", this layer"
     if kind == "BatchNorm":
-        page.hint("Switch to eval mode at step 0: the running statistics know nothing yet.", mode="eval", step=0)
+        page.hint("Switch to eval mode at step 0: the running statistics have seen no data yet.", mode="eval", step=0)
         own = f", with {'batch' if training else 'running'} statistics"
     elif len(run.snapshots) > 1 and kind == "LayerNorm":
         page.hint("Press play: every row keeps mean 0 and std 1, in train and eval mode alike.")
@@ -84,7 +85,7 @@ def _real(row: DeltaGenerator) -> None:
 
     def draw(step: int) -> go.Figure:
         normed = measure(step)
-        about = {name: own if name == kind else " in its place" for name in normed.xhat}
+        about = {name: own if name == kind else ", for comparison" for name in normed.xhat}
         return _figure(normed, stage, about, cell, "rows" if run.data else "tokens")
 
     runs.step_chart(run, probes.or_overflow(draw), "matrix", on_click=_choose)
@@ -102,13 +103,19 @@ def _on_a_text(run: Inspectable, layer: str) -> Callable[[int], Normed]:
     return lambda step: normalization.on_text(run.shared_model(step), layer, ids)
 
 
+def _stage() -> str:
+    return controls.segmented("Show", "stage", STAGES, help=TERMS["xhat"])
+
+
 def _has_a_norm(run: Inspectable) -> bool:
     return bool(run.roles.norms) or ("norm" in run.settings.family.uses and run.settings.norm != "none")
 
 
 def _cell() -> tuple[int, int]:
     last = figures.MOST_CELLS - 1
-    return controls.number("Row to spell out", "row", 0, last, 0), controls.number("Column", "column", 0, last, 0)
+    return controls.number("Row to show the mean of", "row", 0, last, 0), controls.number(
+        "Column", "column", 0, last, 0
+    )
 
 
 def _choose(click: Click) -> None:

@@ -15,13 +15,13 @@ TRAINED = {"BatchNorm": "norm-batch", "LayerNorm": "norm-layer", "no norm": "nor
 
 
 def bug_tab() -> None:
-    page.hint("Click any number to light up all that share its mean.")
+    page.hint("Click a number: all the numbers that are averaged together with it light up.")
     run, batch = runs.example_run("norm-batch"), 32
     s = run.settings
     with controls.row():
         position = controls.segmented("Position", "position", range(s.block_size // s.group_size), 1)
         channel = controls.slider("Channel", "channel", 0, s.n_hidden - 1, 20, width=360)
-        page.text(f"What the first BatchNorm of {runs.run_label(run)} is given, for {batch} windows.", muted=True)
+        page.text(f"The input of the first BatchNorm of {runs.run_label(run)}, for {batch} examples.", muted=True)
 
     def draw(step: int) -> go.Figure:
         x = normalization.layer_input(run.shared_model(step), "norm1", probes.batch(run)[0][:batch])
@@ -33,8 +33,9 @@ def bug_tab() -> None:
     runs.step_chart(run, draw, "bug", on_click=light)
     page.explain(
         """
-        Both run without an error, because both shapes broadcast. But the bug gives each position statistics of its own,
-        from a quarter of the numbers. PyTorch's `BatchNorm1d` wants `(N, C, L)`, while these models are `(N, L, C)`.
+        Neither version raises an error, because PyTorch broadcasts both shapes of the mean to that of `x`. But the bug
+        gives each position a mean and a variance of its own, from only a quarter of the numbers. PyTorch's own
+        `BatchNorm1d` expects the channels before the positions, while these models keep them last.
         """,
         BatchNorm,
     )
@@ -44,7 +45,7 @@ def trained_tab() -> None:
     page.hint("Press play: without a norm, most of the tanh units start saturated.", step=0)
     three = {name: runs.example_run(example) for name, example in TRAINED.items()}
     first, s = three["BatchNorm"], three["BatchNorm"].settings
-    recipe = f"plain SGD at lr {s.lr:g}, and first weights {s.init_scale:g} times as large as usual"
+    recipe = f"plain SGD at lr {s.lr:g}, and initial weights {s.init_scale:g} times as large as usual"
     page.text(f"One WaveNet, trained three times on the same batches: {recipe}.", muted=True)
     curves = {name: loss_curve(run.history().loss) for name, run in three.items()}
     losses = {name: run.val_loss or float("nan") for name, run in three.items()}
@@ -56,9 +57,9 @@ def trained_tab() -> None:
     runs.step_chart(first, draw, "trained")
     page.explain(
         f"""
-        Solid bars hold the saturated values, beyond ±{health.SATURATED}. The first weights are too large on purpose,
-        since a norm makes their scale matter little. With a well-chosen `init_scale`, a model this shallow does
-        as well without one.
+        The solid bars count the saturated values, beyond ±{health.SATURATED}. The initial weights are too large on
+        purpose, to show what a norm protects against. With a well-chosen `init_scale`, a model this shallow does as
+        well without a norm.
         """,
         health.measure,
         model=s,

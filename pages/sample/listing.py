@@ -57,13 +57,13 @@ def novelty(samples: Sequence[Sample]) -> dict[str, str]:
     marks = [sample.seen_in for sample in samples if sample.seen_in]
     if samples[0].passage is not None:
         longest = max(len(sample.passage or "") for sample in samples)
-        return {"longest copied, marked": f"{longest:,} character{'s' * (longest != 1)}"}
+        return {"longest copied passage, highlighted": f"{longest:,} character{'s' * (longest != 1)}"}
     if not marks or marks[0] == UNKNOWN:
         return {}
     seen = " · ".join(f"{marks.count(split):,}" for split in ("train", "val", "test"))
     return {
         f"new, {marks.count(NEW):,} of {len(marks):,}": f"{marks.count(NEW) / len(marks):.0%}",
-        "train · val · test": seen,
+        "seen in train · val · test": seen,
     }
 
 

@@ -6,6 +6,7 @@ from charlm.data.typed import fit
 from charlm.errors import CharlmError
 from charlm.runs.inspectable import Inspectable
 from charlm.sampling import Sampling
+from viz.terms import TERMS
 from viz.ui import controls, texts, url
 
 TEMPERATURES = (*(tenths / 10 for tenths in range(16)), 1.75, 2.0, 2.5, 3.0, 5.0)
@@ -40,7 +41,7 @@ def temperatures() -> dict[float, str]:
 
 
 def temperature() -> float:
-    return controls.select_slider("Temperature", "temperature", temperatures(), 1.0)
+    return controls.select_slider("Temperature", "temperature", temperatures(), 1.0, help=TERMS["temperature"])
 
 
 def cut_offs(vocab_size: int) -> tuple[int | None, float | None]:
@@ -48,18 +49,18 @@ def cut_offs(vocab_size: int) -> tuple[int | None, float | None]:
     k = url.get("top_k", 0, lambda given: int(given) and int(_valid("top_k", int(given))))
     ks = {*range(1, 11), 15, 20, 30, 40, 50, 100, 200, 500, 1000}
     stops = {stop: str(stop) for stop in sorted({stop for stop in ks if stop < vocab_size} | {k} - {0})}
-    top_k = controls.select_slider("Top-k", "top_k", stops | {0: "off"}, 0, help="Keep only the k likeliest tokens")
+    top_k = controls.select_slider("Top-k", "top_k", stops | {0: "off"}, 0, help=TERMS["top-k"])
     p = url.get("top_p", 1.0, lambda given: _valid("top_p", float(given)))
     if "top_p" in url.view().params:
         url.pin(top_p=p)
     ps = sorted({*(twentieths / 20 for twentieths in range(1, 21)), 0.99, p})
     shares = {stop: url.encode(stop) if stop < 1 else "off" for stop in ps}
-    top_p = controls.select_slider("Top-p", "top_p", shares, 1.0, help="Keep the fewest tokens that add up to p")
+    top_p = controls.select_slider("Top-p", "top_p", shares, 1.0, help=TERMS["top-p"])
     return top_k or None, top_p if top_p < 1 else None
 
 
 def seed() -> int:
-    return controls.number("Seed", "seed", 0, SEEDS - 1, 0)
+    return controls.number("Seed", "seed", 0, SEEDS - 1, 0, help=TERMS["seed"])
 
 
 def next_seed() -> None:

@@ -16,8 +16,9 @@ SMALL = "shakespeare-transformer"
 DRAWING = r"""
 $$p_i = \frac{e^{x_i / T}}{\sum_j e^{x_j / T}}$$
 
-The logits $x$ are divided by the temperature $T$; at 0 the likeliest token always wins. Top-k then keeps the $k$
-likeliest tokens, top-p keeps the fewest of those that add up to $p$, and what is left is scaled to sum to 1.
+The logits $x$ are divided by the temperature $T$ before the softmax. At 0 the likeliest token always wins. Top-k then
+keeps the $k$ likeliest tokens, and top-p keeps only as many of those as it takes for their probabilities to add up to
+$p$. The probabilities that are left are scaled to add up to 1 again.
 """
 
 
@@ -45,7 +46,10 @@ def generate_tab() -> None:
         run = runs.pick_model()
         step = runs.step_slider(run)
         [wanted] = order(run)
-    page.hint(f"Cool it to 0.5: safer text{', and more of it copied' * bool(run.data)}.", temperature=0.5)
+    page.hint(
+        f"Lower the temperature to 0.5: the text gets safer{', and less of it is new' * bool(run.data)}.",
+        temperature=0.5,
+    )
     chat = run.tokenizer.chats and url.get("chat", "true") == "true"
     if chat:
         generate.template(run, wanted[0])
@@ -54,7 +58,7 @@ def generate_tab() -> None:
 
 
 def steps_tab() -> None:
-    page.hint("Drag the temperature, then draw or click a bar.")
+    page.hint("Drag the temperature. Then press Draw, or click a bar to choose that token yourself.")
     with controls.row():
         run = runs.pick_model()
         [prompt] = ask.prompts(run)
@@ -67,7 +71,7 @@ def steps_tab() -> None:
 
 
 def score_tab() -> None:
-    page.hint("Point at a token to see what was expected; click it to follow its loss.")
+    page.hint("Darker tokens surprised the model more. Click one to see how its loss is computed.")
     with controls.row():
         run = runs.pick_model()
         text = score.ask_text(run)
@@ -80,8 +84,9 @@ def score_tab() -> None:
         $$p = \frac{e^{x_\text{target}}}{\sum_j e^{x_j}} \qquad \text{loss} = \frac{1}{N} \sum_{t=1}^{N} -\ln p_t \qquad
         \text{bits per character} = \frac{N \cdot \text{loss}}{\text{characters} \cdot \ln 2}$$
 
-        The loss is a mean over tokens, so it compares only between runs with one tokenizer. Bits per character compare
-        between all. The end of an item is a target too, and counts as one character.
+        The loss is a mean over tokens, so two runs' losses can be compared only if they have the same tokenizer. Bits
+        per character can be compared between any runs. In a list, the model also has to predict where an item ends,
+        and that end counts as one character.
         """,
         model=run.settings,
     )

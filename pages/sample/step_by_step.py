@@ -32,7 +32,7 @@ def show(run: Inspectable, step: int, prompt: str, how: sampling.Sampling) -> No
     closed = ended or len(drawn) == MOST_DRAWN
     logits = _logits(run, step, tuple(ids[:-1] if ended else ids))
     if first:
-        page.note("The prompt may end inside a token, so the first token has to spell the rest of it.")
+        page.note("The prompt may end inside a token, so only tokens that start with its last letters are offered.")
         logits = logits.masked_fill(~torch.isin(torch.arange(len(logits)), torch.tensor(first)), -torch.inf)
     own = sampling.probabilities(logits, sampling.Sampling())
 
@@ -75,7 +75,7 @@ def show(run: Inspectable, step: int, prompt: str, how: sampling.Sampling) -> No
     def picture(temperature: float) -> go.Figure:
         changed = replace(how, temperature=temperature)
         after = sampling.probabilities(logits, changed)
-        name = f"drawn from: {options.in_words(changed)}"
+        name = f"with {options.in_words(changed)}"
         return figures.before_and_after(own, after, labels, name, "Last token" if ended else "Next token")
 
     scrub(picture, options.temperatures(), "temperature", "temperature", 1.0, on_click=clicked)
@@ -113,7 +113,9 @@ def _verdict(run: Inspectable, item: str) -> str:
     if not item:
         return "Complete, and empty."
     [split] = run.seen_in([item])
-    return "Complete." if split == "unknown" else f"Complete, and seen in {split}." if split else "Complete, and new."
+    return (
+        "Complete." if split == "unknown" else f"Complete, and in the {split} data." if split else "Complete, and new."
+    )
 
 
 def _parse(given: str, run: Inspectable) -> list[int]:

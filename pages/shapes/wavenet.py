@@ -17,7 +17,7 @@ MOST_WINDOWS = 48
 
 
 def tree_view() -> None:
-    page.hint("Click a node. Then press play, and see the guess at the top form.")
+    page.hint("Click a node to see which tokens it covers. Press play, and watch the prediction improve.")
     with controls.row():
         run = runs.pick_run(lambda run: run.settings.family.windowed, "a WaveNet or an MLP", "names-wavenet")
         example = texts.example(run)
@@ -39,17 +39,17 @@ def tree_view() -> None:
         run, draw, "tree", on_click=lambda click: url.update(node=click.custom) if click.custom in nodes else None
     )
     page.explain(
-        "Each node reads its children side by side, and all nodes of a level share one `Linear`. Blue is positive "
-        "and orange negative; the colours end at ±1 for tanh, and otherwise at ±2.",
+        "Each node reads the nodes below it, laid side by side. All nodes of a level use the same `Linear` layer. Blue "
+        "is positive and orange negative. The strongest colour means ±1 for tanh, and otherwise ±2.",
         model=run.settings,
     )
 
 
 def slid_view() -> None:
-    page.hint("Press play: the tree slides, and keeps meeting nodes that it has computed before.")
+    page.hint("Press play: as the tree slides along the text, it needs many of the same nodes again.")
     with controls.row():
         choose_view()
-        needs = "a WaveNet without the BatchNorm bug (whose statistics cannot be slid)"
+        needs = "a WaveNet without the BatchNorm bug (with it, a node is different in each window)"
         run = runs.pick_run(lambda run: convolution.can_slide(run.settings), needs, "names-wavenet")
         text = _text(run, texts.example(run, long=True), MOST_WINDOWS)
         step = runs.step_slider(run)
@@ -66,15 +66,18 @@ def slid_view() -> None:
         on_click=lambda click: url.update(position=int(click.custom) + 1),
     )
     page.explain(
-        "A `Linear` over `n` joined positions is a convolution with a kernel of `n`. Each level's inputs lie `n` times "
-        "further apart than the last one's. The two ways agree in eval mode, where BatchNorm uses fixed statistics.",
+        "A `Linear` that reads `n` joined positions is a convolution with a kernel of size `n`. Each level's inputs "
+        "lie `n` times as far apart as those of the level below: that distance is its dilation. Both ways give the "
+        "same result in eval mode, where BatchNorm uses fixed statistics.",
         convolution.slide,
         model=run.settings,
     )
 
 
 def field_view() -> None:
-    page.hint("Each layer doubles the reach: four make the figure in the WaveNet paper.", layers=4, stacks=1, kernel=2)
+    page.hint(
+        "Each layer doubles how far back the model sees. The WaveNet paper draws four.", layers=4, stacks=1, kernel=2
+    )
     with controls.row():
         choose_view()
         run = runs.pick_run(_convolves, "a gated WaveNet", "names-gated")
@@ -103,14 +106,15 @@ def field_view() -> None:
         $$\text{field} = 1 + \text{stacks} \cdot (\text{kernel} - 1)(2^\text{layers} - 1) \qquad
         z = \tanh(W_f * x) \odot \sigma(W_g * x)$$
 
-        The orange nodes follow from the dilations alone. The bars are measured: the gradient of the last position's
-        largest logit by each token's embedding. A model never sees more than `block_size` tokens, whatever its reach.
+        The orange nodes are those that the last prediction is wired to. The bars check this by measurement: each is
+        the gradient of that prediction's largest logit with respect to one token's embedding, which is 0 if the token
+        has no influence. However large its receptive field, a model is never given more than `block_size` tokens.
         """,
         model=run.settings,
     )
 
 
-VIEWS = {"slid": "Slid tree", "gated": "Gated WaveNet"}
+VIEWS = {"slid": "Sliding the tree", "gated": "Gated WaveNet"}
 
 
 def convolution_view() -> None:

@@ -15,14 +15,14 @@ from viz.ui.chart import scrub
 
 MOST_TOKENS = 64
 ABOUT = """
-    Both sides use the q and k of the model as it was trained; one leaves out the factor on `q @ k^T`, in this layer
-    alone. The figures are measured on this text. To see what a model does without it in every layer, use What if on
-    the Attention page.
+    Both pictures use the same queries and keys, from the model as it was trained. The left one leaves out the scaling
+    of the scores `q @ k^T`, in this layer only. The numbers are measured on this text. To see what a model does with
+    no scaling in any layer, use What if on the Attention page.
 """
 
 
 def show() -> None:
-    page.hint("Walk the layers: without the scaling, nearly every row looks at one place.")
+    page.hint("Drag through the layers: without the scaling, most tokens look at only one token.")
     with controls.row():
         run = runs.pick_model(_scales, "a transformer that scales its scores", "shakespeare-transformer")
         text = texts.box([run.tokenizer], texts.example(run))

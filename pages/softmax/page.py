@@ -19,8 +19,9 @@ $$\mathrm{Var}(q \cdot k) = \sum_{c=1}^{d} \mathrm{Var}(q_c k_c) = d \qquad
 \mathrm{Var}\!\left(\frac{q \cdot k}{\sqrt d}\right) = 1 \qquad
 \frac{\partial p_i}{\partial x_j} = p_i (\delta_{ij} - p_j)$$
 
-Here $d$ is `head_size`, and q and k have unit variance. When one weight nears 1 and the rest near 0, every derivative
-nears 0. "Gradient passed" is the Frobenius norm of these derivatives, as a mean over the rows.
+Here $d$ is `head_size`, and the entries of q and k have a variance of 1. When one weight nears 1 and the rest near 0,
+every derivative of the softmax nears 0, and so q and k stop learning. "Gradient passed" is the size of these
+derivatives (the root of their sum of squares), averaged over the rows.
 """
 
 
@@ -51,7 +52,7 @@ def random_heads(length: int, seed: int) -> dict[int, list[tuple[Tensor, softmax
 
 
 def head_size_tab() -> None:
-    page.hint("Widen the head: without the scaling, each row ends up looking at one place.", head_size=512)
+    page.hint("Raise `head_size`: without the scaling, each token ends up looking at only one token.", head_size=512)
     with controls.row():
         length = controls.slider("Tokens, T", "T", 4, 16, 8, width=240)
         seed = controls.number("Seed", "seed", 0, 999_999, 1337, width=160)
@@ -63,7 +64,7 @@ def head_size_tab() -> None:
         return figures.with_and_without([wei for wei, _ in pairs[size]], positions, curves, size, "head_size")
 
     scrub(draw, HEAD_SIZES, "head_size", "head_size", default=16)
-    page.explain(SCALING + "The figures cover 64 random sequences, of which the first is drawn.", softmax.random_head)
+    page.explain(SCALING + "The numbers are measured on 64 random sequences. The first is drawn.", softmax.random_head)
 
 
 @st.cache_resource(show_spinner=False)
@@ -75,7 +76,7 @@ def measured(name: str) -> dict[int, list[list[softmax.Head]]]:
 
 
 def model_tab() -> None:
-    page.hint("Press play: two transformers from the same seed, and only one divides its scores.")
+    page.hint("Press play: two transformers train from the same start, and only one scales its scores.")
     pair = [runs.example_run("unscaled"), runs.example_run("scaled")]
     s = pair[0].settings
     with controls.row():
@@ -99,7 +100,10 @@ def model_tab() -> None:
 
     scrub(draw, {step: f"{step:,}" for step in curves}, "step", "step", default=0)
     page.explain(
-        SCALING + "The figures cover 64 rows of the validation split.", softmax.measure, softmax.gradient_size, model=s
+        SCALING + "The numbers are measured on 64 rows of the validation split.",
+        softmax.measure,
+        softmax.gradient_size,
+        model=s,
     )
 
 

@@ -42,7 +42,7 @@ def _rate(run: Run) -> None:
     key, lr = f"rate-{run.id}", commands.rate_asked(run.folder) or run.settings.lr
     with st.popover("Change lr", icon=":material/speed:"):
         st.select_slider(
-            "lr from the next step on; the schedule still applies",
+            "The learning rate from the next step on. The schedule still applies to it",
             settings.valid_values(run.settings.changed({"lr": lr}), "lr"),
             lr,
             format_func=url.encode,

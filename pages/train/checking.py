@@ -20,7 +20,7 @@ from viz.ui.frames import News
 
 def buttons(setup: Setup, current: Settings, runs: list[Run]) -> None:
     differing = set(comparison.differences(runs[-2:])) - {"seed"}
-    help = "Train the last two trials again, on five new seeds each"
+    help = "Was the difference only luck? This trains the last two trials again, with five new seeds each"
     _button("Is this real?", "real", lambda: checks.repeat(*runs[-2:]), disabled=not differing, help=help)
 
     name = controls.choice("moved", setup.names(current), "lr")[0]

@@ -37,7 +37,7 @@ class Setup:
 
     @property
     def help(self) -> str:
-        return f"Goes on from {self.start.name}" if isinstance(self.start, Run) else self.start.help
+        return f"Trains {self.start.name} further" if isinstance(self.start, Run) else self.start.help
 
     @property
     def asked(self) -> Settings:

@@ -11,6 +11,8 @@ from viz.ui import page, url
 from viz.ui.chart import live_chart
 from viz.ui.frames import News
 
+HELP = "Find a good learning rate, by trying nine of them in short runs"
+
 
 def start(plan: Plan, seed: int) -> dict[str, str]:
     search = queueing.start(finder.design(plan, seed))
@@ -41,5 +43,8 @@ def show(search: Experiment, plan: Plan) -> None:
         if lr := finder.suggest(now, plan.settings.steps):
             st.button(f"Use lr {lr:g}", type="primary", on_click=close, kwargs={"lr": lr}, key="use-lr")
         st.button("Close the finder", on_click=close, key="close-finder")
-        page.text("Too low a rate learns too slowly, and too high a rate never settles.", muted=True)
+        page.text(
+            "If the rate is too low, the model learns slowly. If it is too high, it never settles.",
+            muted=True,
+        )
     live_chart(news(now), "finder", lambda: news(store.measured(search)))

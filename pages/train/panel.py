@@ -4,6 +4,7 @@ import streamlit as st
 
 from charlm.config import TRAINING, Settings
 from pages.train.choice import Setup, devices
+from viz.terms import TERMS
 from viz.ui import controls, settings, url
 
 PINNED = "steps,lr,block_size"
@@ -40,9 +41,9 @@ def show(setup: Setup, current: Settings) -> None:
                 if _group(name) == group and name not in _pins():
                     _control(current, name)
             if group == "training":
-                controls.number("Seed", "seed", 0, MOST_SEED, 0)
+                controls.number("Seed", "seed", 0, MOST_SEED, 0, help=TERMS["seed"])
             elif group == "advanced":
-                controls.select("Device", "device", devices())
+                controls.select("Device", "device", devices(), help="auto takes an NVIDIA GPU (cuda) if there is one")
 
 
 def _pins() -> list[str]:

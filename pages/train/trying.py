@@ -35,7 +35,9 @@ def switch() -> None:
             stop()
             url.update(trials=None, checked=None, moved=None)
 
-    controls.toggle("Live", "live", on_change=switched, help="Train at once whenever a control changes")
+    controls.toggle(
+        "Live", "live", on_change=switched, help="Start a new training, a trial, whenever a control changes"
+    )
 
 
 def stop() -> None:
@@ -74,7 +76,7 @@ def keep_button(run: Run) -> None:
         url.update(run=trials.keep(run).id, step=None)
 
     kept = trials.TAG not in run.tags
-    label, help = ("Kept", None) if kept else ("Keep", "Put the last trial among your runs")
+    label, help = ("Kept", None) if kept else ("Keep", "Save the last trial as a run, to look into on the other pages")
     can = not kept and run.status not in ACTIVE and bool(run.snapshots)
     st.button(label, icon=":material/bookmark:", key="keep", on_click=keep, disabled=not can, help=help)
 

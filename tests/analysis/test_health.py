@@ -88,7 +88,7 @@ def test_zeroed_first_weights_are_no_fault():
 def test_findings_on_losses_and_updates():
     assert findings.of_first_loss(math.log(27), 27).healthy
     assert findings.of_first_loss(27, 27) == (
-        "The first loss is 23.7 above ln 27: it starts confidently wrong.",
+        "The first loss is 23.7 above that of a uniform guess, ln 27: the model starts confidently wrong.",
         False,
     )
     assert [findings.of_gap(train, val, 2.45).healthy for train, val in ((2, 2.05), (1, 2), (2.8, 2.8))] == [1, 0, 0]

@@ -18,7 +18,7 @@ def test_a_run_survives_a_reload_and_the_buttons_steer_it(visit):
     page.get_by_role("button", name="One step").click()
     expect(page.get_by_text(f"{step + 1:,} / 12,000")).to_be_visible(**LONG)
     page.get_by_role("button", name="Change lr").click()
-    page.get_by_role("slider", name="lr from the next step on").press("ArrowLeft")
+    page.get_by_role("slider", name="The learning rate from the next step on").press("ArrowLeft")
     page.wait_for_timeout(500)
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Continue").click()

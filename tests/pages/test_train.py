@@ -81,7 +81,7 @@ def test_gpu_presets_are_listed_only_with_a_gpu(monkeypatch, devices, listed):
 
 def test_the_previous_run_on_the_same_data_stays(tiny):
     before, *_ = tiny("bigram", name="$a$ & b"), tiny("bigram", "reverse"), tiny("mlp")
-    assert f"previous: &#36;a&#36; &amp; b, val {before.val_loss:.3f}" in lines(open_page("train", axis="seconds"))
+    assert f"previous: &#36;a&#36; &amp; b, val loss {before.val_loss:.3f}" in lines(open_page("train", axis="seconds"))
 
 
 def test_the_run_shown_says_where_it_departs_from_the_lecture(tiny):

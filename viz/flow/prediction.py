@@ -41,7 +41,9 @@ def prediction(canvas: Canvas, x: float, y: float, thickness: float) -> None:
         )
     name = "probability" if target is None else "probabilities - one_hot"
     canvas.tables.append({"series": name, "x": ids, "x_label": [scene.labels[i] for i in ids], "value": shown})
-    title, below = ("next token", "probability") if target is None else (f"loss {scene.seen.loss:.3g}", "p − one_hot")
+    title, below = (
+        ("next token", "probability") if target is None else (f"loss {scene.seen.loss:.3g}", "logits’ gradient")
+    )
     canvas.text(LEFT, 63, f"<b>{title}</b>", 19, theme.BLUE if target is None else BACK, "left")
     canvas.text(LEFT, 87, below, 15, theme.MUTED, "left")
     canvas.mark(SOFTMAX, (LEFT - 4, 50, width + 6, TOP - 56 + len(ids) * ROW))
@@ -59,4 +61,4 @@ def summary(scene: Scene, way: str, first: float, last: float) -> str:
         return f"After {text} the model expects {name}, with a probability of {p[token]:.2f}."
     said = f"After {text}, {name} had a probability of {p[token]:.2g}."
     change = f"goes from {parts.strong(brief(first), BACK)} to {parts.strong(brief(last), BACK)}"
-    return f"{said} Through the {way}, the gradient’s length {change}." if scene.diagram.blocks else said
+    return f"{said} Back through the {way}, the gradient’s size {change}." if scene.diagram.blocks else said

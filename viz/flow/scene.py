@@ -10,7 +10,7 @@ from charlm.families.diagram import LOGITS, SOFTMAX, TOKENS, Branch, Diagram, Pa
 
 BACKWARDS = {
     SOFTMAX.key: "The loss is minus the log of the probability that the model gave to the right token.",
-    LOGITS.key: "Here the gradient is probabilities − one_hot: lower the wrong scores, and raise the right one.",
+    LOGITS.key: "Each logit’s gradient is its probability, less 1 for the right token: that one is to rise.",
     TOKENS.key: "The tokens are given, so here the gradient ends. Every weight on its way now knows how to change.",
     "sum": "An addition hands the gradient on unchanged, both into the branch and straight down the residual stream.",
     "stream": "This is all of the gradient that has come back so far.",

@@ -28,13 +28,14 @@ def strip(canvas: Canvas, spans: Sequence[tuple[float, float]], stream: Sequence
         firsts = np.cumsum([0, *map(len, scene.diagram.blocks)])[:-1]
         lengths = [scene.length(stream[i].key) for i in firsts]
         strengths, words = [length / (max(lengths) or 1) for length in lengths], list(map(brief, lengths))
-        tips = [f"the gradient leaves it with a length of {length:.3g}" for length in lengths]
+        tips = [f"the gradient leaves it with a size of {length:.3g}" for length in lengths]
         canvas.tables.append({"series": "length of the gradient", "x": np.arange(len(spans)), "value": lengths})
     else:
         strengths = [p for _, p in scene.guesses] or [0.0] * len(spans)
         words = [scene.labels[token] for token, _ in scene.guesses]
         tips = [
-            f"the guess after it is {parts.shortened(w, 20)}, {p:.2f}" for w, p in zip(words, strengths, strict=False)
+            f"stopping here, the model would guess {parts.shortened(w, 20)} ({p:.2f})"
+            for w, p in zip(words, strengths, strict=False)
         ]
         if words:
             canvas.tables.append(

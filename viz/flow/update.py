@@ -53,7 +53,7 @@ def one_update(gradient: np.ndarray, place: Place, curve: Curve, index: int, tar
         parts.probability_axis(np.exp(-losses), room=0.16),
     ]
     slope = parts.strong(f"slope {curve.slope:.3g}".replace("-", "−"), theme.ORANGE)
-    titles = ["the gradient: click a weight", f"the loss over this weight, and its {slope}"]
+    titles = ["each weight’s gradient: click one", f"the loss as this weight changes, and its {slope}"]
     titles.append(f"probability of {parts.typed(parts.visible(target))}")
     layout = parts.panels(titles, x, y, columns=(1.5, 3.2, 1), gap=(0.075, 0), title_size=18)
     factor = f"{curve.slope:.3g}" if curve.slope >= 0 else f"({curve.slope:.3g})"
@@ -66,7 +66,7 @@ def one_update(gradient: np.ndarray, place: Place, curve: Curve, index: int, tar
 def verdict(curve: Curve, index: int) -> str:
     before, after = curve.losses[[curve.start, index]]
     if not curve.slope:
-        return "This weight has no say in this example."
+        return "This weight has no effect on this example."
     if index == curve.start:
         return f"The loss stays at {before:.3g}."
     change = f"from {before:z.3f} to {after:z.3f}"

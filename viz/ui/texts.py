@@ -79,4 +79,5 @@ def _read(tokenizers: Sequence[Codec], text: str, items: bool) -> tuple[str, lis
 
 def chatting(*runs: Inspectable, default: bool = False, **widget: Any) -> bool:
     """Whether a text goes into the chat template. The switch is there only for a model that has one."""
+    widget["help"] = "Wrap the text in the marks by which this model knows a user's message, so that it answers"
     return any(run.tokenizer.chats for run in runs) and controls.toggle("Chat template", "chat", default, **widget)

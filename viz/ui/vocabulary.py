@@ -14,5 +14,5 @@ def pick_tokens(tokenizer: Tokenizer, usual: int = 28, most: int = 66) -> list[i
     """The ids to draw, in order: all of a small vocabulary, and of a large one as many as a slider says."""
     count = size = tokenizer.vocab_size
     if size > usual:
-        count = controls.slider(f"Commonest of {size:,} tokens", "tokens", 8, min(size, most), usual, width=220)
+        count = controls.slider(f"Tokens shown, of {size:,}", "tokens", 8, min(size, most), usual, width=220)
     return sorted(tokenizer.commonest(count))
