@@ -153,7 +153,7 @@ def receptive_field(lags: Lags, gradients: ArrayLike, tokens: Sequence[str] | No
     sketch.text(0, 398, "gradient", 16, theme.MUTED, "left")
     sketch.text(0, 418, "(log scale)", 16, theme.MUTED, "left")
     here = f", of which {length:,} are drawn" if field > length else ""
-    measured = f"{moved.sum():,} of them affect the output" if np.isfinite(sizes).all() else "the weights have diverged"
+    measured = f"{moved.sum():,} tokens affect the output" if np.isfinite(sizes).all() else "the weights have diverged"
     title = f"<b>Receptive field: {field:,} tokens</b>{here}. Measured on {parts.escape(source)}: {measured}."
     sketch.text(0, 14, title, 19, align="left")
     return sketch.figure()

@@ -108,7 +108,7 @@ def importance(trained: Tensor, silenced: Tensor, labels: Sequence[str], target:
     after = silenced[chosen]
     ids = trained.maximum(after).topk(min(BARS, len(labels))).indices.tolist()
     ids = sorted(ids if target in ids else [*ids[:-1], target], key=lambda id: -float(trained[id]))
-    sides = {"as trained": (trained, theme.BLUE), f"without {chosen[0]}.{chosen[1]}": (after, theme.ORANGE)}
+    sides = {"as trained": (trained, theme.BLUE), f"without head {chosen[0]}.{chosen[1]}": (after, theme.ORANGE)}
     bars: list[Spec] = [
         parts.bars(p[ids].numpy(), colour, panel=1, name=name, orientation="h", customdata=ids, meta=TOKEN)
         | {"x": p[ids].numpy(), "y": np.arange(len(ids)), "hovertemplate": "<b>%{x:.4f}</b><extra></extra>"}

@@ -34,7 +34,8 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
     x = parts.token_axis(names, size=22 if max(map(len, names)) <= 2 else 17, fixedrange=True)
     y = parts.probability_axis([p[ids], q[ids]], title="probability")
     top, cut = y["range"][1], np.flatnonzero(q[ids] == 0)
-    crosses = {"name": "cut off", "showlegend": True, "x": cut + 0.21, "y": np.full(len(cut), 0.025 * top)}
+    lost = f"{np.count_nonzero(q == 0):,} cut off"
+    crosses = {"name": lost, "showlegend": True, "x": cut + 0.21, "y": np.full(len(cut), 0.025 * top)}
     crosses |= {"mode": "markers", "marker": {"symbol": "x", "size": 10, "color": theme.RED}}
     tables = []
     if len(rest):  # as one bar they would dwarf the others
@@ -43,11 +44,10 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
         )
         sums = [float(p[rest].sum()), float(q[rest].sum())]
         tables = [{"series": [model["name"], how], "y": sums, "x_label": f"the other {len(rest)}"}]
-    lost = f". Cut off: {count:,} of the {len(q):,} tokens" if (count := np.count_nonzero(q == 0)) else ""
     return theme.figure(
         [model, drawn, parts.QUIET | crosses],
         tables,
-        title=f"{heading}: a blue bar is that token's chance of being drawn{lost}",
+        title=f"{heading}: each one's chance of being drawn",
         xaxis=x,
         yaxis=y,
         hovermode="x",

@@ -10,7 +10,8 @@ TOPICS = {
         "vocabulary": "All the different tokens that a model knows.",
         "tokenizer": "The rule that cuts a text into tokens, and gives each a number, its id.",
         "BPE": "Byte-pair encoding: a tokenizer that keeps merging the commonest pair of tokens into a new one.",
-        "context": "The latest tokens, which the model reads to predict the next. Their number is block_size.",
+        "context": "The latest tokens, which the model reads to predict the next one.",
+        "block_size": "The length of the context: how many of the latest tokens the model reads.",
         "target": "The token that really comes next, which the model has to predict.",
         "split": "A part of the corpus: train is learned from, and val (validation) and test are kept for measuring.",
         "batch": "The examples that a model reads together, in one step.",
@@ -30,6 +31,7 @@ TOPICS = {
         "counted bigram": "A model made by counting which token follows which. It reads only the last token.",
         "gradient": "For each weight or activation, how the loss would change if that number were a little larger.",
         "learning rate": "How far each step moves the weights against their gradient. Its setting is lr.",
+        "init_scale": "The factor by which the hidden layers' random initial weights are multiplied.",
         "optimizer": "The rule that turns gradients into changes of the weights.",
         "SGD": "Stochastic gradient descent, the plainest optimizer: it subtracts the gradient times lr.",
         "K-FAC": "An optimizer that allows for how the weights of a layer act together, and so needs fewer steps.",
@@ -136,10 +138,13 @@ def meaning_in(label: str) -> str | None:
 
 
 def explained(text: str) -> str:
-    """Plain text as HTML, in which pointing at a term shows its meaning."""
+    """Plain text as HTML, in which pointing at a term's first mention shows its meaning."""
+    given: set[str | None] = {None}
 
     def marked(found: re.Match[str]) -> str:
-        meaning = meaning_in(found[0])
-        return f'<abbr title="{html.escape(meaning)}">{found[0]}</abbr>' if meaning else found[0]
+        if (meaning := meaning_in(found[0])) in given:
+            return found[0]
+        given.add(meaning)
+        return f'<abbr title="{html.escape(str(meaning))}">{found[0]}</abbr>'
 
     return _NAMED.sub(marked, html.escape(text))

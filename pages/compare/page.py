@@ -39,7 +39,7 @@ def runs_tab() -> None:
 
 
 def ladders_tab() -> None:
-    page.hint("Train the ladder: each model adds one idea to the one above it, and trains just as long.")
+    page.hint("Train the ladder: each model adds one idea to the one above it, and reads as much text.")
     name = forms.ladder_form()
     results = [one for one in store.listed("ladder") if one.recipe == name]
     progress.watch(results or [ladders.outline(name)], "result", ladder)

@@ -11,7 +11,7 @@ from charlm.data.dataset import describe, prepare
 from charlm.data.tokenizers import label
 from pages.data.upload import KIND_NAMES, in_page_words
 from viz import corpus as figures
-from viz.ui import page
+from viz.ui import page, url
 from viz.ui.chart import chart
 from viz.ui.tokens import tokens
 
@@ -58,6 +58,8 @@ def _headline(corpus: Corpus, facts: dict[str, Any]) -> dict[str, str]:
     else:
         shown["Characters"] = f"{facts['characters']:,}"
         overlap = {f"Val passages ({PASSAGE} characters) also in train": "{} of {}".format(*facts["passages"])}
-    splits = {name: f"{count:,}" for name, count in facts["splits"].items() if count}
     shown["Vocabulary"] = f"{facts['vocab_size']:,}"
+    if url.presenting():
+        return shown
+    splits = {name: f"{count:,}" for name, count in facts["splits"].items() if count}
     return shown | {f"Tokens in each split: {' / '.join(splits)}": " / ".join(splits.values())} | overlap

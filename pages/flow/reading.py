@@ -51,7 +51,7 @@ class Reading:
 def pick_reading(backward: bool) -> Reading:
     run = runs.pick_model()
     example = texts.example(run)
-    label = "Text, whose last token is the one to predict" if backward else "Text"
+    label = "Text, whose last token is the target" if backward else "Text"
     text = texts.box(
         [run.tokenizer], NAMES[backward] if example == texts.NAME else example, label, optional=not backward
     )

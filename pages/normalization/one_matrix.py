@@ -13,15 +13,15 @@ from charlm.models.layers import BatchNorm, LayerNorm
 from charlm.runs.inspectable import Inspectable
 from charlm.runs.run import Run
 from viz import normalization as figures
-from viz.terms import TERMS
 from viz.ui import controls, page, probes, runs, texts, url
 from viz.ui.chart import Click, scrub
 
 SHIFTS = (-6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6)
-STAGES = {"xhat": "xhat", "out": "γ · xhat + β"}
+STAGES = {"xhat": "standardised", "out": "× γ + β"}
 FORMULA = r"""
 $$\hat x = \frac{x - \mathrm{mean}(x)}{\sqrt{\mathrm{var}(x) + 10^{-5}}} \qquad \text{out} = \gamma \, \hat x + \beta$$
 
+The standardised value $\hat x$ is called `xhat` in the code.
 Rows are examples and columns are features; blue is positive and orange negative, on a scale for each matrix.
 BatchNorm takes the mean and variance of each column, LayerNorm of each row.
 For the random matrix the variance divides by n - 1, as in the lecture. For a real layer it divides by n, as in PyTorch.
@@ -39,7 +39,7 @@ def show() -> None:
 def _random(row: DeltaGenerator) -> None:
     page.hint("Shift some rows and some columns. Which stripe does each norm remove?", shift=4, bands=None)
     with row:
-        stage = _stage()
+        stage = controls.segmented("Show", "stage", STAGES)
         batch = controls.slider("Batch (rows)", "batch", 2, 128, 32)
         features = controls.slider("Features (columns)", "features", 2, 128, 100)
         spread = controls.slider("Spread", "spread", 0.25, 4.0, 1.0, 0.25)
@@ -69,7 +69,7 @@ def _real(row: DeltaGenerator) -> None:
         if not names:
             raise CharlmError(f"{run.name} has no BatchNorm1d, LayerNorm or RMSNorm.")
         layer = controls.select("Layer", "layer", names, width=170 if max(map(len, names.values())) < 14 else 260)
-        kind, stage = normalization.kind_of(model.get_submodule(layer)), _stage()
+        kind, stage = normalization.kind_of(model.get_submodule(layer)), controls.segmented("Show", "stage", STAGES)
         training = kind != "BatchNorm" or controls.segmented("Mode", "mode", ("train", "eval")) == "train"
         with controls.more():
             measure = _on_a_batch(run, layer, training) if isinstance(run, Run) else _on_a_text(run, layer)
@@ -101,10 +101,6 @@ def _on_a_batch(run: Run, layer: str, training: bool) -> Callable[[int], Normed]
 def _on_a_text(run: Inspectable, layer: str) -> Callable[[int], Normed]:
     ids = run.window(texts.box([run.tokenizer], texts.example(run), width=420))
     return lambda step: normalization.on_text(run.shared_model(step), layer, ids)
-
-
-def _stage() -> str:
-    return controls.segmented("Show", "stage", STAGES, help=TERMS["xhat"])
 
 
 def _has_a_norm(run: Inspectable) -> bool:

@@ -95,7 +95,7 @@ def show(jobs: Sequence[Job]) -> None:
     if url.presenting():
         return
     for name in dict.fromkeys(job.run.data.name for job in jobs if job.run.data and not job.judged):
-        page.note(f"The corpus {name} is not on this computer, so what is new and what is copied is unknown.")
+        page.note(f"The corpus {name} is not on this computer, so charlm cannot tell what is copied from it.")
     _downloads(jobs, [(job.run.name, job.step, done[job]) for job in jobs])
 
 
@@ -127,7 +127,7 @@ def _losses(run: Run, step: int) -> dict[str, str]:
     loss = run.history().val_loss.get(step) if whole is None else whole
     if loss is None:
         return {}
-    name = "val loss, subset" if whole is None else "val loss"
+    name = "val loss, estimate" if whole is None else "val loss"
     return {name: figure_of(loss), "bits per character": figure_of(run.bits_per_character(loss))}
 
 

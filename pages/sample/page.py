@@ -71,7 +71,7 @@ def steps_tab() -> None:
 
 
 def score_tab() -> None:
-    page.hint("Darker tokens surprised the model more. Click one to see how its loss is computed.")
+    page.hint("The more orange a token, the more it surprised the model. Click one to follow its loss.")
     with controls.row():
         run = runs.pick_model()
         text = score.ask_text(run)

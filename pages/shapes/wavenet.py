@@ -87,7 +87,7 @@ def field_view() -> None:
             for name, key in {"n_layer": "layers", "n_stack": "stacks", "kernel_size": "kernel"}.items()
         }
         trained = (drawn := s.model_copy(update=sizes)) == s
-        text = _text(run, texts.example(run, long=True), s.block_size, width=170, disabled=not trained)
+        text = _text(run, texts.example(run, long=True), s.block_size, width=145, disabled=not trained)
     lags = drawn.family.lags()
     if trained:
         ids = run.window(text)
@@ -114,7 +114,7 @@ def field_view() -> None:
     )
 
 
-VIEWS = {"slid": "Sliding the tree", "gated": "Gated WaveNet"}
+VIEWS = {"slid": "Sliding tree", "gated": "Gated WaveNet"}
 
 
 def convolution_view() -> None:

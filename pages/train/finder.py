@@ -11,8 +11,6 @@ from viz.ui import page, url
 from viz.ui.chart import live_chart
 from viz.ui.frames import News
 
-HELP = "Find a good learning rate, by trying nine of them in short runs"
-
 
 def start(plan: Plan, seed: int) -> dict[str, str]:
     search = queueing.start(finder.design(plan, seed))

@@ -17,7 +17,7 @@ def test_the_longest_term_wins_and_parts_of_words_do_not_count():
 
 def test_the_text_around_a_term_stays_text():
     marked = f'<abbr title="{TERMS["loss"]}">Loss</abbr>'
-    assert terms.explained('<img src="x"> Loss & more') == f"&lt;img src=&quot;x&quot;&gt; {marked} &amp; more"
+    assert terms.explained('<img src="x"> Loss & loss') == f"&lt;img src=&quot;x&quot;&gt; {marked} &amp; loss"
 
 
 @pytest.mark.parametrize("page", PAGES)
