@@ -13,7 +13,7 @@ from viz.ui.component import asset
 
 
 def run(pages: Sequence[str], logo: Path) -> None:
-    st.html(f"<style>{asset('style.css')}{asset('navigation.css')}</style>")
+    st.html(f"<style>{asset('style.css')}{asset('navigation.css')}{asset('player.css')}</style>")
     view = navigation.begin()
     if unknown := view.page not in pages:
         view.page = navigation.HOME
@@ -39,7 +39,7 @@ def _draw(view: url.View, unknown: bool) -> None:
         return
     if not url.presenting() and view.page != "talk":
         add_to_talk.button(on_screen)
-    with page.contained():
+    with page.contained(), page.with_progress():
         runpy.run_module(f"pages.{view.page}.page")
 
 
