@@ -23,6 +23,7 @@ from charlm.files import patiently, writing
 from charlm.runs.bounds import Amount, Count, Loss
 
 METRICS = "metrics.jsonl"
+BY_STEP = ("val_loss", "updates", "samples", "earlier_loss")
 SHOWN_SEED = 2  # of every run's `samples`
 
 
@@ -52,6 +53,13 @@ class History:
     @property
     def step(self) -> int:
         return len(self.loss)
+
+    def until(self, step: int) -> "History":
+        """As it was at that step."""
+        by_step: dict[str, Any] = {
+            name: {at: value for at, value in getattr(self, name).items() if at <= step} for name in BY_STEP
+        }
+        return History(self.loss[:step], self.seconds[: step + 1], val_targets=self.val_targets, **by_step)
 
 
 def append(folder: Path, line: dict[str, Any]) -> None:
@@ -120,5 +128,5 @@ def _parse(file: Path, *_version: int) -> History:
     def by_step(name: str) -> dict[int, Any]:
         return {line.step: value for line in lines if (value := getattr(line, name)) is not None}
 
-    others = {name: by_step(name) for name in ("val_loss", "updates", "samples", "earlier_loss")}
+    others = {name: by_step(name) for name in BY_STEP}
     return History(loss, seconds, val_targets=lines[0].val_targets, **others)

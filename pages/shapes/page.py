@@ -1,8 +1,10 @@
 """Shapes: the tensors that flow through a model, and the tree that a WaveNet builds from them."""
 
 import plotly.graph_objects as go
+import streamlit as st
 
 from charlm.analysis import shapes, tree
+from charlm.analysis.source import model_code
 from charlm.families import diagram
 from charlm.models.window import FlattenConsecutive
 from charlm.presets import PRESETS
@@ -32,6 +34,7 @@ def layers_tab() -> None:
             else architecture.shortened(base.settings)
         )
         with controls.more():
+            code = controls.toggle("Show the code", "code", help="In place of the picture, for a slide")
             s = architecture.resized(s, sizes[5:])
             layers = base.layers(s, batch)
             repeats = len({layer.block for layer in layers} - {None})
@@ -40,6 +43,9 @@ def layers_tab() -> None:
             rows = [row for row in joined if not row.name.endswith(".mask")]
             products = {layer.name: layer for layer in rows if layer.product}
             enlarged = controls.select("Enlarge a product", "layer", ["none", *products])
+    if code:
+        st.code(model_code(s), language="python")
+        return
     state = ", resized and untrained" if rebuilds and s != base.settings else "" if base.trained else ", untrained"
     if not url.presenting() and (found := s.family.departures(base.boundary is not None)):
         page.note(f"Unlike in the lecture: {', '.join(found)}.")

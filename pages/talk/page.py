@@ -7,6 +7,7 @@ from charlm.talks import bundle, offline, slides, store
 from charlm.talks.shown import shown
 from charlm.talks.slides import Slide, Talk
 from pages.talk.editing import stored
+from pages.talk.handout import dialog as handout
 from pages.talk.slide_list import slide_list, undo_button
 from viz.ui import controls, downloads, page, stage, url
 from viz.ui.add_to_talk import titles
@@ -85,6 +86,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if (saving := st.popover("Save", icon=":material/download:", key="saving", on_change="rerun")).open:
         with saving, page.contained():
             save_panel(talk)
+    handout.button(talk_id, talk)
     with st.popover("Open", icon=":material/upload:"), page.contained():
         open_panel()
     with controls.more():

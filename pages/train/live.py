@@ -52,15 +52,27 @@ def pick(plan: Plan | None) -> Run | None:
     return runs.pick_run(example="names-wavenet", unstarted=True, label_visibility="collapsed")
 
 
-def show(run: Run, status: Status, axis: Axis, places: Places) -> None:
+def reporter(run: Run, axis: Axis) -> Callable[..., News]:
+    """What there is to show of the run: now, or as it was at an earlier step."""
     (ancestors, previous), on_stage = _relatives(run), url.presenting()
 
-    def fetch() -> News:
-        last, now = run.status not in ACTIVE, _trained(run)
-        figures = page.stats_html(_figures(run, now.history, on_stage)) + ("" if on_stage else _departures(run))
-        figure = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous)
-        return News(figure, {"figures": figures, "written": written(run, now.history, *ancestors[:1])}, last)
+    def news(step: int | None = None) -> News:
+        status, now = run.status, _trained(run)
+        if step is not None and step < now.history.step:
+            status, record = "running", now.record.model_copy(update={"status": "running", "result_step": None})
+            now = Trained(now.name, record, now.history.until(step))
+        figures = page.stats_html(_figures(run, status, now.history, on_stage))
+        parts = {
+            "figures": figures + ("" if on_stage else _departures(run)),
+            "written": written(run, now.history, *ancestors[:1]),
+        }
+        return News(loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous), parts, status not in ACTIVE)
 
+    return news
+
+
+def show(run: Run, status: Status, axis: Axis, places: Places) -> None:
+    fetch = reporter(run, axis)
     lay_out(replace(fetch(), last=status not in ACTIVE), fetch, places)  # as the buttons above have it
 
 
@@ -118,8 +130,8 @@ def _relatives(run: Run) -> tuple[list[Trained], Trained | None]:
     return ancestors, None
 
 
-def _figures(run: Run, history: History, on_stage: bool) -> dict[str, str]:
-    record, status, step = run.record, run.status, history.step
+def _figures(run: Run, status: Status, history: History, on_stage: bool) -> dict[str, str]:
+    record, step = run.record, history.step
     recent = max(0, min(step - 1, int(np.searchsorted(history.seconds, history.seconds[-1] - 3))))
     first = recent if status == "running" else 0
     pace = (step - first) / max(history.seconds[-1] - history.seconds[first], 1e-9)  # steps a second

@@ -7,7 +7,7 @@ from charlm.own.trust import require
 from charlm.runs.examining import NotRun
 from charlm.runs.record import ACTIVE
 from charlm.runs.worker import worker
-from pages.train import buttons, checking, choice, finder, live, panel, trying
+from pages.train import buttons, checking, choice, finder, live, panel, replay, trying
 from viz.curves import AXES
 from viz.ui import controls, page, url
 from viz.ui.component import asset
@@ -74,6 +74,8 @@ elif plan and search:
     with main:
         finder.show(search, plan)
 else:
+    if plan and replay.is_on():
+        replay.choose(plan, setup.parent)
     with page.slots().actions:
         trials = trying.shown(trail.view) if is_live else []
         run = trials[-1] if trials else None if is_live else live.pick(plan)
@@ -90,6 +92,8 @@ else:
                 buttons.buttons(run, status, setup)
         if trials:
             trying.show(trials, status in ACTIVE, axis, places)
+        elif replay.is_on():
+            replay.show(run, axis, places)
         else:
             live.show(run, status, axis, places)
     elif plan:

@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
+from charlm.errors import CharlmError
+from charlm.talks import offline
 from charlm.talks.slides import Talk
 from pages.talk.handout.document import document
 from pages.talk.handout.recording import Recorded, Recording
-from viz.ui import page
+from viz.ui import downloads, page
 
 POLL_SECONDS = 0.3
 
@@ -26,12 +28,19 @@ def _forget() -> None:
 
 @st.dialog("Handout", width="medium", on_dismiss=_forget)
 def _dialog(talk_id: str, talk: Talk) -> None:
-    if "recording" not in st.session_state:
-        st.session_state["recording"] = Recording(talk_id)
-    recording: Recording = st.session_state["recording"]
     st.write("The whole talk as one HTML file. It opens in any browser, with no charlm and no network.")
+    place = st.empty()
     with page.contained():
-        place = st.empty()
+        if lacks := offline.lacking(*talk.slides):
+            with place.container():
+                page.message(f"To draw its slides, charlm first has to download {downloads.listing(lacks)}.")
+                if not st.button("Get it and go on", type="primary"):
+                    return
+                if problem := next(filter(None, downloads.fetch(lacks).values()), None):
+                    raise CharlmError(problem)
+        if "recording" not in st.session_state:
+            st.session_state["recording"] = Recording(talk_id)
+        recording: Recording = st.session_state["recording"]
         while not recording.wait(POLL_SECONDS):
             done, count = min(len(recording.slides), len(talk.slides) - 1), len(talk.slides)
             with place.container():

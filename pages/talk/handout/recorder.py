@@ -32,6 +32,7 @@ class Recorder:
         for number, slide in enumerate(store.load(self.talk_id).slides, start=1):
             self.slide, self.recorded = slide, Recorded(title=slide.title, speaker_notes=slide.speaker_notes)
             self.scenes: dict[frozenset[tuple[str, str]], str] = {}  # by their parameters
+            self.played: url.Params = {}  # a slider stays at its end, until a step moves it
             self.recorded.shots = [self._shot(number, click) for click in range(len(slide.moments))]
             yield self.recorded
 
@@ -41,10 +42,17 @@ class Recorder:
 
     def _shot(self, number: int, click: int) -> Shot:
         moments, link = self.slide.moments, {"talk": self.talk_id, "slide": str(number), "click": str(click)}
+        self.app.session_state["last-view"] = None  # so that this is a link, and no click that presses Train
         self.app.session_state["trail"] = url.opened("talk", link)
         self.app.run()
+        changes = {
+            key: end for key, end in self.played.items() if not click or key not in self.slide.steps[click - 1].params
+        }
+        self.played = dict(changes)
         if self.slide.page == "train" and all(later.press != "train" for later in moments[click + 1 :]):
-            self.view.params["replay"] = "true"
+            changes["replay"] = "true"
+        if changes:
+            self.view.params |= changes
             self.app.run()
         scene = self._scene()
         shot = Shot(heading=scene.heading, scenes=[scene.html], press=moments[click].press, sound=moments[click].sound)
@@ -57,6 +65,8 @@ class Recorder:
         chart, slider = next(iter(scene.sliders.items()))
         name = {label: key for key, label in self.view.controls.items()}[slider["label"]]
         params = dict(self.view.params)
+        if shot.press == "play":
+            self.played[name] = slider["values"][-1]
         views = len({frozenset((each.params | {name: ""}).items()) for each in self.slide.moments})
         most = max(FEWEST_STOPS, min(SCENES_A_SLIDE, BYTES_A_SLIDE // scene.size) // views)
         spaced = np.linspace(0, len(slider["values"]) - 1, most).round().astype(int).tolist()

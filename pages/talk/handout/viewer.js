@@ -8,6 +8,7 @@ const upright = matchMedia("(max-width: 700px)");
 const TAKES_ARROWS = ".scrubber input, .tokens";
 const SWIPE = 50; // pixels
 let current = -1;
+let start; // the stop at which the slider stands at first
 let turns = 0; // a scene that is unpacked too late is not shown
 
 async function unpacked(name) {
@@ -66,7 +67,7 @@ function mount(host) {
 function chartData(host) {
   const { options, figure } = host.data;
   const { film } = shots[current];
-  const slider = film?.chart === host.dataset.key ? { ...film.slider, token: `${turns}/${current}`, ahead: 0 } : null;
+  const slider = film?.chart === host.dataset.key ? { ...film.slider, index: start, token: `${turns}/${current}`, ahead: 0 } : null;
   let { height, reserve } = options;
   if (upright.matches) {
     const width = figure.layout.xaxis2 || figure.layout.xaxis?.visible === false ? 1040 : 720;
@@ -90,7 +91,7 @@ async function open(at, forward) {
   const shot = shots[at];
   const sameSlide = shot.slide === shots[current]?.slide;
   current = at;
-  stage.querySelector('.play[aria-label="Pause"]')?.click();
+  dispatchEvent(new Event("charlm-turn")); // a chart stops playing
   for (const audio of document.querySelectorAll("audio")) audio.pause();
   history.replaceState(null, "", `#${shot.number}${shot.click ? `.${shot.click}` : ""}`);
   $("#place").textContent = `${shot.number} / ${slides.length}`;
@@ -99,7 +100,9 @@ async function open(at, forward) {
   document.body.style.setProperty("--speaker", `${$(".speaker").offsetHeight}px`);
   $("#previous").disabled = at === 0;
   $("#next").disabled = at === shots.length - 1;
-  if (!(await show(shot.film?.slider.index ?? 0))) return;
+  // Coming back to a step that plays shows what it left.
+  start = !forward && shot.press === "play" ? shot.scenes.length - 1 : (shot.film?.slider.index ?? 0);
+  if (!(await show(start))) return;
   if (!sameSlide) $(".stMain").scrollTop = 0;
   if (forward && shot.press) press(shot);
 }

@@ -1,0 +1,72 @@
+"""A run's training played back under a slider. A handout has this in place of a live training."""
+
+import plotly.graph_objects as go
+
+from charlm.runs import store
+from charlm.runs.metrics import History
+from charlm.runs.planning import Plan
+from charlm.runs.record import ACTIVE
+from charlm.runs.run import Run
+from pages.train import live
+from viz.curves import Axis
+from viz.ui import controls, page, runs, url
+from viz.ui.chart import place, scrub
+
+STOPS = 24
+
+
+def is_on() -> bool:
+    return url.get("replay", False, {"true": True}.__getitem__)
+
+
+def choose(plan: Plan, parent: Run | None) -> None:
+    """Where the view names no run, take the one that comes nearest to what Train would start."""
+    if url.get("run", runs.LATEST) != runs.LATEST:
+        return
+    wanted = (plan.settings.model, plan.dataset.corpus.hash, parent and parent.id)
+    ended = (run for run in (*store.list_runs(), *store.examples()) if run.status not in ACTIVE and run.record.step)
+    alike = [run for run in ended if _kind(run) == wanted]
+    if not alike:
+        page.message("No run of this model on this data has been trained yet, so there is no recording.")
+        return
+    run = min(alike, key=lambda run: len(_differences(run, plan)))
+    url.pin(run=run.id)
+    if different := _differences(run, plan):
+        page.note(f"This recording is of a run with other settings than the slide's: {', '.join(different)}.")
+
+
+def show(run: Run, axis: Axis, places: live.Places) -> None:
+    history, news = run.history(), live.reporter(run, axis)
+    if (view := url.view()).shown is not None:
+        view.shown |= {"step"}  # no slide can have kept this slider
+    steps = {step: f"{step:,}" for step in _stops(history)}
+    ending = news().figure.layout
+
+    def draw(step: int) -> go.Figure:
+        figure = news(step).figure
+        return figure.update_layout(xaxis_range=ending.xaxis.range, yaxis=ending.yaxis)
+
+    now = news(controls.choice("step", steps, history.step)[0])
+    with places.chart:
+        place(now, "figures")
+        scrub(draw, steps, "loss", "step", history.step, param="step")
+    if places.samples:
+        with places.samples:
+            place(now, "written")
+
+
+def _kind(run: Run) -> tuple[str, str, str | None]:
+    return run.settings.model, run.data.hash, run.record.parent.id if run.record.parent else None
+
+
+def _differences(run: Run, plan: Plan) -> list[str]:
+    s, planned = run.settings, plan.settings
+    changed = (name for name in s.declared if s.applies(name) and getattr(s, name) != getattr(planned, name, None))
+    code = ["another version of the code"] * (s.family.code != planned.family.code)
+    return [f"{name} {url.encode(getattr(s, name))}" for name in changed] + code
+
+
+def _stops(history: History) -> list[int]:
+    """The first steps at which it wrote something, since most changes there, and then steps at equal distances."""
+    evenly = (round(history.step * stop / STOPS) for stop in range(STOPS + 1))
+    return sorted({*sorted(history.samples)[:3], *evenly})
