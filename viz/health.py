@@ -61,8 +61,8 @@ def histogram(layer: Activations, active: str, saturated: str, **trace: Any) -> 
     width = edges[2] - edges[1]
     middles = edges[1] + width * (np.arange(len(shares)) - 0.5)
     ends = np.isin(np.arange(len(shares)), (0, len(shares) - 1)) & (layer.kind == "tanh")
-    marker = {"color": ends.astype(np.uint8), "colorscale": [[0, active], [1, saturated]], "cmin": 0, "cmax": 1}
-    bars = {"type": "bar", "x": middles, "y": shares, "width": width * 0.9, "marker": marker | {"cornerradius": 0}}
+    marker = {"color": np.where(ends, saturated, active).tolist(), "cornerradius": 0}
+    bars = {"type": "bar", "x": middles, "y": shares, "width": width * 0.9, "marker": marker}
     bars["csv"] = {"x": (edges[:-1] + edges[1:]) / 2, "from": edges[:-1], "to": edges[1:]}
     return bars | {"showlegend": False, "hovertemplate": "near %{x:.2f}: <b>%{y:.1%}</b><extra></extra>"} | trace
 

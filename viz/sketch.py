@@ -77,7 +77,7 @@ class Sketch:
         self._insets[f"yaxis{n}"] = yaxis | fixed | {"domain": down, "anchor": f"x{n}"}
         return n - 1
 
-    def figure(self) -> go.Figure:
+    def figure(self, **layout: Any) -> go.Figure:
         fills = [
             _QUIET | _joined(points) | {"mode": "none", "fill": "toself", "fillcolor": colour}
             for colour, points in self._fills.items()
@@ -103,6 +103,7 @@ class Sketch:
             showlegend=False,
             barmode="overlay",
             **self._insets,
+            **layout,
         )
 
 

@@ -4,12 +4,13 @@ Figures are written in the light colours, and so look right in a notebook. In a 
 component swaps each colour in `DARK` for its partner.
 """
 
-import copy
 import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
+
+from viz.lazy import LazyFigure
 
 PAPER = "#ffffff"
 PANEL = "#f1f4f9"  # a quiet fill
@@ -92,18 +93,16 @@ TEMPLATE = go.layout.Template(
 ).to_plotly_json()
 
 
-def figure(traces: Sequence[Any] = (), tables: Any = (), **layout: Any) -> go.Figure:
+def figure(traces: Sequence[Any] = (), tables: Any = (), sounds: Sequence[Any] = (), **layout: Any) -> go.Figure:
     """A figure in charlm's template. Plain dicts with numpy arrays, given all at once, are the cheapest input.
 
     A trace's "csv" and the `tables` are columns for `viz.export.figure_csv`, and travel in the layout's `meta`.
+    So do the `sounds`, which are the play buttons of `viz.player`.
     """
     drawn = [{key: value for key, value in trace.items() if key != "csv"} for trace in traces]
-    result = go.Figure(drawn, layout | {"template": {}})
-    # These need no checking, which would cost more than the rest of a small figure.
-    result._layout["template"] = copy.deepcopy(TEMPLATE)
     columns = {str(i): trace["csv"] for i, trace in enumerate(traces) if "csv" in trace}
-    result._layout["meta"] = {"traces": columns, "tables": list(tables)}
-    return result
+    meta = {"traces": columns, "tables": list(tables)} | ({"sounds": list(sounds)} if sounds else {})
+    return LazyFigure.of(drawn, layout, template=TEMPLATE, meta=meta)
 
 
 def run_colour(run_id: str) -> str:

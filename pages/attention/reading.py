@@ -124,7 +124,7 @@ def _check(reading: Reading) -> None:
     notes = []
     if (length := len(run.context(reading.text))) > seen:
         notes.append(f"The model sees only the last {seen} of these {length:,} tokens.")
-    if found := run.settings.family.departures(run.tokenizer.boundary is not None):
+    if not url.presenting() and (found := run.settings.family.departures(run.tokenizer.boundary is not None)):
         rotated = " q and k are shown after their rotation." * ("rotary positions" in found)
         notes.append(f"Unlike in the lecture: {', '.join(found)}.{rotated}")
     if notes:

@@ -7,6 +7,7 @@ import math
 import re
 
 import numpy as np
+import plotly.graph_objects as go
 import pytest
 
 import charlm
@@ -33,9 +34,20 @@ def numbers(rows, column="value"):
     return np.array([float(row[column] or "nan") for row in rows])
 
 
+def within(part, whole):
+    if isinstance(part, dict):
+        return isinstance(whole, dict) and all(key in whole and within(part[key], whole[key]) for key in part)
+    if isinstance(part, list):
+        return len(part) == len(whole) and all(map(within, part, whole))
+    return part == whole
+
+
 @pytest.mark.parametrize("link", CHARTS)
 def test_numbers_are_numbers_and_cells_have_whole_places(link):
     rows, figure = saved(link)
+    checked = json.loads(go.Figure(figure["data"], figure["layout"] | {"template": {}}).to_json())
+    assert within(checked["data"], figure["data"])  # the app sends figures unchecked: plotly would change nothing
+    assert within(checked["layout"] | {"template": {}}, figure["layout"])
     assert rows
     for column in rows[0].keys() & NUMBERS:
         assert not np.isnan(numbers(rows, column)).all()
@@ -70,7 +82,7 @@ def test_every_head_that_is_shown_is_saved_with_its_tokens():
     [
         ("/shapes?tab=tree&text=emm", "probability", "x_label", "y"),
         ("/shapes?tab=convolution&text=emm", "likeliest next", "token", "value"),
-        ("/sample?tab=steps&prompt=emm", "the model's own", "x_label", "y"),
+        ("/sample?tab=steps&prompt=emm", "the model's probabilities", "x_label", "y"),
         ("/sample?tab=score&text=emma&token=3", "probability", "y_label", "x"),
     ],
 )

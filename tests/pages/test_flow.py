@@ -21,7 +21,8 @@ def tables(app):
 def words(app, series):
     traces = [trace for trace in figure(app, "flow")["data"] if trace.get("mode") == "text"]
     named = (zip(t["text"], t.get("customdata") or itertools.repeat(t["name"]), strict=False) for t in traces)
-    return [re.sub("<[^>]*>", "", text) for text, name in itertools.chain(*named) if name == series]
+    above = [(s["label"]["text"], s["name"]) for s in figure(app, "flow")["layout"].get("shapes", []) if "label" in s]
+    return [re.sub("<[^>]*>", "", text) for text, name in itertools.chain(above, *named) if name == series]
 
 
 def test_what_is_drawn_is_the_trace_at_that_step():

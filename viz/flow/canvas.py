@@ -31,6 +31,7 @@ class Canvas(Sketch):
         self._tiles: dict[tuple[float, float, int, parts.Scale], list[tuple[Box, np.ndarray]]] = defaultdict(list)
         self._places: list[tuple[Box, str, str]] = []
         self._texts: list[tuple[Any, ...]] = []
+        self._shapes: list[parts.Spec] = []  # all that a walk changes: the browser redraws these without the rest
 
     def text(
         self, x: float, y: float, content: str, size: float = 16, colour: str = theme.INK, align: Align = "center",
@@ -80,8 +81,9 @@ class Canvas(Sketch):
         """A halo, if the walk stands at this part."""
         if self.scene.part and self.scene.part.key == part.key:
             x, y, w, h = box
-            self.line(outline((x - 2, y - 2, w + 4, h + 4), 3), theme.translucent(LIT, 0.35), 13)
-            self.line(outline((x - 2, y - 2, w + 4, h + 4), 3), LIT, 4)
+            path = "M" + "L".join(f"{a:.1f},{b:.1f}" for a, b in outline((x - 2, y - 2, w + 4, h + 4), 3)) + "Z"
+            for colour, width in ((theme.translucent(LIT, 0.35), 13), (LIT, 4)):
+                self._shapes.append({"type": "path", "path": path, "line": {"color": colour, "width": width}})
 
     def band(self, start: tuple[float, float, float], stop: tuple[float, float, float], colour: str) -> None:
         """From left to right; each end is (x, y, thickness)."""
@@ -104,23 +106,29 @@ class Canvas(Sketch):
         """The walk's sentence with its line of source, or else the summary."""
         scene = self.scene
         if not np.isfinite(scene.probabilities).all():
-            self.text(0, 16, "The weights have diverged: the logits are not numbers.", 20, theme.RED, "left")
+            self._say("headline", 16, "The weights have diverged: the logits are not numbers.", color=theme.RED)
         elif scene.part is None:
-            self.text(0, 16, summary, 20, align="left", series="headline")
+            self._say("headline", 16, summary)
         else:
             name = parts.strong(parts.escape(scene.part.label), LIT)
-            self.text(0, 14, f"{name}  {parts.escape(scene.says(scene.part))}", 20, align="left", series="headline")
+            self._say("headline", 14, f"{name}  {parts.escape(scene.says(scene.part))}")
             line = scene.line(scene.part)
             for code in line.among(1)[0] if line else ():
-                self.text(0, 37, parts.escape(code.strip()[:120]), 14, theme.MUTED, "left", True, "source")
+                self._say("source", 37, parts.escape(code.strip()[:120]), size=14, color=theme.MUTED, family=theme.MONO)
 
-    def figure(self) -> go.Figure:
+    def _say(self, name: str, y: float, words: str, **font: Any) -> None:
+        label = {"text": words, "font": {"size": 20} | font, "textposition": "middle left", "padding": 0}
+        self._shapes.append(
+            {"name": name, "x0": 0, "x1": WIDTH, "y0": y, "y1": y, "line": {"width": 0}, "label": label}
+        )
+
+    def figure(self, **layout: Any) -> go.Figure:
         self.traces += [_side_by_side(tiles, scale) for (*_, scale), tiles in self._tiles.items()]
         self.traces += [_veil(boxes) | {"legendgroup": f"token {token}"} for token, boxes in self.ways.items()]
         self.traces.append(_one_trace(self._texts))
         boxes, values, tips = zip(*self._places, strict=True)
         self.targets(boxes, values, tips)
-        return super().figure()
+        return super().figure(shapes=self._shapes, **layout)
 
 
 def colour_limit(z: np.ndarray) -> float:

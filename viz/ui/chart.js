@@ -4,6 +4,8 @@ const LOWEST = 260; // pixels; a chart that fills the window never gets lower
 const FILM_SECONDS = 6;
 const FEED_MS = 232;
 const FIRST_FEEDS_MS = [60, 60, 60, 100]; // a run that has just been started has its first point about now
+const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
+const AT_ONCE = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
 
 const MARKUP = `
@@ -61,6 +63,9 @@ class Chart {
     this.menu.onmouseleave = () => (this.menu.open = false);
     this.onKey = event => event.key === "Escape" && (this.menu.open = false);
     window.addEventListener("keydown", this.onKey);
+    // A clicker's press sets the view itself, so a film that it halts does not report where it stood.
+    this.halt = () => this.playing && Object.assign(this, { playing: false, halted: true });
+    window.addEventListener("charlm-turn", this.halt);
 
     this.refit = () => this.fit() && this.paint();
     this.observer = new ResizeObserver(() => requestAnimationFrame(this.refit));
@@ -141,14 +146,9 @@ class Chart {
     if (look.every((part, i) => part === this.look?.[i])) return;
     this.look = look;
     const { data, layout } = restyle(this.figure, dark ? this.options.dark : {}, zoom);
-    const config = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
     Object.assign(layout, { width, height, uirevision: `${layout.uirevision} ${this.resets}` });
-    // While a run trains, most pictures differ only in their points. Moving those takes less from the training.
-    const rest = this.options.feed && JSON.stringify([data.map(({ x, y, ...style }) => style), layout]);
-    const atOnce = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
-    if (rest && rest === this.rest) await Plotly.animate(this.plot, { data: data.map(({ x, y }) => ({ x, y })) }, atOnce);
-    else keepLegible(await Plotly.react(this.plot, data, layout, config));
-    this.rest = rest;
+    await this.redraw(data, layout);
+    this.root.dispatchEvent(new CustomEvent("charlm-drawn", { bubbles: true, detail: this.plot }));
     this.plot.removeAllListeners("plotly_click");
     this.plot.removeAllListeners("plotly_doubleclick");
     this.plot.on("plotly_doubleclick", () => ++this.resets && this.paint()); // Plotly's reset takes the first figure's axes
@@ -161,6 +161,21 @@ class Chart {
     this.plot.on("plotly_hover", ({ points: [point] }) => this.light(point.customdata));
     this.plot.on("plotly_unhover", () => this.light());
     this.root.dataset.drawn = Number(this.root.dataset.drawn ?? 0) + 1;
+  }
+
+  // Plotly draws everything anew for each new figure. Two kinds of change need far less: the points of a run that trains,
+  // and shapes that move over a picture, whose axes are all fixed.
+  async redraw(data, layout) {
+    const { shapes = [], uirevision, ...frame } = layout;
+    const points = data.map(({ x, y }) => ({ x, y }));
+    const parts = { points, marks: [shapes, uirevision], rest: [data.map(({ x, y, ...style }) => style), frame] };
+    const before = this.drawn;
+    this.drawn = Object.fromEntries(Object.entries(parts).map(([name, part]) => [name, JSON.stringify(part)]));
+    const same = (...names) => names.every(name => this.drawn[name] === before?.[name]);
+    const fixed = Object.keys(frame).every(key => !/^[xy]axis/.test(key) || (frame[key].range && frame[key].fixedrange));
+    if (same("rest", "points") && frame.xaxis && frame.yaxis && fixed) await Plotly.relayout(this.plot, { shapes });
+    else if (same("rest", "marks") && this.options.feed) await Plotly.animate(this.plot, { data: points }, AT_ONCE);
+    else keepLegible(await Plotly.react(this.plot, data, layout, CONFIG));
   }
 
   // A trace with an opacity of 0 shines through while the pointer is on a point whose customdata is its legendgroup.
@@ -182,7 +197,7 @@ class Chart {
       if (news.last) return this.send("ended", token);
       for (const [name, html] of Object.entries(news.html)) {
         const place = document.getElementById(`live-${name}`);
-        if (place) place.innerHTML = html;
+        if (place && place.shown !== html) place.innerHTML = place.shown = html; // or a click in it could be lost
       }
       await this.show(news.figure);
     }
@@ -241,14 +256,14 @@ class Chart {
     const last = () => Number(this.input.max);
     const going = () => this.playing && this.root.isConnected && this.options.slider;
     Object.assign(this.play, { textContent: "pause", ariaLabel: "Pause" });
-    this.playing = true;
+    Object.assign(this, { playing: true, halted: false });
     let index = this.input.valueAsNumber === last() ? 0 : this.input.valueAsNumber + 1;
     for (; index <= last() && going(); index++) {
       await Promise.all([this.moveTo(index), sleep(Math.min(450, (1000 * FILM_SECONDS) / last()))]);
     }
     Object.assign(this.play, { textContent: "play_arrow", ariaLabel: "Play" });
     this.playing = false;
-    if (this.root.isConnected && this.options.slider && !this.dragging) this.commit();
+    if (this.root.isConnected && this.options.slider && !this.dragging && !this.halted) this.commit();
   }
 
   // Saving
@@ -264,6 +279,7 @@ class Chart {
     this.observer.disconnect();
     window.removeEventListener("resize", this.refit);
     window.removeEventListener("keydown", this.onKey);
+    window.removeEventListener("charlm-turn", this.halt);
     window.Plotly?.purge(this.plot);
     this.root.remove();
   }
