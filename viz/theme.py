@@ -93,7 +93,7 @@ TEMPLATE = go.layout.Template(
 ).to_plotly_json()
 
 
-def figure(traces: Sequence[Any] = (), tables: Any = (), sounds: Sequence[Any] = (), **layout: Any) -> go.Figure:
+def figure(traces: Sequence[Any] = (), tables: Any = (), sounds: Any = (), **layout: Any) -> go.Figure:
     """A figure in charlm's template. Plain dicts with numpy arrays, given all at once, are the cheapest input.
 
     A trace's "csv" and the `tables` are columns for `viz.export.figure_csv`, and travel in the layout's `meta`.
