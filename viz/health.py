@@ -96,7 +96,7 @@ def gradients(layers: Mapping[int, Sequence[Gradient]], finding: Finding) -> go.
     y = BARE | {"range": [1 - len(layers), 1]}
     names = {"tickvals": rows, "ticktext": [f"<b>layer {n}</b>" for n in layers], "showticklabels": True}
     names |= {"tickfont": {"size": 17, "color": theme.INK}}
-    titles = ["at the activations", "at the weights that feed them"]
+    titles = ["gradient of each layer's activations", "gradient of each layer's weights"]
     layout = parts.panels(titles, x, [y | names, y], gap=(0.05, 0), title_size=18)
     return theme.figure(
         traces, title=headline(finding), margin={"t": 76}, showlegend=False, barmode="overlay", **layout
@@ -125,12 +125,20 @@ def updates(ratios: Mapping[int, Mapping[str, float]], step: int, rate: float, f
     scale = {"type": "log", "range": [sizes.min() - 0.3, sizes.max() + 0.3], "showgrid": True, "tickformat": ".1p"}
     x = [
         step_axis(),
-        scale | {"title": "std(update) / std(weights)", "tickangle": 0, "dtick": 1 + np.ptp(sizes) // 4.5},
+        scale
+        | {
+            "title": "change in one step: std(update) / std(weights)",
+            "tickangle": 0,
+            "dtick": 1 + np.ptp(sizes) // 4.5,
+        },
     ]
     listed = {"tickvals": np.arange(len(names)), "ticktext": names, "range": [len(names) - 0.5, -0.5]}
     listed |= {"zeroline": False, "tickfont": {"size": 16 if len(names) <= 12 else 14, "color": theme.INK}}
     slowed = f", at {findings.percent(rate)} of the full lr" if rate < 0.95 else ""
-    titles = ["how much one step changes each matrix; dashed: 0.1%", f"in step <b>{step:,}</b>{slowed}"]
+    titles = [
+        "how much a step changes each weight matrix (the dashed line is 0.1%)",
+        f"in step <b>{step:,}</b>{slowed}",
+    ]
     gap = 0.03 + 0.006 * max(map(len, names))
     layout = parts.panels(titles, x, [scale | {"dtick": 1}, listed], columns=(3, 2), gap=(gap, 0), title_size=18)
     rule = {"type": "line", "layer": "below", "line": {"color": theme.MUTED, "dash": "dash"}}
@@ -176,8 +184,8 @@ def losses(
         {"type": "log", "exponentformat": "e", "dtick": 1} if exploded else {},
         tall,
     ]
-    key = f"{parts.strong('training batches', theme.BLUE)} and {parts.strong('a validation sample', theme.ORANGE)}"
-    titles = ["at the start", f"loss in nats, on {key}", "at the result"][: len(x)]
+    key = f"{parts.strong('training batches', theme.BLUE)} and {parts.strong('validation text', theme.ORANGE)}"
+    titles = ["before training", f"the loss on {key}", "after training"][: len(x)]
     layout = parts.panels(titles, x, y, columns=(1, 3, 1) if end else (1, 4), gap=(0.06, 0), title_size=18)
     even = next(iter(start.values()))
     rule = {"type": "line", "xref": "x2 domain", "yref": "y2", "x0": 0, "x1": 1, "y0": even, "y1": even}

@@ -121,10 +121,10 @@ def ladder(name: str, corpus: Corpus, seeds: int | None = None, device: str = "a
         planned, preset = plan(rung.preset, corpus, changes, device), PRESETS[rung.preset]
         lecture_loss = preset.lecture_loss if corpus.source == preset.data else None
         points.append((Point(label=rung.label, parameters=planned.parameters, lecture_loss=lecture_loss), planned))
-    note = "Each rung follows the lecture's own recipe."
+    note = "Each model is trained just as in the lecture."
     if recipe.steps:
         tokens = planned.settings.steps * planned.tokens_per_step
-        note = f"Every rung trains on {float(f'{tokens:.2g}'):,.0f} tokens, with the same optimizer and learning rate."
+        note = f"Every model trains on {float(f'{tokens:.2g}'):,.0f} tokens, with the same optimizer and learning rate."
     return Design("ladder", name, f"{recipe.title}, on {corpus.name}", corpus, seeds, points, notes=[note])
 
 

@@ -21,7 +21,11 @@ FLATTEN_VIEWS = {"numbers": "Which numbers go where", "flat": "Flat MLP or tree"
 
 def layers_tab() -> None:
     unchanged = dict.fromkeys((*architecture.SIZES, "layer", "batch"))
-    page.hint("Click a `Linear` for its product. Or compare the flat MLP.", model="lecture-mlp-8", **unchanged)
+    page.hint(
+        "Click a `Linear` to see its matrix product. Or look at the layers of an MLP.",
+        model="lecture-mlp-8",
+        **unchanged,
+    )
     with controls.row():
         base = architecture.pick_architecture("lecture-wavenet-small")
         width = 88 if base.trained else "stretch"  # beside the list of runs they would otherwise wrap
@@ -60,8 +64,9 @@ def layers_tab() -> None:
         height = figures.needed_height(len(rows))
     chart(picture, "layers", height=height, on_click=lambda click: url.update(layer=click.custom or None))
     page.explain(
-        "`B` is the batch and `T` is `block_size`. A `Linear` multiplies the last axis alone, so all axes before it "
-        "are batch axes to it. Where one block stands for several, the parameters are those of them all.",
+        "`B` is the number of examples in the batch, and `T` the number of positions, `block_size`. A `Linear` "
+        "multiplies only the last axis by its weights, and does the same for every example and position. Where the "
+        "picture shows one block in place of several alike, it counts the parameters of them all.",
         model=s,
     )
 
@@ -76,15 +81,16 @@ def flatten_tab() -> None:
         page.note(f"The picture shows the last {T} characters of this text.")
     tokens = list(text.rjust(T, ".")[-T:])
     if view == "numbers":
-        page.hint("Drag `n` to the end: joining all positions at once is the flat MLP.", n=T)
+        page.hint("Drag `n` to the end: joining all positions at once is what an MLP does.", n=T)
         groups = [n for n in range(1, T + 1) if T % n == 0]
         scrub(lambda n: flatten.regrouping(*tree.numbered(T, C, n), tokens), groups, "n", "group size, n", groups[1])
     else:
-        page.hint("The same budget: one wide layer that crushes all eight, or three that join pairs.")
+        page.hint("Compare two models of one size: one layer joins all 8 tokens, or three layers join pairs.")
         scrub(lambda width: flat_and_tree(width, tokens), WIDTHS, "width", "n_hidden of the MLP", default=200)
     page.explain(
-        "No number moves or changes: only the axes are drawn anew. For `n = 2` the result equals "
-        "`torch.cat([x[:, 0::2], x[:, 1::2]], dim=2)`. The tree is the narrowest with at least the MLP's parameters.",
+        "`FlattenConsecutive` changes no number: it only lays `n` rows side by side. For `n = 2` the result equals "
+        "`torch.cat([x[:, 0::2], x[:, 1::2]], dim=2)`. The tree beside the MLP is the narrowest one that has at least "
+        "as many parameters.",
         FlattenConsecutive,
     )
 
@@ -101,7 +107,7 @@ def flat_and_tree(width: int, tokens: list[str]) -> go.Figure:
     return flatten.side_by_side(designs, tokens)
 
 
-page.header("Shapes", "Every layer turns one block of numbers into another; a WaveNet joins them as a tree.")
+page.header("Shapes", "Every layer turns one tensor into another. A WaveNet's layers join the tokens as a tree.")
 tab = page.tabs({"layers": "Layers", "tree": "Tree", "flatten": "Flatten", "convolution": "Convolution"}, ["view", "T"])
 tabs = {
     "layers": layers_tab,
