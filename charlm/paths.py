@@ -1,6 +1,7 @@
 """Where things live."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -18,6 +19,7 @@ def downloads() -> Path:
     return Path(folder).expanduser().absolute()
 
 
+@cache
 def app_root() -> Path:
     """The folder with `app.py`, `pages/` and `data/`: inside the package when installed, else the checkout."""
     package = Path(__file__).resolve().parent

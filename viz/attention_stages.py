@@ -106,9 +106,9 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
         if T > 12 and "text" in cells[0]:  # the chosen row's numbers alone can be taken in
             cells[0]["text"][np.arange(T) != query] = ""
     keys = _channels(s.k.T, "kᵀ", 2, limit, "column")
-    keys[0] |= {"xgap": cells[0]["xgap"], "ygap": 0, "hovertemplate": "<b>%{x}</b>, channel %{y}: <b>%{z:.4f}</b>"}
+    keys[0] |= {"xgap": 0, "ygap": 0, "hovertemplate": "<b>%{x}</b>, channel %{y}: <b>%{z:.4f}</b>"}
     queries = _channels(s.q, "q", 1, limit, "query")
-    queries[0] |= {"xgap": 0, "ygap": cells[0]["ygap"]}
+    queries[0] |= {"xgap": 0, "ygap": 0}
     words = max(map(len, tokens)) > 3  # which stand upright, and have no room under kᵀ
     x, y = text_axis(tokens, side="bottom" if words else "top"), text_axis(tokens, reverse=True)
     upright = {"visible": False, "fixedrange": True, "range": [size - 0.5, -0.5]}
@@ -119,6 +119,7 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
         | place(1, [0, 0.11], up, None, y | {"visible": False, "matches": "y"})
         | place(2, across, [0.87, 1], x | {"visible": False, "matches": "x"}, upright),
         [
+            *_gaps(T, size, cells[0]["xgap"]),
             outline(0, (key, key), (query, query), width=4),
             outline(1, (0, size - 1), (query, query)),
             outline(2, (key, key), (0, size - 1)),
@@ -129,6 +130,13 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
             title(2, heading, 18),
         ],
     )
+
+
+def _gaps(T: int, size: int, width: int) -> list[Spec]:
+    """Between the tokens of q and of kᵀ. As a heatmap's own gaps, they would have the browser draw it cell by cell."""
+    between, line = np.arange(T - 1) + 0.5, {"color": theme.PAPER, "width": width}
+    paths = {1: [f"M-0.5,{at}H{size - 0.5}" for at in between], 2: [f"M{at},-0.5V{size - 0.5}" for at in between]}
+    return [{"path": "".join(path), "line": line} | parts.refs(i) for i, path in paths.items() if path and width]
 
 
 def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:

@@ -18,13 +18,13 @@ class LazyFigure(go.Figure):
     def of(cls, traces: list[dict[str, Any]], layout: dict[str, Any], **extras: Any) -> Self:
         """The `extras` join the layout, and are never checked."""
         figure = cls.__new__(cls)
-        vars(figure)["_plain"] = traces, layout, extras
+        figure._plain = traces, layout, extras
         return figure
 
     def __getattr__(self, name: str) -> Any:
         if "_plain" not in vars(self):
             raise AttributeError(name)
-        traces, layout, extras = vars(self).pop("_plain")
+        traces, layout, extras = self.__dict__.pop("_plain")
         super().__init__(traces, layout | {"template": {}})
         self._layout.update(copy.deepcopy(extras))
         return getattr(self, name)
@@ -44,7 +44,7 @@ def _written(node: Any, key: str = "") -> Any:
         return [_written(item) for item in node] if node and isinstance(node[0], dict) else node
     if isinstance(node, str):
         return {"text": node} if key == "title" else node
-    return _binary(np.asarray(node)) if key != "range" and getattr(node, "ndim", 0) else node
+    return _binary(np.asarray(node)) if key != "range" and getattr(node, "shape", None) else node
 
 
 def _binary(array: np.ndarray) -> Any:

@@ -93,19 +93,14 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     each = {"type": "bar", "x": np.arange(len(losses)), "y": losses, "name": "loss"}
     targets = [labels[id] for id in score.targets]
     each["csv"] = {"x_label": targets}
-    tints = {
-        "color": np.equal(np.arange(len(losses)), at).astype(np.int8),
-        "colorscale": [[0, theme.BLUE], [1, theme.ORANGE]],
-    }
+    tints = [theme.ORANGE if i == at else theme.BLUE for i in range(len(losses))]
     traces = [
         lying(logits, "logit", [figure_of(value, 1) for value in logits], 0),
         lying(p, "probability", [f"{value:.3f}" for value in p], 1),
         line(np.exp(-curve), curve, 2, color=theme.BLUE),
         line([chance, chance, 0], [0, loss, loss], 2, color=theme.ORANGE, dash="dot", width=2),
         point | {"mode": "markers", "marker": {"size": 16, "color": theme.ORANGE}} | parts.on_panel(2),
-        each
-        | {"marker": tints | {"cmin": 0, "cmax": 1}, "hovertemplate": "<b>%{y:.3f}</b><extra></extra>"}
-        | parts.on_panel(3),
+        each | {"marker": {"color": tints}, "hovertemplate": "<b>%{y:.3f}</b><extra></extra>"} | parts.on_panel(3),
         line([-0.5, len(losses) - 0.5], [score.loss] * 2, 3, color=theme.INK, dash="dash", width=2),
     ]
 

@@ -123,3 +123,17 @@ def test_a_step_is_what_changing_the_weight_gives_and_the_slope_is_the_tangent()
     assert curve.losses[curve.start] == pytest.approx(example.loss)
     torch.testing.assert_close(model.state_dict(), before, atol=0, rtol=0)
     assert all(parameter.grad is None for parameter in model.parameters())
+
+
+@pytest.mark.parametrize("name", [*FAMILIES, *(f"own {name}" for name in STRANGERS)])
+def test_the_losses_of_many_moves_are_those_of_changing_the_weight_by_hand(name):
+    model, moves = made(name)[0], [-2, 0.5, 3]
+    ids = IDS if name != "mlp" else [0, 0, *IDS]
+    every = descent.matrices(model)
+    for matrix in dict.fromkeys(every[:4] + every[-3:]):
+        example, by_hand = descent.Example(model, ids, TARGET, matrix), copy.deepcopy(model).eval()
+        place, expected = example.telling_place(), []
+        for move in moves:
+            by_hand.get_parameter(matrix).data[place] = model.get_parameter(matrix).data[place] + move
+            expected.append(last_loss(by_hand(torch.tensor([ids])), TARGET).item())
+        assert example.losses(place, moves) == pytest.approx(expected)

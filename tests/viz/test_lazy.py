@@ -21,6 +21,7 @@ ARRAYS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:__array__")  # plotly's own way with a tensor
 @pytest.mark.parametrize("z", ARRAYS)
 def test_a_figure_is_written_as_plotly_writes_it(z):
     trace = {"type": "heatmap", "z": z, "hovertemplate": None}
