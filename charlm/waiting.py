@@ -1,10 +1,14 @@
 """Long work says how far it is, and whoever waits for it draws the bar."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import partial
+from typing import TypeVar
 
+T = TypeVar("T")
+R = TypeVar("R")
 Bar = Callable[[str, float], object]  # gets a few words, and the share that is done
 
 PATIENCE_SECONDS = 0.4  # shorter work gets no bar
@@ -19,8 +23,22 @@ def report(words: str, share: float) -> None:
         bar(words, min(share, 1.0))
 
 
-@contextmanager
-def watched(bar: Bar) -> Iterator[None]:
+def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """The work for every item, under one bar."""
+    outer, results = _bar.get(), []
+
+    def part(done: int, words: str, share: float) -> None:
+        if outer and share < 1:
+            outer(words, (done + share) / len(items))
+
+    for done, item in enumerate(items):
+        with _reporting_to(partial(part, done)):
+            results.append(work(item))
+    report("", 1)
+    return results
+
+
+def watched(bar: Bar) -> AbstractContextManager[None]:
     """`bar` hears of the work in this block, and on this thread, that takes long enough to notice."""
     due: float | None = None
     shown = False
@@ -38,8 +56,16 @@ def watched(bar: Bar) -> Iterator[None]:
             due, shown = now + REDRAW_SECONDS, True
             bar(words, share)
 
-    token = _bar.set(heard)
+    return _reporting_to(heard)
+
+
+@contextmanager
+def _reporting_to(bar: Bar) -> Iterator[None]:
+    token = _bar.set(bar)
     try:
         yield
+    except Exception:
+        bar("", 1)
+        raise
     finally:
         _bar.reset(token)

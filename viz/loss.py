@@ -60,7 +60,8 @@ def loss_chart(
         xs, ys = map(np.concatenate, zip(*on_earlier[::-1], strict=True))
         dashed = {"line": {"color": theme.MUTED, "width": 3, "dash": "dash"}}
         traces.append(line((xs, ys), f"validation on {parts.escape(earlier.name[:24])}", "", 0) | dashed)
-    name = f"validation, on {history.val_targets:,} tokens" if history.val_targets else "validation"
+    unit = "samples" if record.data.kind == "sound" else "tokens"
+    name = f"validation, on {history.val_targets:,} {unit}" if history.val_targets else "validation"
     name = f"validation on {parts.escape(record.data.name[:24])}" if earlier else name
     for i, (trained, each) in enumerate(zip(lineage, drawn, strict=True)):
         listed = {"showlegend": i == 0}
@@ -79,7 +80,9 @@ def loss_chart(
     if previous:
         shown = np.append(shown, min(previous.history.val_loss.values(), default=shown.min()))
     framed = _tall_frame if record.status == "diverged" and shown.max() > 3 * levels["uniform guess"] else frame
-    yaxis, shapes, labels = framed(levels, shown)
+    sound = record.data.kind == "sound" and framed is frame
+    yaxis, shapes, labels = frame(levels, shown, bits=True) if sound else framed(levels, shown)
+    empty, bits = _bits(yaxis) if sound else ([], {})
     marks = [(step, f"lr {lr:g}") for step, lr in record.rate_changes] + [(0, "fine-tuned")] * bool(ancestors)
     for i, (step, text) in enumerate(marks):
         x = float(place(record, history, step, axis))
@@ -102,7 +105,7 @@ def loss_chart(
         end = float(other)
     first = max(0, start - ANCESTORS * (end - start)) if ancestors else start
     return theme.figure(
-        traces,
+        [*empty, *traces],
         xaxis={"title": {"text": axis}, "range": [first, end + 0.01 * (end - first) or 1]},
         yaxis=yaxis,
         shapes=shapes,
@@ -110,18 +113,33 @@ def loss_chart(
         showlegend=True,
         margin={"t": 28},
         uirevision=f"{record.id} {axis} {yaxis.get('type')}",
+        **bits,
     )
 
 
-def empty_chart(levels: dict[str, float], steps: int) -> go.Figure:
+def empty_chart(levels: dict[str, float], steps: int, sound: bool = False) -> go.Figure:
     """Before a run: the axes, and the losses to beat."""
-    yaxis, shapes, labels = frame(levels, np.array([*levels.values(), 0.8 * min(levels.values())]))
+    yaxis, shapes, labels = frame(levels, np.array([*levels.values(), 0.8 * min(levels.values())]), sound)
     xaxis = {"title": {"text": "steps"}, "range": [0, steps * 1.01]}
+    traces, bits = _bits(yaxis) if sound else ([], {})
     annotations = [label | LABEL for label in labels]
-    return theme.figure([], xaxis=xaxis, yaxis=yaxis, shapes=shapes, annotations=annotations, margin={"t": 28})
+    return theme.figure(
+        traces, xaxis=xaxis, yaxis=yaxis, shapes=shapes, annotations=annotations, margin={"t": 28}, **bits
+    )
 
 
-def frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
+def _bits(yaxis: parts.Spec) -> tuple[list[parts.Spec], parts.Spec]:
+    """A second axis, which has the same loss in bits, and the empty trace without which plotly would not draw it."""
+    low, high = np.array(yaxis["range"]) / math.log(2)
+    bits = np.arange(0, high, 0.5 if high - low < 4 else 1 + (high - low) // 8)
+    axis = {"overlaying": "y", "matches": "y", "side": "right", "showgrid": False, "zeroline": False}
+    axis |= {"title": {"text": "bits per sample"}, "tickvals": bits * math.log(2), "ticktext": [f"{b:g}" for b in bits]}
+    return [parts.QUIET | {"x": [], "y": [], "yaxis": "y2"}], {"yaxis2": axis | {"range": yaxis["range"]}}
+
+
+def frame(
+    levels: dict[str, float], shown: np.ndarray, bits: bool = False
+) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
     """A y axis for the losses shown, which no blow-up stretches, and a labelled rule for each level."""
     uniform = levels["uniform guess"]
     low, high = math.floor(shown.min() * 5 - 0.3) / 5, min(shown.max(), 3 * uniform) + 0.08
@@ -129,12 +147,13 @@ def frame(levels: dict[str, float], shown: np.ndarray) -> tuple[parts.Spec, list
     if crowded:
         low, high = low - 0.06 * (high - low), max(high, uniform + 0.1 * (high - low))
     above = "uniform guess" if crowded else "counted bigram"
+    text = {name: f"{name} {y:.3f}" + f", or {y / math.log(2):.2f} bits" * bits for name, y in levels.items()}
     right = {"x": 1, "xref": "paper", "xanchor": "right"}
     return (
         {"title": {"text": "loss"}, "range": [max(low, -0.02), high], "zeroline": False},
         [_rule(y0=y, y1=y, x0=0, x1=1, xref="paper") for y in levels.values()],
         [
-            right | {"text": f"{name} {y:.3f}", "y": y, "yanchor": "bottom" if name == above else "top"}
+            right | {"text": text[name], "y": y, "yanchor": "bottom" if name == above else "top"}
             for name, y in levels.items()
         ],
     )

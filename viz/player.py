@@ -2,14 +2,12 @@
 
 import base64
 import html
-import io
 import re
-import wave
 import zlib
 
 import numpy as np
 
-from charlm.data.audio.corpus import FULL_SCALE, RATE
+from charlm.data.audio.corpus import RATE, wav
 
 MOST_PEAK = 0.5
 MOST_RMS = 0.1  # of any tenth of a second: an untrained model's hiss has three times that
@@ -18,7 +16,7 @@ FADE = RATE // 250  # samples, so that neither end clicks
 _INLINE = re.compile(r"data:audio(?:/|\\u002f)wav;base64,(?:[\w+/=]|\\u002f)*")
 
 
-def quiet(samples: np.ndarray) -> np.ndarray:
+def _quiet(samples: np.ndarray) -> np.ndarray:
     """The sound at a level that startles nobody."""
     tenths = np.pad(samples, (0, -len(samples) % (RATE // 10))).reshape(-1, RATE // 10)
     rms = np.sqrt((tenths**2).mean(axis=1).max())
@@ -27,12 +25,8 @@ def quiet(samples: np.ndarray) -> np.ndarray:
     return samples * gain * np.minimum(1, to_end / FADE)
 
 
-def wav(samples: np.ndarray) -> bytes:
-    """A quiet WAV file."""
-    with wave.open(content := io.BytesIO(), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
-        file.writeframes(np.rint(quiet(samples) * FULL_SCALE).astype(np.int16).tobytes())
-    return content.getvalue()
+def quiet_wav(samples: np.ndarray) -> bytes:
+    return wav(_quiet(samples))
 
 
 def button(label: str, sound: np.ndarray | str, name: str = "", face: str = "") -> str:
@@ -40,11 +34,15 @@ def button(label: str, sound: np.ndarray | str, name: str = "", face: str = "") 
 
     A sound goes on for as long as a button with its `name` is on the page.
     """
-    source = sound if isinstance(sound, str) else f"data:audio/wav;base64,{base64.b64encode(wav(sound)).decode()}"
+    source = sound if isinstance(sound, str) else _address(sound)
     name = name or str(zlib.crc32(f"{label} {source}".encode()))
     given = {"class": "sound", "value": name, "aria-label": f"Play {label}", "data-sound": source}
     attributes = " ".join(f'{key}="{html.escape(value)}"' for key, value in given.items())
     return f"<button {attributes}><i></i>{face}</button>"
+
+
+def _address(samples: np.ndarray) -> str:
+    return f"data:audio/wav;base64,{base64.b64encode(quiet_wav(samples)).decode()}"
 
 
 def muted(text: str) -> str:

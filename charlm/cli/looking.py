@@ -107,10 +107,15 @@ def data(
     json: Json = False,
 ) -> None:
     """Show how charlm reads a corpus. A built-in one is downloaded if need be."""
+    from charlm.data.audio.corpus import Sounds
+    from charlm.data.audio.summary import describe_sound
     from charlm.data.dataset import describe, prepare
     from charlm.data.sources import load_corpus
 
-    facts = describe(prepare(load_corpus(named(data) or "", kind, column, encoding, header), tokenizer))
+    corpus = load_corpus(named(data) or "", kind, column, encoding, header)
+    if isinstance(corpus, Sounds) and tokenizer != "char":
+        raise CharlmError(f"--tokenizer is for text, and {corpus.name} is sound.")
+    facts = describe_sound(corpus) if isinstance(corpus, Sounds) else describe(prepare(corpus, tokenizer))
     tell(*facts["notes"])
     if json:
         print_json(facts)

@@ -53,7 +53,7 @@ def read_paths(given: Sequence[str | Path], how: ReadAs) -> Corpus:
 def is_sound(names: Sequence[str], how: ReadAs) -> bool:
     """Whether files are read as sound: a README or a transcript for each may lie beside it. Any option means text."""
     sounds = sum(map(formats.is_sound, names))
-    texts = sum(_may_be_text(name) and not name.upper().startswith(("README", "LICEN")) for name in names)
+    texts = sum(_may_be_text(name) and not base_name(name).upper().startswith(("README", "LICEN")) for name in names)
     if sounds and not texts and how != ReadAs():
         raise CharlmError("--kind, --column, --header and --encoding are for text, and not for sound.")
     return sounds >= max(texts, 1) and how == ReadAs()
@@ -67,16 +67,27 @@ def _read_sound(found: Sequence[tuple[Path, Path]], name: str, several: bool) ->
         own = [path.resolve().name] if several and path != file else []
         return tuple(map(base_name, (*own, *file.relative_to(path).parts[:-1])))
 
-    files = [SoundFile(folders(*pair), base_name(pair[1].name), pair[1]) for pair in found]
-    others = [file.name for file in files if not formats.is_sound(file.name)]
-    sounds = read_sounds([file for file in files if formats.is_sound(file.name)], name, others)
+    sounds = read_sounds([SoundFile(folders(path, file), base_name(file.name), file) for path, file in found], name)
     return replace(sounds, files=tuple(base_name(path.name) for path in dict(found))) if several else sounds
+
+
+def read_sound_files(files: Sequence[File], folder: str | None) -> Corpus:
+    """Files that were uploaded. The name of one in a `folder` is its path, which starts with that folder."""
+    from charlm.data.audio.reading import SoundFile, read_sounds
+
+    found = [SoundFile(tuple(name.split("/")[1:-1]), base_name(name), content) for name, content in files]
+    sounds = read_sounds(found, folder or found[0].name + (f" and {len(found) - 1} more" if len(found) > 1 else ""))
+    return replace(sounds, files=tuple(file.name for file in found)) if len(found) > 1 and not folder else sounds
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(_CLUTTER)
 
 
 def _inside(folder: Path) -> Iterator[Path]:
     """Its files and those of its subfolders, in the order of their names."""
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(_CLUTTER):
+        if is_clutter(path.name):
             continue
         if path.is_file():
             yield path

@@ -19,11 +19,11 @@ class Group:
 
     name: str
     runs: list[Run]
-    in_bits: bool  # their tokenizers differ, and a loss per token would favour short tokens
+    in_bits: bool  # their tokenizers differ, and a loss per token would favour short tokens; or it is sound
 
     @property
     def unit(self) -> str:
-        return "bits per character" if self.in_bits else "nats per token"
+        return f"bits per {self.runs[0].data.unit}" if self.in_bits else "nats per token"
 
     def factor(self, run: Run, split: str = "val") -> float:
         """What turns this run's losses into the group's unit."""
@@ -34,15 +34,25 @@ def tokenizer_of(run: Run) -> tuple[str, int]:
     return run.settings.tokenizer, run.data.vocab_size
 
 
+def task_of(run: Run) -> tuple[str, int]:
+    """The corpus's hash, which covers its split, and for sound the levels: fewer are easier to predict."""
+    return run.data.hash, run.data.vocab_size if run.data.kind == "sound" else 0
+
+
 def groups(runs: Iterable[Run]) -> list[Group]:
-    """By the corpus's hash, which covers its split. Two files of one name are told apart by the start of it."""
-    by_corpus: dict[str, list[Run]] = defaultdict(list)
+    """By their task. Two files of one name are told apart by the start of their hashes."""
+    by_task: dict[tuple[str, int], list[Run]] = defaultdict(list)
     for run in runs:
-        by_corpus[run.data.hash].append(run)
-    names = Counter(alike[0].data.name for alike in by_corpus.values())
+        by_task[task_of(run)].append(run)
+    names = Counter({hash: alike[0].data.name for (hash, _), alike in by_task.items()}.values())
+    hashes = Counter(hash for hash, _ in by_task)
     return [
-        Group(name if names[name] == 1 else f"{name} ({hash[:6]})", alike, len(set(map(tokenizer_of, alike))) > 1)
-        for hash, alike in by_corpus.items()
+        Group(
+            name + f" ({hash[:6]})" * (names[name] > 1) + f" in {levels} levels" * (hashes[hash] > 1),
+            alike,
+            in_bits=bool(levels) or len(set(map(tokenizer_of, alike))) > 1,
+        )
+        for (hash, levels), alike in by_task.items()
         for name in [alike[0].data.name]
     ]
 

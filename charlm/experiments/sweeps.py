@@ -32,6 +32,8 @@ def sweep(
     """Plan every point of the grid. One that cannot be trained is marked, unless that goes for all of them."""
     if not 1 <= len(grid) <= 2:
         raise CharlmError(f"A sweep varies one or two settings, not {len(grid)}.")
+    if "levels" in grid and corpus.kind == "sound":
+        raise CharlmError("levels cannot be swept: fewer levels are easier to predict, so their losses do not compare.")
     check_size(math.prod(map(len, grid.values())), seeds)
     recipe, shared = find_preset(preset), dict(changes or {})
     base = recipe.settings

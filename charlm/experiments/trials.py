@@ -38,7 +38,8 @@ def start(plan: Plan, seed: int, before: Sequence[Run]) -> list[Run]:
     stop()
     run = create(plan, seed, store.free_name(None, TAG), tags={TAG: "", store.CELL: TAG})
     worker().submit(run)
-    alike = [each for each in begun if each.data.hash == run.data.hash and not is_of(each, plan, seed)]
+    task = comparison.task_of(run)
+    alike = [each for each in begun if comparison.task_of(each) == task and not is_of(each, plan, seed)]
     return [*alike, run][-SHOWN:]
 
 
@@ -106,7 +107,7 @@ def effect(runs: Sequence[Run]) -> str:
             status, "training…" if status in ACTIVE else "it was cut short."
         )
     (group,) = comparison.groups([before, after])
-    name, new = "bits per character" if group.in_bits else "val loss", (after.val_loss or 0) * group.factor(after)
+    name, new = group.unit if group.in_bits else "val loss", (after.val_loss or 0) * group.factor(after)
     if before.status != "finished" or before.val_loss is None:
         how = "diverged" if before.status == "diverged" else "did not finish"
         return f"{what}: {name} {loss_text(new)}. The trial before {how}."

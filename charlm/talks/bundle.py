@@ -1,15 +1,17 @@
 """A talk as one zip file: `talk.json`, and the user's own runs, sweeps, ladders and corpora that its slides show."""
 
 import io
+import json
 import math
 import re
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Annotated
 
 from pydantic import BaseModel, Field
 
 from charlm.data import store as corpora
+from charlm.data.audio import stored
 from charlm.data.corpus import Corpus, Kind
 from charlm.data.reading import check_size
 from charlm.errors import CharlmError
@@ -69,7 +71,7 @@ def contents(talk: Talk, with_corpora: bool = False) -> list[str]:
         for run in own.runs
         if run.id not in cells
     ]
-    texts = [f"The corpus {corpus.label}" for corpus in own.corpora]
+    texts = [f"The {'recordings' if corpus.kind == 'sound' else 'corpus'} {corpus.label}" for corpus in own.corpora]
     held += [f"{text}, whole" for text in texts if with_corpora]
     left_out = [text for text in texts if not with_corpora]
     for model in own.pretrained:
@@ -104,7 +106,7 @@ def pack(talk: Talk, with_corpora: bool = False) -> bytes:
         for model in (each for each in own.pretrained if not each.source.local):
             bundle.writestr(f"pretrained/{model.id}.json", _Pretrained.model_validate(model).model_dump_json())
         for corpus in own.corpora if with_corpora else ():
-            bundle.writestr(f"corpora/{corpus.hash}.json", _Corpus.model_validate(corpus).model_dump_json())
+            bundle.writestr(f"corpora/{corpus.hash}.json", _packed(corpus))
     _check_size(max(file.tell(), zips.unpacked_size(bundle)))
     return file.getvalue()
 
@@ -162,11 +164,19 @@ def _read(file: IO[bytes], name: str) -> _Unpacked:
         return _Unpacked(talk, archives, sweeps, texts, [each for each in models if each.record.id in shown_ids])
 
 
+def _packed(corpus: Corpus) -> bytes | str:
+    return stored.to_json(corpus) if corpus.kind == "sound" else _Corpus.model_validate(corpus).model_dump_json()
+
+
 def _corpus(content: bytes, hash: str) -> Corpus:
-    corpus = Corpus(**dict(_Corpus.model_validate_json(content)))
+    corpus: Corpus
+    if isinstance(fields := json.loads(content), dict) and fields.get("kind") == "sound":
+        corpus = replace(stored.from_fields(fields), source=None)
+    else:
+        corpus = Corpus(**dict(_Corpus.model_validate(fields)))
+        check_size(corpus)
     if corpus.hash != hash:
-        raise ValueError("another text than was saved")
-    check_size(corpus)
+        raise ValueError("another corpus than was saved")
     return corpus
 
 

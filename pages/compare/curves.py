@@ -24,7 +24,7 @@ MOST_RUNS = 40
 TEST = (
     "The loss on a part of the data that was kept aside. Look only when you have chosen your settings, or it flatters"
 )
-EXAMPLES = ("names-bigram", "names-wavenet", "names-gated", "names-transformer")
+EXAMPLES = ("names-bigram", "names-wavenet", "names-gated", "names-transformer", "digits", "notes")
 LOSSES = {"val": "Validation", "train": "Training, smoothed", "batch": "Each batch"}
 COSTS = {"size": "parameters", "time": "seconds"}
 VIEWS = {axis: axis.title() for axis in curves.AXES} | {"size": "Best for size", "time": "Best for time"}
@@ -42,7 +42,8 @@ def show() -> None:
             test = controls.toggle("Show the test split", "test", help=TEST)
     if not runs:
         raise CharlmError("Choose the runs to compare.")
-    if len({run.data.hash for run in runs}) > 1:
+    page.credit(*(run.data.source for run in runs))
+    if len(set(map(comparison.task_of, runs))) > 1:
         page.note("Losses on different data cannot be ranked, so each corpus has its own panel and its own columns.")
     if view in COSTS and (blown := [run.name for run in runs if comparison.blown_up(run)]):
         page.note(f"Left out, because the loss blew up: {', '.join(blown[:4])}{' and more' * (len(blown) > 4)}.")
@@ -91,7 +92,7 @@ def _default(own: Sequence[Run], known: dict[str, Run]) -> list[str]:
     first = known.get(selected_run(), own[0] if own else known[EXAMPLES[0]])
     alike = [run for run in own if run.data.hash == first.data.hash]
     if len(alike) < 2:
-        alike += [known[id] for id in EXAMPLES if known[id].data.hash == first.data.hash]
+        alike += [known[id] for id in EXAMPLES if id in known and known[id].data.hash == first.data.hash]
     return list(dict.fromkeys(run.id for run in (first, *alike)))[:4]
 
 

@@ -55,14 +55,14 @@ def _form() -> tuple[Design | None, bool, bool]:
             presets.as_changes(run.record.preset, run.settings, run.data.may_be_small) if run else (sources[base], {})
         )
         s = run.settings if run else presets.find_preset(preset).settings
-        names = [name for name in s.declared if s.applies(name) and name != "model"]
+        names = [name for name in s.declared if s.applies(name) and name not in ("model", "levels")]
         typed = _axis(s, "Vary", "", names, "lr")
         others = [NOTHING, *(name for name in names if name not in typed)]
         typed |= _axis(s, "And", "2", others, "n_hidden" if s.family.windowed else NOTHING)
         seeds = controls.number("Seeds", "seeds", 1, MOST_SEEDS, 2, width=56, on_change=_forget())
         button = st.container(width="content")
         with controls.more():
-            corpus = None if run else pick_corpus(on_change=_forget())
+            corpus = None if run else pick_corpus(on_change=_forget(), sound=s.family.hears)
             label = "Steps of each run (0 leaves them unchanged)"
             steps = controls.number(label, "steps", 0, 10_000_000, 0, step=100, on_change=_forget())
             device = pick_device()

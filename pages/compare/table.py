@@ -12,7 +12,7 @@ from charlm.runs import store
 from charlm.runs.outcome import LONGEST_LOSS
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
-from viz.ui.runs import run_label
+from viz.ui.runs import hears, run_label
 
 ROW = 30  # pixels
 Column = tuple[list[Any], str | None]  # values, and the format of a number
@@ -37,7 +37,8 @@ def run_table(runs: Sequence[Run], *, test: bool = False, manage: bool = False, 
     for group in groups:
         for split in ("val", *["test"] * test, *["train"] * (not manage)):
             losses = {run: _loss(run, split, group) for run in group.runs}
-            name = f"{split} {'bits/char' if group.in_bits else 'loss'}" + f", {group.name}" * (len(groups) > 1)
+            bits = "bits/sample" if hears(group.runs[0]) else "bits/char"
+            name = f"{split} {bits if group.in_bits else 'loss'}" + f", {group.name}" * (len(groups) > 1)
             columns[name] = [losses.get(run) for run in runs], "%.3f"
             margins = {run: margin * group.factor(run) for run in group.runs if (margin := run.record.val_margin)}
             if split == "val" and margins:  # a small validation split

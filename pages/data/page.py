@@ -6,9 +6,10 @@ from streamlit.delta_generator import DeltaGenerator
 
 from charlm.analysis import corpus as analysis
 from charlm.data import bpe
+from charlm.data.audio.corpus import Sounds
 from charlm.data.corpus import Corpus
 from charlm.data.dataset import prepare
-from pages.data import upload
+from pages.data import recording, sound, upload
 from pages.data.bigram import bigram_tab
 from pages.data.summary import summary
 from pages.data.tokenizers import compare_tokenizers
@@ -20,11 +21,21 @@ from viz.ui.vocabulary import TOKENIZER_NAMES, pick_tokenizer
 
 
 def corpus_tab(corpus: Corpus, row: DeltaGenerator) -> None:
-    page.hint("Bring your own list or book: text, CSV, Excel or JSON, in one file or several, up to 50 MB.")
+    if isinstance(corpus, Sounds) or recording.is_open():
+        page.hint("Record five words of your own, ten times each, and train a model that says them in your voice.")
+    else:
+        page.hint("Bring your own list, book or recordings: text, CSV, Excel, JSON, WAV or MP3.")
     if not url.presenting():
         with row:
             upload.bring_data(corpus)
-    if not upload.waiting_for_user():
+            recording.button()
+    if recording.is_open():
+        recording.show(corpus)
+    if upload.waiting_for_user():
+        return
+    if isinstance(corpus, Sounds):
+        sound.summary(corpus)
+    else:
         summary(corpus)
 
 
@@ -78,12 +89,15 @@ def tokens_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     )
 
 
-page.header("Data", "A model only ever sees numbers: here is your text, and how it is cut into numbered tokens.")
-tab = page.tabs({"corpus": "Corpus", "examples": "Examples", "bigram": "Bigram", "tokens": "Tokens"})
+page.header("Data", "A model only ever sees numbers: here is your data, and how it is cut into numbered tokens.")
+TABS = {"corpus": "Corpus", "examples": "Examples", "bigram": "Bigram", "tokens": "Tokens"}
+upload.read_sound()
 with controls.row():
-    corpus, row = pick_corpus(), controls.row()
+    corpus, row = pick_corpus(sound=None), controls.row()
+    tab = "corpus" if isinstance(corpus, Sounds) else page.tabs(TABS)
     label, preset = ("Train a bigram", "bigram") if tab == "bigram" else ("Train on this", None)
     unsettled = tab == "corpus" and "unread" in url.view().passing
     if not url.presenting() and st.button(label, type="primary", key="train", disabled=unsettled):
-        url.go("train", data=data_key(corpus), preset=preset, tokenizer=url.view().params.get("tokenizer"))
+        tokenizer = None if isinstance(corpus, Sounds) else url.view().params.get("tokenizer")
+        url.go("train", data=data_key(corpus), preset=preset, tokenizer=tokenizer)
 {"corpus": corpus_tab, "examples": examples_tab, "bigram": bigram_tab, "tokens": tokens_tab}[tab](corpus, row)

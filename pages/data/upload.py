@@ -9,7 +9,8 @@ import streamlit as st
 
 from charlm.data.corpus import ChoiceNeeded, Corpus
 from charlm.data.decoding import ENCODINGS
-from charlm.data.reading import MAX_BYTES, File, ReadAs, list_columns, read_files
+from charlm.data.folders import is_clutter, is_sound, read_sound_files
+from charlm.data.reading import File, ReadAs, list_columns, read_files
 from charlm.errors import CharlmError
 from viz.ui import controls, page, url
 from viz.ui.corpus import OwnFile, file_of, hold
@@ -27,7 +28,7 @@ class Unread:
 
 
 def bring_data(corpus: Corpus) -> None:
-    """Upload, Paste and, while the user's own file is chosen, Read as."""
+    """Upload, Folder, Paste and, while the user's own file is chosen, Read as."""
     key = f"upload-{st.session_state.get('uploads', 0)}"  # a new key empties the box, so a file can come twice
     with st.container(key="upload", width="content"):
         st.file_uploader(
@@ -36,15 +37,31 @@ def bring_data(corpus: Corpus) -> None:
             accept_multiple_files=True,
             on_change=_uploaded,
             args=(key,),
-            max_upload_size=MAX_BYTES // 2**20,
             label_visibility="collapsed",
         )
+    with st.popover("Folder", icon=":material/folder:", key=f"menu-{key}"):
+        label = (
+            "A folder of texts or of recordings. For sound, its subfolders are labels: a word, or a speaker and a word."
+        )
+        folder = f"folder-{key}"
+        st.file_uploader(label, key=folder, accept_multiple_files="directory", on_change=_uploaded, args=(folder,))
     with st.popover("Paste", icon=":material/content_paste:", key=f"paste-{key}"), st.form("paste", border=False):
         st.text_area("A list, a table or running text", key="pasted", height=220)
         st.form_submit_button("Use this text", on_click=_pasted, key="use-pasted")
     if (file := file_of(corpus)) and "unread" not in url.view().passing:
         with st.popover("Read as", icon=":material/tune:"):
             _options(file, corpus)
+
+
+def read_sound() -> None:
+    """Sound that was just uploaded. It is read as part of the page, where it can have a progress bar."""
+    passing = url.view().passing
+    if file := passing.get("sound"):
+        try:
+            hold(read_sound_files(file.files, file.folder))
+        except CharlmError as error:
+            passing["unread"] = Unread(OwnFile(()), str(error), None)
+        passing.pop("sound", None)
 
 
 def waiting_for_user() -> bool:
@@ -101,7 +118,10 @@ def _chosen(file: OwnFile, option: str, key: str) -> None:
 
 def _uploaded(key: str) -> None:
     if uploads := st.session_state[key]:
-        _receive(OwnFile(tuple(sorted(File(upload.name, upload.getvalue()) for upload in uploads))))
+        folder, inside, _ = uploads[0].name.partition("/")
+        wanted = (upload for upload in uploads if not any(map(is_clutter, upload.name.split("/")[1:])))
+        files = tuple(sorted(File(upload.name, upload.getvalue()) for upload in wanted))
+        _receive(OwnFile(files, folder=folder if inside else None))
 
 
 def _pasted() -> None:
@@ -110,12 +130,15 @@ def _pasted() -> None:
 
 def _receive(file: OwnFile) -> None:
     st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
-    _read(file)
+    if is_sound([each.name for each in file.files], file.how):
+        url.view().passing["sound"] = file
+    else:
+        _read(file)
 
 
 def _read(file: OwnFile) -> None:
     try:
-        hold(read_files(file.files, file.how), file)
+        hold(read_files(file.files, file.how, file.folder), file)
     except CharlmError as error:
         needs = error.option if isinstance(error, ChoiceNeeded) else None
         url.view().passing["unread"] = Unread(file, str(error), needs)

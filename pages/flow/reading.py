@@ -49,7 +49,7 @@ class Reading:
 
 
 def pick_reading(backward: bool) -> Reading:
-    run = runs.pick_model()
+    run = runs.pick_model(sound=True)
     example = texts.example(run)
     label = "Text, whose last token is the target" if backward else "Text"
     text = texts.box(

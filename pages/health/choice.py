@@ -26,7 +26,9 @@ def choose(hidden_units: bool) -> tuple[Run, range]:
 
     with controls.row():
         accepts = (lambda run: bool(run.roles.activations)) if hidden_units else None
-        run = runs.pick_run(accepts, "a model with a nonlinear hidden layer", EXAMPLE, opens_on_example=True)
+        run = runs.pick_run(
+            accepts, "a model with a nonlinear hidden layer", EXAMPLE, opens_on_example=True, sound=True
+        )
         told = run.id if run.id in STORY else None
         options = controls.listing(STORY) | {"default": told, "required": True}
         controls.bind(

@@ -14,6 +14,7 @@ from viz.ui import controls, runs, url
 
 RUN = "run"
 SIZES = ("group_size", "block_size", "n_embd", "n_hidden", "n_head", "n_layer", "n_stack", "kernel_size")
+DIGITS = 10  # the labels of the corpus of that name
 LENGTHS = (2, 4, 8, 16, 32)
 VOCABULARIES = {"names": 27, "makemore-names": 27, "shakespeare": 65}  # known without loading a preset's corpus
 
@@ -54,9 +55,11 @@ def pick_architecture(default: str) -> Architecture:
     )
     url.pin(model=name)  # or the run that another tab pins would count as selected in a copy of the address
     if name == RUN:
-        run = runs.pick_model(example="names-wavenet")
+        run = runs.pick_model(example="names-wavenet", sound=True)
         return Architecture(runs.run_label(run), run.settings, run.tokenizer.vocab_size, run.tokenizer.boundary, run)
     preset = PRESETS[name]
+    if preset.settings.family.hears:
+        return Architecture(name, preset.settings.model_copy(update={"n_labels": DIGITS}), preset.settings.levels, None)
     boundary = None if preset.data == "shakespeare" else 0
     return Architecture(name, preset.settings, VOCABULARIES[preset.data], boundary)
 

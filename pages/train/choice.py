@@ -18,7 +18,7 @@ from charlm.runs.planning import Plan
 from charlm.runs.run import Run
 from charlm.runs.worker import worker
 from viz.ui import controls, page, settings, url
-from viz.ui.corpus import data_key, pick_corpus
+from viz.ui.corpus import DEFAULT, data_key, is_sound, pick_corpus, usual_sound
 from viz.ui.settings import TUNING
 
 
@@ -67,10 +67,19 @@ def devices() -> list[str]:
 
 
 def pick() -> Setup:
-    """The Data and Preset lists. The user's own files come first."""
-    corpus, sources, parent = pick_corpus(width=180), settings.preset_sources(), _parent()
+    """The Data and Preset lists. The presets are those for the chosen data, and the user's own files come first."""
+    parent, asked = _parent(), presets.PRESETS.get(url.view().params.get("preset", ""))
+    default = usual_sound() if asked and asked.settings.family.hears else DEFAULT
+
+    def other_data() -> None:
+        if is_sound(url.get("data", "")) != sound:
+            settings.reset("preset", *shown)
+
+    corpus = pick_corpus(180, other_data, parent.settings.family.hears if parent else None, default)
+    sound = corpus.kind == "sound"
+    sources = settings.preset_sources(sound)
     labels = ({TUNING + parent.id: f"fine-tune {parent.name}"} if parent else {}) | {name: name for name in sources}
-    if version := files.VERSION.fullmatch(url.get("preset", "")):  # from "Train again with changes"
+    if not sound and (version := files.VERSION.fullmatch(url.get("preset", ""))):  # from "Train again with changes"
         labels[version[0]] = f"{version[1]}, as stored"
 
     def reset() -> None:
@@ -92,7 +101,8 @@ def pick() -> Setup:
 def fine_tune(run: Run, setup: Setup) -> None:
     """Set the controls up for it. Data, steps and a rate that were chosen since the run stay."""
     chosen = {key: value for key in ("steps", "lr") if (value := setup.changes.get(key)) != getattr(run.settings, key)}
-    data = url.chosen("data") or data_key(run.data if run.corpus() else setup.corpus)
+    fits = (setup.corpus.kind == "sound") == run.settings.family.hears
+    data = (fits and url.chosen("data")) or data_key(run.data if run.corpus() or not fits else setup.corpus)
     settings.reset(*setup.start.settings.declared)
     url.update(preset=TUNING + run.id, run=run.id, data=data, seed=run.record.seed + 1, **chosen)
 

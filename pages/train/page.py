@@ -13,7 +13,7 @@ from viz.ui import controls, page, url
 from viz.ui.component import asset
 
 st.html(f"<style>{asset('style.css', beside=__file__)}</style>")
-page.header("Train", "A real model learns to predict the next character, here and now.")
+page.header("Train", "A real model learns to predict what comes next, here and now.")
 trail = url.trail()
 actions = trail.actions
 
@@ -103,6 +103,8 @@ for sentence in dict.fromkeys(filter(None, notes)):
 
 if setup.parent:
     page.hint("Choose other data and press Fine-tune: as it learns the new, it forgets the old.")
+elif current.family.hears:
+    page.hint("Press Train, and play what it says as it learns. The Sound page has much more to hear.")
 elif is_live:
     page.hint("Move `block_size` to 2, then ask whether the difference is real. More has every other setting.")
 else:

@@ -7,7 +7,7 @@ from charlm.runs.metrics import History
 from charlm.runs.planning import Plan
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
-from pages.train import live
+from pages.train import live, said
 from viz.curves import Axis
 from viz.ui import controls, page, runs, url
 from viz.ui.chart import place, scrub
@@ -46,7 +46,9 @@ def show(run: Run, axis: Axis, places: live.Places) -> None:
         figure = news(step).figure
         return figure.update_layout(xaxis_range=ending.xaxis.range, yaxis=ending.yaxis)
 
-    now = news(controls.choice("step", steps, history.step)[0])
+    shown = controls.choice("step", steps, history.step)[0]
+    said.generate(run, history.until(shown))
+    now = news(shown)
     with places.chart:
         place(now, "figures")
         scrub(draw, steps, "loss", "step", history.step, param="step")

@@ -14,7 +14,7 @@ from charlm.runs.planning import Plan
 from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 from charlm.talks.store import slides_using
-from pages.train import live
+from pages.train import live, written
 from pages.train.choice import Setup
 from viz.curves import Axis
 from viz.loss import Trained
@@ -47,7 +47,7 @@ def stop() -> None:
 
 def shown(view: url.View) -> list[Run]:
     found = trials.find(view.params.get("trials", "").split(","))
-    return [run for run in found if run.data.hash == found[-1].data.hash]
+    return [run for run in found if comparison.task_of(run) == comparison.task_of(found[-1])]
 
 
 def start(plan: Plan, seed: int, view: url.View) -> dict[str, object]:
@@ -83,13 +83,13 @@ def keep_button(run: Run) -> None:
 
 def show(runs: list[Run], active: bool, axis: Axis, places: live.Places) -> None:
     newest, names, (group,) = runs[-1], trials.names(runs), comparison.groups(runs)
-    unit, factors = "val loss" + ", bits per character" * group.in_bits, [group.factor(run) for run in runs]
+    unit, factors = "val loss" + f", {group.unit}" * group.in_bits, [group.factor(run) for run in runs]
 
     def fetch() -> News:
         last = newest.status not in ACTIVE
         drawn = [Trained(name, run.record, run.history()) for name, run in zip(names, runs, strict=True)]
         line = f'<p class="effect" role="status">{html.escape(trials.effect(runs))}</p>'
-        parts = {"figures": line, "written": live.written(newest, drawn[-1].history)}
+        parts = {"figures": line, "written": written.of_run(newest, drawn[-1].history)}
         return News(trials_chart(drawn, factors, axis, unit), parts, last)
 
-    live.lay_out(replace(fetch(), last=not active), fetch, places)
+    live.lay_out(replace(fetch(), last=not active), fetch, places, newest)

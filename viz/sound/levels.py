@@ -22,17 +22,17 @@ def linear_and_mu_law(samples: np.ndarray, label: str, levels: int) -> go.Figure
         across, first = (0.29 + 0.243 * i, 0.514 + 0.243 * i), {"showticklabels": i == 0}
         traces = filled_outline(heard, name, colour, 280)
         traces += filled_outline(heard - samples, f"{name} noise", theme.INK, 280) if i else []
-        time = {"range": [0, len(samples) / RATE], "ticksuffix": " s", "nticks": 4, "zeroline": False}
+        time = {"range": [0, len(samples) / RATE], "ticksuffix": " s", "nticks": 3, "zeroline": False}
         top = sheet.panel(across, (0.62, 1), traces, time, AMPLITUDE | first)
         caption = _noise(samples, heard) if i else parts.escape(label)
         sheet.playable(top, name, heard, two_lines(f"{name}, {levels} levels" if i else name, colour, caption))
         band = {"type": "rect", "x0": close.start / RATE, "x1": close.stop / RATE, "y0": -1, "y1": 1}
         sheet.layout["shapes"].append(band | parts.refs(top) | {"line": {"color": theme.GREEN, "width": 1.5}})
 
-        style = {"line": {"color": colour, "width": 2.5, "shape": "hvh" if i else "linear"}}
-        traces = [samples_line(samples[close], "", theme.FAINT, close.start, meta=parts.DECORATION)] if i else []
-        traces.append(samples_line(heard[close], f"{name}, close up", colour, close.start, **style))
-        time = {"range": [close.start * MS, close.stop * MS], "ticksuffix": " ms", "nticks": 3, "zeroline": False}
+        style: parts.Spec = {"line": {"color": colour, "width": 2.5, "shape": "hvh" if i else "linear"}}
+        traces = [samples_line(samples[close], "", theme.FAINT, meta=parts.DECORATION)] if i else []
+        traces.append(samples_line(heard[close], f"{name}, close up", colour, **style))
+        time = {"range": [0, sound.FRAME * MS], "ticksuffix": " ms", "tickvals": [1, 5, 9], "zeroline": False}
         bottom = sheet.panel(across, (0, 0.42), traces, time, first | {"range": [-highest, highest], "nticks": 5})
         quiet = _noise(samples[close], heard[close]) if i else parts.strong("A quiet 10 ms, close up", theme.GREEN)
         sheet.title(bottom, quiet, size=15)
@@ -48,7 +48,7 @@ def _curves(sheet: Sheet, levels: int) -> None:
     """A dot for each level, at the sample that it stands for."""
     even, fine = np.linspace(-1, 1, levels), np.linspace(-1, 1, 201)
     traces = []
-    for (name, colour, _), value in zip(ROUNDINGS, (np.asarray, mu_law.expand), strict=True):
+    for (name, colour, _), value in zip(ROUNDINGS, (lambda y: y, mu_law.expand), strict=True):
         curve = {"x": value(fine), "y": (fine + 1) * (levels - 1) / 2, "line": {"color": colour, "width": 2}}
         dots = {
             "type": "scatter",

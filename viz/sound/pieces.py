@@ -54,7 +54,7 @@ class Sheet:
         return self.panels - 1
 
     def title(self, panel: int, text: str, indent: int = 0, size: int = 17) -> None:
-        place = {key: f"{axis} domain" for key, axis in parts.refs(panel).items()}
+        place: Spec = {key: f"{axis} domain" for key, axis in parts.refs(panel).items()}
         place |= {"x": 0, "xanchor": "left", "xshift": indent, "y": 1, "yanchor": "middle" if indent else "bottom"}
         words = {"text": text, "align": "left", "yshift": 26 if indent else 2, "font": {"size": size}}
         self.layout["annotations"].append(place | words)
@@ -66,9 +66,8 @@ class Sheet:
         self.sounds.append({"html": player.button(label, samples), "panel": name, "end": end})
 
     def figure(self, **layout: Any) -> go.Figure:
-        figure = theme.figure(self.traces, **self.layout, margin={"l": 56, "r": 30, "t": 54, "b": 48}, **layout)
-        figure._layout["meta"]["sounds"] = self.sounds
-        return figure
+        margin = {"l": 56, "r": 30, "t": 54, "b": 48}
+        return theme.figure(self.traces, sounds=self.sounds, margin=margin, **self.layout, **layout)
 
 
 def two_lines(title: str, colour: str, caption: str) -> str:

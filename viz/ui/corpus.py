@@ -28,6 +28,7 @@ class OwnFile:
 
     files: tuple[File, ...]
     how: ReadAs = field(default_factory=ReadAs)
+    folder: str | None = None  # its name, if they came as one
 
     @property
     def size(self) -> int:
@@ -63,6 +64,11 @@ def hold(corpus: Corpus, file: OwnFile | None = None) -> None:
         while len(_held) > MOST_HELD or sum(map(_size, _held.values())) > MOST_HELD_BYTES:
             del _held[next(iter(_held))]
     select_data(data_key(corpus))
+
+
+def release(corpus: Corpus) -> None:
+    with _holding:
+        _held.pop(data_key(corpus), None)
 
 
 def _size(entry: tuple[Corpus, OwnFile | None]) -> int:
@@ -102,7 +108,7 @@ def pick_corpus(
         labels[key] = f"{name} ({key[:6]})" if name in labels.values() else name
 
     if sound is not None:
-        labels = {key: label for key, label in labels.items() if _is_sound(key, own.get(key)) == sound}
+        labels = {key: label for key, label in labels.items() if is_sound(key) == sound}
 
     if len(asked := url.view().params.get("data", "")) == 64:  # a whole hash
         url.pin(data=asked[:KEY_LENGTH])
@@ -126,8 +132,10 @@ def pick_corpus(
     return corpus
 
 
-def _is_sound(key: str, own: Corpus | Run | None) -> bool:
-    about = own.data if isinstance(own, Run) else own or SOURCES.get(key) or stored_corpus(key)
+def is_sound(key: str) -> bool:
+    """Whether this value of the parameter `data` names sound."""
+    of_runs = (run.data for run in store.scan()[0] if data_key(run.data) == key)
+    about = SOURCES.get(key) or held(key) or next(of_runs, None) or stored_corpus(key)
     return about is not None and about.kind == "sound"
 
 

@@ -1,5 +1,6 @@
-"""What the chart component fetches: plotly.js, frames, news and exports. And the speaker's notes."""
+"""What the chart component fetches: plotly.js, frames, news, sounds and exports. And the speaker's notes."""
 
+import re
 from contextlib import suppress
 from importlib.resources import files
 
@@ -9,8 +10,9 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from charlm.errors import CharlmError
-from viz import export
-from viz.ui import frames, speaker_notes
+from charlm.runs import store
+from viz import export, player
+from viz.ui import frames, speaker_notes, speaking
 
 UNPACKED = {"Content-Encoding": "identity"}  # on one machine, gzip costs far more time than it saves
 
@@ -31,7 +33,7 @@ def film(request: Request) -> Response:
         start = request.query_params.get("start", "0")
         if start not in map(str, range(len(found.values))):
             return PlainTextResponse("This film has no such frame.", status_code=400)
-        every = [found.frame(i) for i in range(len(found.values))]
+        every = [player.muted(found.frame(i)) for i in range(len(found.values))]
         return HTMLResponse(export.animation_html(every, found.labels, found.label, int(start)), headers=UNPACKED)
     except CharlmError as error:
         return PlainTextResponse(str(error), status_code=409)
@@ -46,6 +48,22 @@ def feed(request: Request) -> Response:
     return JSONResponse({"last": True})
 
 
+def said(request: Request) -> Response:
+    """What a run says at one step. Safari plays only what it can ask for in ranges."""
+    try:
+        content = player.quiet_wav(
+            speaking.stage(store.open_run(request.path_params["run"]), request.path_params["step"])
+        )
+    except CharlmError as error:
+        return PlainTextResponse(str(error), status_code=404)
+    asked = re.fullmatch(r"bytes=([0-9]{1,9})-([0-9]{0,9})", request.headers.get("range", ""))
+    first, last = (int(asked[1]), min(int(asked[2] or len(content)), len(content) - 1)) if asked else (1, 0)
+    if first > last:
+        return Response(content, headers=UNPACKED, media_type="audio/wav")
+    part = {"Content-Range": f"bytes {first}-{last}/{len(content)}"}
+    return Response(content[first : last + 1], 206, UNPACKED | part, "audio/wav")
+
+
 async def numbers(request: Request) -> Response:
     try:
         return Response(await run_in_threadpool(export.figure_csv, await request.json()), media_type="text/csv")
@@ -58,6 +76,7 @@ ROUTES = [
     Route("/charlm/film/{token}", film),
     Route("/charlm/film/{token}/{index:int}", film),
     Route("/charlm/feed/{token}", feed),
+    Route("/charlm/said/{run}/{step:int}", said),
     Route("/charlm/notes/{talk}", speaker_notes.window),
     Route("/charlm/csv", numbers, methods=["POST"]),
 ]

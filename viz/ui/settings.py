@@ -32,14 +32,15 @@ def reset(*keywords: str) -> None:
     url.update(**dict.fromkeys((*NAMES, *keywords)))
 
 
-def preset_sources() -> dict[str, str]:
+def preset_sources(sound: bool | None = None) -> dict[str, str]:
     """The names in a list of presets, the user's files first, and what `plan` knows each by. No link adds a file.
 
-    Those for a GPU are listed where there is one, or where a link names them.
+    Those for a GPU are listed where there is one, or where a link names them. `sound` keeps to one kind of data.
     """
     gpu, named = "cuda" in (worker().devices or ()) or "mps" in (worker().devices or ()), url.view().params.values()
-    built_in = {name: name for name, preset in presets.PRESETS.items() if gpu or not preset.gpu or name in named}
-    return {name: str(file) for name, file in files.listed().items()} | built_in
+    built_in = [name for name, preset in presets.PRESETS.items() if gpu or not preset.gpu or name in named]
+    fitting = {name: name for name in built_in if sound in (None, presets.PRESETS[name].settings.family.hears)}
+    return ({} if sound else {name: str(file) for name, file in files.listed().items()}) | fitting
 
 
 def valid_values(settings: Settings, name: str) -> list[Any]:

@@ -13,7 +13,7 @@ import soxr
 from charlm import waiting
 from charlm.data.audio import pauses
 from charlm.data.audio.corpus import RATE, Clip, Sounds
-from charlm.data.audio.formats import CONVERT, UNREADABLE
+from charlm.data.audio.formats import CONVERT, UNREADABLE, is_sound
 from charlm.data.corpus import quoted
 from charlm.errors import CharlmError
 
@@ -45,12 +45,14 @@ class _Unusable(CharlmError):
         self.fault = fault
 
 
-def read_sounds(files: Sequence[SoundFile], name: str, left_out: Sequence[str] = ()) -> Sounds:
-    """One corpus. `left_out` names the files beside them that are not sound."""
+def read_sounds(files: Sequence[SoundFile], name: str) -> Sounds:
+    """One corpus of those that can be used, with notes on the others."""
+    faults = {"not sound": [file.path for file in files if not is_sound(file.name)]}
+    files = [file for file in files if is_sound(file.name)]
     files = sorted(files, key=lambda file: [_natural(part) for part in (*file.folders, file.name)])
     labels, seconds = _labels(files), [_stated_seconds(file) for file in files]
-    _check_length(total := sum(seconds), name)
-    clips, cut, faults, done = [], [], {"not sound": list(left_out)}, 0.0
+    check_length(total := sum(seconds), name)
+    clips, cut, done = [], [], 0.0
     for file, label in zip(files, labels, strict=True):
         try:
             samples, whole = _read(file, name, done, total)
@@ -115,7 +117,7 @@ def _stated_seconds(file: SoundFile) -> float:
         return 0
 
 
-def _check_length(seconds: float, name: str) -> None:
+def check_length(seconds: float, name: str) -> None:
     if seconds > 60 * MOST_MINUTES + 0.5:
         raise CharlmError(f"{name} is longer than the limit of {MOST_MINUTES} minutes of sound; use a part of it.")
 
@@ -132,7 +134,7 @@ def _read(file: SoundFile, name: str, done: float, total: float, channel: int | 
                 if not np.abs(block).max() < 1e10:
                     raise _Unusable(file, "damaged", "some of its samples are not numbers")
                 frames += len(block)
-                _check_length(done + frames / rate, name)
+                check_length(done + frames / rate, name)
                 mono = (
                     block @ np.full(sound.channels, 1 / sound.channels, "f") if channel is None else block[:, channel]
                 )
