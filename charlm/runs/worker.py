@@ -222,8 +222,10 @@ def worker() -> Worker:
 
 
 def abstain() -> None:
-    """For a process that draws pages and never trains. Call it before `worker`."""
+    """For a process that draws pages and never trains."""
     global _worker
+    if _worker:
+        _worker.close()
     _worker = _Idle()
 
 

@@ -103,6 +103,7 @@ def _pick(
         of_sound = any(chosen in (other.id, other.name) and hears(other) for other in everything)
         run = _find(chosen, runs, latest, "a model of text" if of_sound and not sound else needs, key, everything)
     url.pin(**{key: url.chosen(key) or run.id})  # so that a copy of the address shows the same later
+    url.view().runs[key] = run.id
 
     if not url.offer(key, label):  # a slide without the list still says what it shows
         with page.slots().actions, st.container(width="content"):

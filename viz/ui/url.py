@@ -27,6 +27,7 @@ class View:
     shown: frozenset[str] | None = None  # while presenting, the controls that the slide keeps
     note: Callable[[str], object] = st.text
     cause: str | None = None  # the chart in which the last action was, if it was in one
+    runs: Params = field(default_factory=dict)  # parameter -> the id of the run on screen, even where it says "latest"
     passing: dict[str, Any] = field(default_factory=dict)  # what no URL can hold, and goes when the user leaves
 
 

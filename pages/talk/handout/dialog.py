@@ -60,7 +60,7 @@ def _offer(title: str, slides: Sequence[Recorded]) -> None:
     name = re.sub(r"\W+", "-", title.lower()).strip("-")[:60] or "handout"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.download_button("Download", file, f"{name}.html", "text/html", on_click="ignore", type="primary")
-        page.text(f"{name}.html, {len(file) / 1e6:.1f} MB", muted=True)
+        page.text(f"{name}.html, {len(file) / 1e6:.1f} MB{', with the speaker notes' * notes}", muted=True)
 
 
 def contents(slides: Sequence[Recorded]) -> list[str]:

@@ -45,10 +45,9 @@ class Recorder:
         self.app.session_state["last-view"] = None  # so that this is a link, and no click that presses Train
         self.app.session_state["trail"] = url.opened("talk", link)
         self.app.run()
-        changes = {
-            key: end for key, end in self.played.items() if not click or key not in self.slide.steps[click - 1].params
-        }
-        self.played = dict(changes)
+        for key in self.slide.steps[click - 1].params if self.played else ():
+            self.played.pop(key, None)
+        changes = dict(self.played)
         if self.slide.page == "train" and all(later.press != "train" for later in moments[click + 1 :]):
             changes["replay"] = "true"
         if changes:
@@ -73,6 +72,8 @@ class Recorder:
         stops = sorted({*spaced, slider["index"], slider["mark"] or 0})
 
         def at(stop: int) -> str:
+            if stop == slider["index"]:
+                return scene.html
             self.view.params = params | {name: slider["values"][stop]}
             if (key := frozenset((self.view.params | {"click": ""}).items())) not in self.scenes:
                 self.app.run()
@@ -87,18 +88,16 @@ class Recorder:
     def _scene(self) -> Scene:
         """What the page has just drawn. All that it needs goes into the slide."""
         scene, recorded = Scene(self.app.main), self.recorded
-        held = own.held(self.slide.model_copy(update={"params": self.view.params, "steps": []}), scene)
+        on_screen = self.slide.model_copy(update={"params": self.view.params | self.view.runs, "steps": []})
+        held = own.held(on_screen, scene)
         problems = [remark.sentence for remark in self.app.session_state["slots"].remarks if remark.serious]
         problems += ["charlm met an error of its own. The terminal has the details."] * len(self.app.exception)
         recorded.parts |= scene.parts
         recorded.own_sound |= held.sound
         recorded.scripts |= scene.scripts
-        for known, found in (
-            (recorded.styles, scene.styles),
-            (recorded.own, held.lines),
-            (recorded.problems, problems),
-        ):
-            known += [each for each in dict.fromkeys(found) if each not in known]
+        recorded.styles = list(dict.fromkeys(recorded.styles + scene.styles))
+        recorded.own = list(dict.fromkeys(recorded.own + held.lines))
+        recorded.problems = list(dict.fromkeys(recorded.problems + problems))
         return scene
 
 
