@@ -31,7 +31,7 @@ with controls.row():
         refusal = str(error)
     current = plan.settings if plan else setup.asked
     panel.in_sight(setup, current)
-is_live = trying.is_on()
+is_live, is_replay = trying.is_on(), replay.is_on()
 
 
 def train() -> dict[str, object]:
@@ -49,7 +49,7 @@ with st.container(horizontal=True, vertical_alignment="center", key="transport")
     trying.switch()
     if not url.presenting() and not is_live:
         controls.start_button("Find lr", "find", find_rate, disabled=not cost, help="Try nine rates in short trials")
-    if cost:
+    if cost and not is_replay:
         page.text(cost if url.presenting() else f"{cost} · {setup.help}", muted=True)
     steering = st.container(
         horizontal=True, horizontal_alignment="right", vertical_alignment="center", width="content", key="steering"
@@ -74,11 +74,12 @@ elif plan and search:
     with main:
         finder.show(search, plan)
 else:
-    if plan and replay.is_on():
-        replay.choose(plan, setup.parent)
     with page.slots().actions:
         trials = trying.shown(trail.view) if is_live else []
-        run = trials[-1] if trials else None if is_live else live.pick(plan)
+        if is_live:
+            run = trials[-1] if trials else None
+        else:
+            run = replay.pick(plan, setup.parent) if is_replay else live.pick(plan)
         axis = controls.segmented("x axis", "axis", AXES, label_visibility="collapsed")
     if run:
         require(run.settings.family.code, run.name)
@@ -92,7 +93,7 @@ else:
                 buttons.buttons(run, status, setup)
         if trials:
             trying.show(trials, status in ACTIVE, axis, places)
-        elif replay.is_on():
+        elif is_replay:
             replay.show(run, axis, places)
         else:
             live.show(run, status, axis, places)

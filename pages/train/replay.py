@@ -19,20 +19,27 @@ def is_on() -> bool:
     return url.get("replay", False, {"true": True}.__getitem__)
 
 
-def choose(plan: Plan, parent: Run | None) -> None:
-    """Where the view names no run, take the one that comes nearest to what Train would start."""
-    if url.get("run", runs.LATEST) != runs.LATEST:
-        return
+def pick(plan: Plan | None, parent: Run | None) -> Run | None:
+    """Where the view names no run, one that is like what Train would start: at best with the very same settings."""
+    if not plan or url.get("run", runs.LATEST) != runs.LATEST:
+        return live.pick(plan)
     wanted = (plan.settings.model, plan.dataset.corpus.hash, parent and parent.id)
     ended = (run for run in (*store.list_runs(), *store.examples()) if run.status not in ACTIVE and run.record.step)
-    alike = [run for run in ended if _kind(run) == wanted]
-    if not alike:
-        page.message("No run of this model on this data has been trained yet, so there is no recording.")
-        return
-    run = min(alike, key=lambda run: len(_differences(run, plan)))
-    url.pin(run=run.id)
+    if not (alike := [run for run in ended if _kind(run) == wanted]):
+        with page.slots().notes:
+            page.message("This model has not been trained on this data yet, so there is no recording.")
+        return None
+
+    def distance(run: Run) -> tuple[bool, int]:
+        """The user's own come newest first, and so win a tie."""
+        return bool(_differences(run, plan)), run.example * abs(run.record.parameters - plan.parameters)
+
+    run = min(alike, key=distance)
+    url.view().runs["run"] = run.id
+    page.text(runs.run_label(run), muted=True)
     if different := _differences(run, plan):
-        page.note(f"This recording is of a run with other settings than the slide's: {', '.join(different)}.")
+        page.note(f"The recorded run had other settings than this slide: {', '.join(different)}.")
+    return run
 
 
 def show(run: Run, axis: Axis, places: live.Places) -> None:
