@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import charlm
-from tests.pages.driving import open_page, texts
+from tests.pages.driving import figure, open_page, texts
 from tests.views import page_and_params
 
 TUTORIAL = (Path(__file__).parent.parent / "docs" / "tutorial.md").read_text(encoding="utf-8")
@@ -27,6 +27,7 @@ def test_the_tutorial_can_be_followed(cli, tmp_path, monkeypatch):
     for page, params in map(page_and_params, links):
         app = open_page(page, **params)
         assert app.get("bidi_component") and not texts(app, "message") + texts(app, "note")
+    assert "residual stream" in str(figure(open_page("flow", run="mine"), "flow"))
 
     exec(blocks("python"), {})  # it holds its own assertions
 

@@ -20,7 +20,9 @@ def found(model: nn.Module, values: dict[str, Tensor]) -> Diagram:
         for name, layer in layers.items()
         if not isinstance(layer, nn.Dropout | Tap) and not list(layer.children())
     }
-    blocks = [_branches(block, roles, values, leaves) for block in roles.blocks]
+    # Dropout changes nothing here, and one such layer may serve several branches.
+    kept = {key: value for key, value in values.items() if not isinstance(modules.get(key), nn.Dropout)}
+    blocks = [_branches(block, roles, kept, leaves) for block in roles.blocks]
     inputs = [diagram.embedding(roles.embedding)] if roles.embedding in values else []
     if not (blocks and all(blocks)):
         shown = {f"{taps}.wei" for taps in roles.attention} | leaves.keys() - {roles.embedding}

@@ -68,7 +68,7 @@ def gradients_tab() -> None:
 
 
 def updates_tab() -> None:
-    page.hint("Look at the dashed line: with SGD, each step should change a weight matrix by about 0.1%.")
+    page.hint("Compare with the dashed line: a rule of thumb for SGD is a change of about 0.1% a step.")
     run, _ = choose(hidden_units=False)
     if not (ratios := run.history().updates):
         raise CharlmError(f"The run {run.name!r} has recorded no updates yet.")

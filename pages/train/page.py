@@ -48,7 +48,9 @@ with st.container(horizontal=True, vertical_alignment="center", key="transport")
     controls.start_button(verb, "train", train, type="primary", icon=":material/play_arrow:", disabled=not cost)
     trying.switch()
     if not url.presenting() and not is_live:
-        controls.start_button("Find lr", "find", find_rate, disabled=not cost, help="Try nine rates in short trials")
+        controls.start_button(
+            "Find lr", "find", find_rate, disabled=not cost, help="Try nine learning rates in short runs"
+        )
     if cost and not is_replay:
         page.text(cost if url.presenting() else f"{cost} · {setup.help}", muted=True)
     steering = st.container(
@@ -103,19 +105,19 @@ for sentence in dict.fromkeys(filter(None, notes)):
     page.note(sentence)
 
 if setup.parent:
-    page.hint("Choose other data and press Fine-tune: as it learns the new, it forgets the old.")
+    page.hint("Choose other data and press Fine-tune: as the model learns the new text, it forgets the old.")
 elif current.family.hears:
     page.hint("Press Train, and play what it says as it learns. The Sound page has much more to hear.")
 elif is_live:
-    page.hint("Move `block_size` to 2, then ask whether the difference is real. More has every other setting.")
+    page.hint("Move `block_size` to 2, so that the model reads only two tokens. Then press “Is this real?”")
 else:
     page.hint("Press Train and watch noise turn into words. Then switch on Live, and move a slider.")
 page.explain(
     r"""
-    The loss is the mean of $-\ln p(\text{next token})$, in nats. A uniform guess among $V$ tokens scores $\ln V$.
-    The counted bigram predicts from the last token alone: a model below its line has learned to use more context.
-    The live validation curve uses a fixed subset, which is smaller in a short run. The final figure takes every
-    target of the split, so compare runs by that.
+    The loss is the mean of $-\ln p$, where $p$ is the probability that the model gave to the token that really came
+    next. Guessing evenly among $V$ tokens gives a loss of $\ln V$. The counted bigram predicts from the last token
+    alone, so a model below its line has learned to use more context. During training, the validation loss is
+    estimated on a fixed part of the validation text. The final figure is measured on all of it: compare runs by that.
     """,
     model=current,
 )
