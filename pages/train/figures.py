@@ -6,6 +6,7 @@ from charlm.runs.metrics import History
 from charlm.runs.outcome import loss_text
 from charlm.runs.record import ACTIVE, Status
 from charlm.runs.run import Run
+from viz import terms
 from viz.ui import page
 
 NEWER_OPTIMIZERS = {"kfac": "K-FAC", "muon": "Muon"}
@@ -19,22 +20,22 @@ def of_run(run: Run, status: Status, history: History, on_stage: bool) -> str:
 def _figures(run: Run, status: Status, history: History, on_stage: bool) -> dict[str, str]:
     record, step = run.record, history.step
     sound = record.data.kind == "sound"
-    bits, unit = ("bits per sample", "samples") if sound else ("bits / char", "tokens")
+    bits, unit = ("bits per sample", "samples") if sound else ("bits per character", "tokens")
     recent = max(0, min(step - 1, int(np.searchsorted(history.seconds, history.seconds[-1] - 3))))
     first = recent if status == "running" else 0
     pace = (step - first) / max(history.seconds[-1] - history.seconds[first], 1e-9)  # steps a second
     figures = {f"step ({status})": f"{step:,} / {record.settings.steps:,}"}
     if record.val_loss is not None and record.train_loss is not None and status not in ACTIVE:
-        kept = f"step {record.result_step:,}" if status == "diverged" else None  # its best snapshot, not its last
+        kept = f" at step {record.result_step:,}" * (status == "diverged")  # its best snapshot, not its last
         margin = f" ± {loss_text(record.val_margin, 2)}" if record.val_margin else ""
-        figures[f"train loss, {kept or 'subset'}"] = loss_text(record.train_loss)
-        figures[f"val loss, {kept or 'whole split'}"] = loss_text(record.val_loss) + margin
+        figures[f"train loss{kept}"] = loss_text(record.train_loss)
+        figures[f"val loss{kept}"] = loss_text(record.val_loss) + margin
         if record.settings.tokenizer != "char" or sound:
             figures[bits] = loss_text(run.bits_per_character(record.val_loss), 2)
     else:
         figures["train loss, latest"] = loss_text(history.loss[-20:].mean()) if step else "–"
         latest = history.val_loss[max(history.val_loss)] if history.val_loss else None
-        figures["val loss, subset"] = "–" if latest is None else loss_text(latest)
+        figures["val loss, estimate"] = "–" if latest is None else loss_text(latest)
         if sound:
             figures[bits] = "–" if latest is None else loss_text(run.bits_per_character(latest), 2)
     if record.imported:
@@ -46,7 +47,7 @@ def _figures(run: Run, status: Status, history: History, on_stage: bool) -> dict
                 record.earlier_loss
             )
         else:
-            figures[f"on {name}, subset"] = loss_text(history.earlier_loss[max(history.earlier_loss)])
+            figures[f"val loss on {name}"] = loss_text(history.earlier_loss[max(history.earlier_loss)])
     elif not on_stage:
         figures[f"{unit} / s"] = f"{float(f'{pace * record.tokens_per_step:.3g}'):,.0f}" if step else "–"
     if status in ACTIVE:
@@ -62,7 +63,7 @@ def _departures(run: Run) -> str:
         return ""
     found = s.family.departures(run.data.listed)
     if s.applies("norm_bias") and s.norm_bias:
-        found.append(f"beta starts at {s.norm_bias:g}")
+        found.append(f"a shift (beta) of {s.norm_bias:g} in each norm at the start")
     if s.optimizer in NEWER_OPTIMIZERS:
         found.append(f"the {NEWER_OPTIMIZERS[s.optimizer]} optimizer")
-    return f'<p class="departures">Unlike in the lecture: {", ".join(found)}.</p>' if found else ""
+    return f'<p class="departures">Unlike in the lecture: {terms.explained(", ".join(found))}.</p>' if found else ""
