@@ -6,8 +6,9 @@ import os
 import platform
 import tempfile
 
-USUAL = ("training", "sampling", "commands", "corpora", "pages", "compare", "pretrained")
-LONG = {"medium": "training", "lectures": "training", "gpu": "training", "memory": "pages"}  # part: its module
+USUAL = ("training", "sampling", "commands", "corpora", "pages", "flow", "compare", "pretrained")
+LONG = ("medium", "lectures", "gpu", "memory")
+MODULES = {"medium": "training", "lectures": "training", "gpu": "training", "memory": "pages", "flow": "pages"}
 
 
 def main() -> None:
@@ -32,7 +33,7 @@ def main() -> None:
     for part in parts:
         with tempfile.TemporaryDirectory() as workspace:
             os.environ["CHARLM_HOME"] = workspace
-            module, function = (LONG[part], part) if part in LONG else (part, "main")
+            module, function = (MODULES[part], part) if part in MODULES else (part, "main")
             getattr(importlib.import_module(f"benchmarks.{module}"), function)()
 
 

@@ -1,11 +1,13 @@
 """Starting the app, and timing it from inside Chromium."""
 
+import itertools
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import psutil
@@ -26,6 +28,8 @@ STOPWATCH = """([event, selector]) => { window.stopwatch = new Promise(done => {
   }, { once: true, capture: true });
 }); }"""
 IDLE = '.stApp[data-test-script-state="notRunning"] .st-key-top'
+
+Move = tuple[str, Callable[[], object]]  # the event that starts the stopwatch, and the action that makes it
 
 
 @contextmanager
@@ -80,6 +84,31 @@ def nudge(page: Page, key: str) -> float | None:
     page.evaluate(STOPWATCH, ["keydown", ".chart"])
     page.keyboard.press(key)
     return page.evaluate("stopwatch")
+
+
+def median(page: Page, moves: Iterator[Move]) -> int:
+    """Milliseconds from a move to the changed chart, over the first seven."""
+    times = []
+    for event, act in itertools.islice(moves, 7):
+        page.wait_for_timeout(400)
+        page.evaluate(STOPWATCH, [event, ".chart"])
+        act()
+        times.append(page.evaluate("stopwatch") or 5000)  # the stopwatch gives up then
+        page.locator(IDLE).wait_for()
+    return round(statistics.median(times))
+
+
+def presses(page: Page, key: str) -> Iterator[Move]:
+    return itertools.repeat(("click", page.locator(f".st-key-{key} button:visible").click))
+
+
+def choices(page: Page, key: str) -> Iterator[Move]:
+    """The first few options of a list in turn, from the second on."""
+    for i in itertools.count(1):
+        page.locator(f".st-key-url-{key} input").click()
+        options = page.get_by_role("option")
+        options.first.wait_for()
+        yield "pointerup", options.nth(i % min(options.count(), 4)).click
 
 
 def megabytes(server: psutil.Process) -> float:

@@ -160,6 +160,21 @@ def main() -> None:
             row(f"`{path}`", idle[path][0], busy[path][0], idle[path][1], busy[path][1])
 
 
+def flow() -> None:
+    """The moves of Flow and of Health's untrained model."""
+    table("Move", "ms")
+    with browser.running_app() as (page, _, _):
+        page.wait_for_timeout(8000)
+        for tab in ("forward", "backward"):
+            browser.visit(page, f"/flow?tab={tab}&run=names-transformer")
+            row(f"A press of Walk, {tab}", browser.median(page, browser.presses(page, "walk")))
+            row(f"Another block, {tab}", browser.median(page, browser.choices(page, "block")))
+            row(f"The step slider, {tab}", median(nudges(page)))
+        for path in ("/flow?tab=update&run=names-transformer", "/health?live=true"):
+            browser.visit(page, path)
+            row(f"`{path}`: {VIEWS[path]}", median(releases(page, path, VIEWS[path] or "")))
+
+
 def memory() -> None:
     """Four rounds, each of ten runs and about 250 slider moves across the pages."""
     table("Slider moves", "Runs", "Server and worker, MB")

@@ -1,7 +1,7 @@
 """GPT-2 in charlm, beside `transformers` on the same cores. It downloads GPT-2 if it is not in the cache."""
 
-import statistics
-from collections.abc import Callable
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -50,19 +50,14 @@ def main() -> None:
         browser.visit(page, "/attention")
         before = browser.megabytes(server)
         _visit(page, "")
-        typed = _median(page, "keydown", lambda i: _type(page, TEXT.format(NAMES[(i + 1) % len(NAMES)])))
-        row(
-            "A new 15-token text to its arcs",
-            f"{typed:.0f} ms",
-            f"one pass: {one_pass:.0f} ms",
-            f"+ {typed - one_pass:.0f} ms",
-        )
-        for view in ("", "&tab=one"):
-            _visit(page, view)
-            taken = _median(page, "keydown", lambda i: _choose(page, "layer", i))
-            row(f"Another layer, in {'One head' if view else 'Arcs'}", f"{taken:.0f} ms", "", "")
+        _new_text(page, "its arcs", one_pass)
+        row("Another layer, in Arcs", f"{browser.median(page, browser.choices(page, 'layer'))} ms", "", "")
+        _visit(page, "&tab=one")
+        for key in ("layer", "head"):
+            row(f"Another {key}, in One head", f"{browser.median(page, browser.choices(page, key))} ms", "", "")
         stages = page.locator(".st-key-url-stage button")
-        row("Another stage", f"{_median(page, 'click', lambda i: stages.nth((i + 2) % 6).click):.0f} ms", "", "")
+        clicks = (("click", stages.nth(i % 6).click) for i in itertools.count(2))
+        row("Another stage", f"{browser.median(page, clicks)} ms", "", "")
         added, weights = browser.megabytes(server) - before, 4 * run.record.design.parameters / 1e6
         row(
             "Memory added to the server, against the fp32 weights",
@@ -70,6 +65,11 @@ def main() -> None:
             f"{weights:.0f} MB",
             f"{added / weights:.2f}x",
         )
+        browser.visit(page, "/flow?run=gpt2")
+        _new_text(page, "Flow", one_pass)
+        row("A press of Walk", f"{browser.median(page, browser.presses(page, 'walk'))} ms", "", "")
+        tab = page.get_by_text("One update")
+        row("One update's first curve", f"{browser.median(page, iter([('click', tab.click)]))} ms", "", "")
 
 
 def _visit(page: Page, view: str) -> None:
@@ -77,26 +77,16 @@ def _visit(page: Page, view: str) -> None:
     page.wait_for_selector(".chart[data-drawn]")
 
 
-def _type(page: Page, text: str) -> Callable[[], None]:
-    page.locator(".st-key-url-text input").fill(text)
-    return lambda: page.keyboard.press("Enter")
+def _new_text(page: Page, picture: str, one_pass: float) -> None:
+    def typing() -> Iterator[browser.Move]:
+        for name in NAMES:
+            page.locator(".st-key-url-text input").fill(TEXT.format(name))
+            yield "keydown", lambda: page.keyboard.press("Enter")
 
-
-def _choose(page: Page, key: str, option: int) -> Callable[[], None]:
-    page.locator(f".st-key-url-{key} input").click()
-    page.keyboard.press("ControlOrMeta+a")
-    page.keyboard.type(str(option + 2))
-    return lambda: page.keyboard.press("Enter")
-
-
-def _median(page: Page, event: str, prepare: Callable[[int], Callable[[], object]]) -> float:
-    """Milliseconds from an action to the changed chart. `prepare` gets ready for it, and returns it."""
-    times = []
-    for i in range(len(NAMES) - 1):
-        act = prepare(i)
-        page.wait_for_timeout(400)
-        page.evaluate(browser.STOPWATCH, [event, ".chart"])
-        act()
-        times.append(page.evaluate("stopwatch"))
-        page.locator(browser.IDLE).wait_for()
-    return statistics.median(time or 5000 for time in times)  # the stopwatch gives up then
+    taken = browser.median(page, typing())
+    row(
+        f"A new 15-token text to {picture}",
+        f"{taken} ms",
+        f"one pass: {one_pass:.0f} ms",
+        f"+ {taken - one_pass:.0f} ms",
+    )
