@@ -36,7 +36,7 @@ def runs(
 
 
 def presets(json: Json = False) -> None:
-    """List the presets: the models, with their settings, that `train` takes."""
+    """List the presets: the ready-made models that `train` takes."""
     from charlm.presets import PRESETS
 
     if json:

@@ -89,7 +89,7 @@ def _about_items(run: "Inspectable", samples: list["Sample"]) -> Iterator[str]:
     if judged := [where for where in _seen_in(run, samples) if where != "unknown"]:
         yield f"{judged.count(None):,} of {len(judged):,} are new."
     if cut := [each for each in samples if each.cut]:
-        yield f"Cut at {len(cut[0].ids):,} tokens, and marked with …: {len(cut):,}. --max-tokens allows longer ones."
+        yield f"{len(cut):,} reached the limit of {len(cut[0].ids):,} tokens (marked with …). --max-tokens raises it."
     if empty := sum(not each.text for each in samples):
         yield f"Empty: {empty:,}."
 

@@ -79,7 +79,7 @@ def import_(
 
 
 def delete(run: Annotated[str, Argument(metavar="RUN", help="A run's name or id.")]) -> None:
-    """Delete a run for good, and its corpus if no other run or slide uses it."""
+    """Delete a run for good. Its corpus goes too, if no other run or slide uses it."""
     from charlm.experiments.store import deletion_notes
     from charlm.runs import pulled, store
     from charlm.talks.store import slides_using

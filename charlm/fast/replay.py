@@ -29,7 +29,7 @@ def record(step: Callable[[], Tensor], device: torch.device) -> Recording:
 
 def distrusted(error: Exception) -> str:
     cause = str(error).strip().partition("\n")[0] or type(error).__name__
-    return f"With torch {torch.__version__} steps cannot be replayed here ({cause}), so they run more slowly."
+    return f"Steps run more slowly: with torch {torch.__version__}, a recorded step cannot be replayed here ({cause})."
 
 
 def replayed(update: Update, examples: tuple[Batch, Batch], lr: float, state: list[Tensor]) -> Update:

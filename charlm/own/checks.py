@@ -95,7 +95,7 @@ def _loss(logits: Tensor, rows: Tensor) -> Tensor:
 
 def _randomness(model: OwnModel, ids: Tensor) -> str | None:
     if _differ(_logits(model, ids, 0), _logits(model, ids, 0)).any():
-        raise _refusal(model, "it remembers one call in the next, so the same ids give other logits each time.")
+        raise _refusal(model, "it remembers something from call to call, so the same input gives different logits.")
     if _differ(_logits(model, ids, 0), _logits(model, ids, 1)).any():
         return "it is random in eval mode too, so its losses and pictures vary. F.dropout needs training=self.training."
     return None

@@ -96,5 +96,6 @@ def _notes(parent: Run, dataset: Dataset) -> list[str]:
     elif earlier.listed and dataset.corpus.kind == "items":
         val = dataset.splits["val"].part.keys
         if seen := int(parent.dataset().splits["train"].part.holds(val).sum()):
-            notes.append(f"It has already trained on {seen:,} of the {len(val):,} validation items, in {earlier.name}.")
+            share = f"{seen:,} of the {len(val):,} validation items"
+            notes.append(f"It has already trained on {share}, in {earlier.name}, which flatters its validation loss.")
     return notes

@@ -68,7 +68,7 @@ def scan() -> tuple[list[Run], list[Damaged]]:
             runs[runs.index(copy)] = _with_own_id(copy)
         except CharlmError:
             runs.remove(copy)
-            why = "is a copy of another, and opens once neither trains and the workspace can be written"
+            why = "is a copy of another run, and opens once neither is training and the workspace is writable"
             damaged.append(Damaged(copy.folder, f"The run {copy.name!r} {why}."))
     return runs, damaged
 

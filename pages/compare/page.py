@@ -14,7 +14,7 @@ $$\bar a - \bar b \pm t \cdot s \sqrt{2 / n}$$
 $s$ is the standard deviation from seed to seed, estimated together with the points that have a similar loss. The more
 pairs are compared, the likelier one differs by luck, so $t$ grows with their number (the Bonferroni correction). Two
 points are **a tie** when their interval includes 0, and a **winner** ties with no other. All losses are measured on the
-whole validation split.
+whole validation split. A point's **spread** is the difference between the losses of its best and its worst seed.
 """
 
 

@@ -43,7 +43,7 @@ def test_cut_and_empty_items_get_no_verdict(cli, capsys):
     sample("names-bigram", n=200, max_tokens=4, seed=0, step=0)
     out, err = capsys.readouterr()
     assert out.splitlines() == [each["text"] + "…" * each["cut"] for each in samples]
-    assert f" of {200 - len(cut) - len(empty)} are new" in err and f"at 4 tokens, and marked with …: {len(cut)}." in err
+    assert f" of {200 - len(cut) - len(empty)} are new" in err and f"{len(cut)} reached the limit of 4 tokens" in err
 
 
 def test_a_prompt_is_fitted_to_the_vocabulary(cli):

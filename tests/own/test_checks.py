@@ -20,7 +20,7 @@ def planned(file, **changes):
         ("self.bn = nn.BatchNorm1d(C)", "x = self.bn(x.mT).mT", "see the future in training mode"),
         ("self.gru = nn.GRU(C, C)", "x, _ = self.gru(x)", "rows of a batch see each other .*batch_first"),
         ("self.more = [nn.Linear(C, C)]", "x = self.more[0](x)", "not registered.*nn.ModuleList"),
-        ("self.calls = 0", "self.calls += 1; x = x * self.calls", "remembers one call"),
+        ("self.calls = 0", "self.calls += 1; x = x * self.calls", "remembers something from call to call"),
         ("", "return self.out(x).mT", r"must return .*\(2, 8, 27\).* but it gave the shape \(2, 27, 8\)"),
         ("", "return None", "gave a NoneType"),
         ("", "return self.out(x).detach()", "no gradient flows"),
