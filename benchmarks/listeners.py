@@ -53,7 +53,7 @@ def by_whisper(clips: Sequence[Clip]) -> float:
     tokens = torch.tensor([[encode(each, add_special_tokens=False)[0] for each in ways] for ways in spellings])
     right = 0
     for clip in clips:
-        sound = soxr.resample(clip.samples, RATE, 16_000)
+        sound = soxr.resample(np.pad(clip.samples, RATE // 4), RATE, 16_000)  # it mishears a word that starts at once
         features = processor(sound, sampling_rate=16_000, return_tensors="pt").input_features
         logits = model(features, decoder_input_ids=torch.tensor([opening])).logits[0, -1]
         right += int(logits[tokens].logsumexp(1).argmax()) == int(clip.labels[-1])

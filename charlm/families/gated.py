@@ -26,10 +26,21 @@ class GatedWaveNet(Family):
                {**TUNED, "norm": "layer", "block_size": 128, "n_embd": 64, "n_hidden": 64, "n_layer": 2, "n_stack": 2, "steps": 330, "batch_size": 16}),
     )  # fmt: skip
 
-    n_stack: int = setting(1, "Times that the dilations 1, 2, 4, ... repeat", 1, 8, range(1, 5))
-    kernel_size: int = setting(2, "Inputs of one convolution", 2, 8, range(2, 5))
-    gated: bool = setting(True, "Multiply tanh by a sigmoid gate")
-    skip: bool = setting(True, "Predict from the sum of all layers' outputs")
+    n_stack: int = setting(
+        1,
+        "How often the series of dilations 1, 2, 4, ... is repeated. Each repeat lets the model see further back",
+        1,
+        8,
+        range(1, 5),
+    )
+    kernel_size: int = setting(2, "How many positions each convolution reads", 2, 8, range(2, 5))
+    gated: bool = setting(
+        True, "Each layer's output goes through a gate, a sigmoid from 0 to 1 that decides how much of it passes"
+    )
+    skip: bool = setting(
+        True,
+        "Skip connections: the prediction is made from the sum of all layers' outputs, and not from the last layer alone",
+    )
 
     @property
     def dilations(self) -> list[int]:
@@ -140,6 +151,12 @@ class GatedWaveNet(Family):
             *([[diagram.norm(f"{layer}.norm")]] if self.norm != "none" else []),
             [joined],
             *([[tanh, gate], [unit]] if self.gated else [[tanh]]),
-            [Part(f"{layer}.proj", "1×1", "A Linear, the paper's 1×1 convolution, makes the layer's result of that.")],
+            [
+                Part(
+                    f"{layer}.proj",
+                    "1×1",
+                    "A linear layer, the paper's 1×1 convolution, makes the layer's result of that.",
+                )
+            ],
         ]
         return Branch(f"dilation {dilation}", layer + INPUT, columns, self.residual)

@@ -34,10 +34,16 @@ class SoundWaveNet(GatedWaveNet):
                 "keep": "last", "embedding_scale": 0.3}, data="digits"),
     )  # fmt: skip
 
-    levels: int = setting(256, "Mu-law levels that a sample can take", 2, 256, (4, 8, 16, 32, 64, 128, 256))
+    levels: int = setting(
+        256,
+        "How many different values a sample of sound can take. They lie closest where the sound is quiet (mu-law)",
+        2,
+        256,
+        (4, 8, 16, 32, 64, 128, 256),
+    )
     global_conditioning: bool = setting(True, "Tell every layer the clip's labels, such as the speaker and the word")
-    local_conditioning: bool = setting(True, "Tell every layer how far the word has come")
-    context_stack: bool = setting(False, "Add a second, smaller WaveNet that reads a longer stretch at a lower rate")
+    local_conditioning: bool = setting(True, "Tell every layer how far into the word it is")
+    context_stack: bool = setting(False, "Add a second, smaller WaveNet that hears further back, in less detail")
     n_labels: int = setting(0, "Labels in the corpus", 0, 4095, [0], model=[])  # nobody sets it: planning counts them
 
     @property

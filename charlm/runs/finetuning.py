@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from charlm.config import TRAINING, Settings
+from charlm.data.audio.mu_law import MuLaw
 from charlm.data.corpus import Corpus, quoted
 from charlm.data.dataset import Dataset
 from charlm.data.extending import former_ids, prepare_with
+from charlm.data.preparing import check_kind, prepare_for
 from charlm.data.rows import count_rows
 from charlm.errors import CharlmError
 from charlm.presets import OPTIMIZER_DEFAULTS
@@ -33,13 +35,23 @@ def plan_finetune(
         raise CharlmError(f"The run {parent.name!r} is still {parent.status}: let it end first.")
     _ = parent.result_step  # raises if it has no weights
     parent.check_code()
-    dataset = prepare_with(corpus or parent.dataset().corpus, parent.tokenizer)
+    corpus = corpus or parent.dataset().corpus
+    check_kind(corpus, parent.settings)
+    dataset = _sound(parent, corpus) if parent.settings.family.hears else prepare_with(corpus, parent.tokenizer)
     s = _settings(parent, dataset, changes or {})
     check_fit(s, dataset)
     if dataset.tokenizer.vocab_size != parent.data.vocab_size:
         s, _ = examined(s, dataset, run_code=True)  # its size grows; the code has been trusted
     plan = Plan(parent.record.preset, s, dataset, devices.resolve(device), parent=parent)
     return checked(replace(plan, notes=tuple(_notes(parent, dataset))))
+
+
+def _sound(parent: Run, corpus: Corpus) -> Dataset:
+    dataset = prepare_for(corpus, parent.settings)
+    if isinstance(dataset.tokenizer, MuLaw) and dataset.tokenizer.names != parent.mu_law.names:
+        known = quoted([name for names in parent.mu_law.names for name in names], 20) or "none"
+        raise CharlmError(f"To fine-tune {parent.name!r}, {corpus.name} must have the labels that it knows: {known}.")
+    return dataset
 
 
 def _settings(parent: Run, dataset: Dataset, changes: Mapping[str, Any]) -> Settings:
