@@ -22,7 +22,7 @@ run: install
 	$(BIN)/charlm app
 
 test: install
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 check: install
 	$(BIN)/ruff check
