@@ -7,9 +7,10 @@ import streamlit as st
 from charlm import speech
 from charlm.data.audio.mu_law import Labels
 from charlm.data.sources import SOURCES, load_corpus
+from charlm.errors import CharlmError
 from charlm.runs.run import Run
 from viz.terms import TERMS
-from viz.ui import controls, runs, speaking, url
+from viz.ui import controls, page, runs, speaking, url
 
 EXAMPLE = "digits"
 USUAL_WORDS = ("7", "A4")
@@ -39,7 +40,11 @@ def pick_draw() -> tuple[int, float]:
 def offer_download(source: str | None) -> None:
     """A button, if that corpus is built in and not here yet."""
     if source in SOURCES and not SOURCES[source].available and not url.presenting():
-        label = f"Get the real recordings ({SOURCES[source].megabytes} MB)"
+        label = f"Download real recordings ({SOURCES[source].megabytes} MB)"
         if st.button(label, icon=":material/download:", key="recordings"):
-            load_corpus(source)
-            st.rerun()
+            try:
+                load_corpus(source)
+            except CharlmError as error:
+                page.note(str(error))
+            else:
+                st.rerun()

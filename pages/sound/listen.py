@@ -75,4 +75,5 @@ def _real(run: Run, clips: Sequence[Labels], phrase: Phrase, seed: int) -> list[
     """The same words from the corpus, if that is here. A word that comes again gets another take."""
     corpus = run.corpus()
     samples = speaking.recorded(corpus, clips, seed) if isinstance(corpus, Sounds) else []
-    return [Shown("Real recordings", theme.MUTED, *phrase.joined(samples))] if len(samples) == len(clips) else []
+    title = "The corpus's own notes" if run.data.source == "notes" else "Real recordings"
+    return [Shown(title, theme.MUTED, *phrase.joined(samples))] if len(samples) == len(clips) else []

@@ -74,6 +74,7 @@ def pick() -> Setup:
     def other_data() -> None:
         if is_sound(url.get("data", "")) != sound:
             settings.reset("preset", *shown)
+            url.update(run=url.chosen("run"))  # an example that nobody chose gives way to one of this kind
 
     corpus = pick_corpus(180, other_data, parent.settings.family.hears if parent else None, default)
     sound = corpus.kind == "sound"

@@ -1,4 +1,7 @@
 import hashlib
+import io
+import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -48,3 +51,17 @@ def test_offline_gpt2_names_both_files_while_bpe_works(server, monkeypatch):
     with pytest.raises(CharlmError, match=r"as merges\.txt and .* as vocab\.json"):
         prepare(load_corpus("sort"), "gpt2")
     assert prepare(load_corpus("sort"), "bpe", 50).tokenizer.vocab_size == 50
+
+
+def test_a_zip_is_checked_by_its_members_in_the_order_of_their_names(server):
+    for address, last in {"/good": b"2", "/bad": b"3"}.items():
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+            for name, data in {"top/takes/b.wav": last, "top/README": b"more", "top/takes/a.wav": b"1"}.items():
+                archive.writestr(name, data)
+        server.files[address] = content.getvalue()
+    server.files["/page"] = b"<html>"
+    wanted = Download("takes.zip", "", hashlib.sha256(b"12").hexdigest(), members="takes/*.wav")
+    for address in ("/bad", "/page"):
+        with pytest.raises(CharlmError, match="wrong hash"):
+            fetch(replace(wanted, url=server.url + address))
+    assert fetch(replace(wanted, url=f"{server.url}/good"))[0].read_bytes() == server.files["/good"]

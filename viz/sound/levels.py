@@ -23,8 +23,8 @@ def linear_and_mu_law(samples: np.ndarray, label: str, levels: int) -> go.Figure
         traces = filled_outline(heard, name, colour, 280)
         traces += filled_outline(heard - samples, f"{name} noise", theme.INK, 280) if i else []
         time = {"range": [0, len(samples) / RATE], "ticksuffix": " s", "nticks": 3, "zeroline": False}
-        top = sheet.panel(across, (0.62, 1), traces, time, AMPLITUDE | first)
-        caption = _noise(samples, heard) if i else parts.escape(label)
+        top = sheet.panel(across, (0.63, 1), traces, time, AMPLITUDE | first)
+        caption = f"■ {_noise(samples, heard)}" if i else parts.escape(label)
         sheet.playable(top, name, heard, two_lines(f"{name}, {levels} levels" if i else name, colour, caption))
         band = {"type": "rect", "x0": close.start / RATE, "x1": close.stop / RATE, "y0": -1, "y1": 1}
         sheet.layout["shapes"].append(band | parts.refs(top) | {"line": {"color": theme.GREEN, "width": 1.5}})
@@ -33,7 +33,7 @@ def linear_and_mu_law(samples: np.ndarray, label: str, levels: int) -> go.Figure
         traces = [samples_line(samples[close], "", theme.FAINT, meta=parts.DECORATION)] if i else []
         traces.append(samples_line(heard[close], f"{name}, close up", colour, **style))
         time = {"range": [0, sound.FRAME * MS], "ticksuffix": " ms", "tickvals": [1, 5, 9], "zeroline": False}
-        bottom = sheet.panel(across, (0, 0.42), traces, time, first | {"range": [-highest, highest], "nticks": 5})
+        bottom = sheet.panel(across, (0, 0.39), traces, time, first | {"range": [-highest, highest], "nticks": 5})
         quiet = _noise(samples[close], heard[close]) if i else parts.strong("A quiet 10 ms, close up", theme.GREEN)
         sheet.title(bottom, quiet, size=15)
     return sheet.figure()
@@ -41,7 +41,7 @@ def linear_and_mu_law(samples: np.ndarray, label: str, levels: int) -> go.Figure
 
 def _noise(samples: np.ndarray, heard: np.ndarray) -> str:
     ratio = round(sound.signal_to_noise(samples, heard))
-    return f"<b>noise</b> {abs(ratio)} dB {'below' if ratio >= 0 else 'above'} the sound"
+    return f"noise {abs(ratio)} dB {'below' if ratio >= 0 else 'above'} signal"
 
 
 def _curves(sheet: Sheet, levels: int) -> None:

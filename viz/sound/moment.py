@@ -16,7 +16,7 @@ def one_moment(
     """Sample `at` has this `level`, and depends on the `reach` before it. The bars' axis goes up to `highest`."""
     sheet, first = Sheet(), max(0, at - reach)
     whole = samples_line(samples, "whole sound", theme.BLUE, meta=TIME)
-    top = sheet.panel((0, 1), (0.68, 1), [whole], TICK | {"range": [0, len(samples) * MS]}, _up_to(samples, 3))
+    top = sheet.panel((0, 1), (0.7, 1), [whole], TICK | {"range": [0, len(samples) * MS]}, _up_to(samples, 3))
     title = (
         f"{parts.strong(parts.escape(label), theme.BLUE)}: {len(samples):,} samples, each drawn after the one before"
     )
@@ -32,7 +32,7 @@ def one_moment(
     read = samples_line(samples[first:at], "receptive field", theme.GREEN, first, meta=TIME, **dots)
     drawn = samples_line(samples[at : at + 1], "next sample", theme.ORANGE, at, mode="markers", marker={"size": 14})
     stretch = TICK | {"range": [(at - reach) * MS, (at + 0.03 * reach) * MS]}
-    left = sheet.panel((0, 0.56), (0, 0.47), [read, drawn], stretch, _up_to(samples[first : at + 1], 5))
+    left = sheet.panel((0, 0.56), (0, 0.45), [read, drawn], stretch, _up_to(samples[first : at + 1], 5))
     sheet.title(left, f"It reads {parts.strong(f'the last {reach * MS:.0f} ms', theme.GREEN)}, or {reach:,} samples")
 
     bar = {"type": "bar", "hovertemplate": "level %{x}: <b>%{y:.4f}</b><extra></extra>", "width": 1}
@@ -45,7 +45,7 @@ def one_moment(
     count = len(probabilities)
     levels = {"range": [-0.5, count - 0.5], "title": {"text": "level"}, "zeroline": False}
     levels["tickvals"] = sorted({*range(0, count, max(1, count // 4)), count - 1})
-    right = sheet.panel((0.63, 1), (0, 0.47), bars, levels, {"range": [0, 1.1 * highest], "nticks": 5})
+    right = sheet.panel((0.63, 1), (0, 0.45), bars, levels, {"range": [0, 1.1 * highest], "nticks": 5})
     chosen = parts.strong(f"level {level} has {probabilities[level]:.2g}", theme.ORANGE)
     sheet.title(right, f"{count} probabilities for the next: {chosen}")
     return sheet.figure(hovermode="x")

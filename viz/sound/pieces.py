@@ -72,4 +72,5 @@ class Sheet:
 
 def two_lines(title: str, colour: str, caption: str) -> str:
     small = f'<br><span style="font-size:0.9em">{caption}</span>' if caption else ""
-    return parts.strong(parts.escape(title), colour) + small
+    name = parts.escape(title)
+    return (f"<b>{name}</b>" if colour == theme.MUTED else parts.strong(name, colour)) + small  # grey is no tint
