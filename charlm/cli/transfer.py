@@ -28,7 +28,7 @@ Zip = Annotated[Path, Argument(metavar="FILE.zip")]
 def export(
     run: RunName,
     file: Zip,
-    corpus: Annotated[bool, Option("--corpus", help="Include the text that it was trained on.")] = False,
+    corpus: Annotated[bool, Option("--corpus", help="Include the text or sound that it was trained on.")] = False,
 ) -> None:
     """Save a run as one file."""
     from charlm.runs.archive import export_run

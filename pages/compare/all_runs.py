@@ -113,7 +113,8 @@ def _export(run: Run) -> None:
         return
     corpus = False
     if run.corpus() is not None:
-        corpus = st.checkbox(f"Include the text that it was trained on, {page.literal(run.data.name)}", key="corpus")
+        what = "the recordings" if run.data.kind == "sound" else "the text"
+        corpus = st.checkbox(f"Include {what} that it was trained on, {page.literal(run.data.name)}", key="corpus")
     page.text("\n• ".join([f"{run.name}.zip will hold:", *archive.contents(run, corpus)]))
     if not corpus and run.data.source is None:
         page.text("Your corpus stays here, but weights and samples can repeat parts of it.", muted=True)

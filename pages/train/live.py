@@ -17,7 +17,7 @@ from charlm.runs.planning import Plan
 from charlm.runs.record import ACTIVE, Status
 from charlm.runs.run import Run
 from pages.train import figures, said, written
-from viz import terms, theme
+from viz import theme
 from viz.curves import Axis
 from viz.loss import Trained, empty_chart, loss_chart
 from viz.ui import controls, page, runs, stage, url

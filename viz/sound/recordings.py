@@ -50,10 +50,13 @@ def side_by_side(sounds: Sequence[Shown]) -> go.Figure:
 
 
 def _heat(sound: Shown, hop: int) -> Spec:
+    levels = spectrogram(sound.samples, hop).round().astype(np.int8)
+    rows, columns = np.arange(len(levels))[:, None], np.arange(levels.shape[1])
     return {
         "type": "heatmap",
         "name": f"{parts.escape(sound.title)}, dB",
-        "z": spectrogram(sound.samples, hop).round().astype(np.int8),
+        "z": levels,
+        "csv": {"x": columns, "y": rows, "seconds": columns * hop / RATE, "Hz": rows * RATE / WINDOW},
         **{"x0": 0, "dx": hop / RATE, "y0": 0, "dy": RATE / WINDOW / 1000},
         **{"colorscale": theme.PROBABILITY, "zmin": FLOOR, "zmax": -10, "showscale": False},
         "hovertemplate": "%{x:.2f} s, %{y:.2f} kHz: <b>%{z} dB</b><extra></extra>",
