@@ -46,7 +46,7 @@ def layers_tab() -> None:
             joined = shapes.heads_joined(shapes.folded(layers) if fold else layers)
             rows = [row for row in joined if not row.name.endswith(".mask")]
             products = {layer.name: layer for layer in rows if layer.product}
-            enlarged = controls.select("Enlarge a product", "layer", ["none", *products])
+            enlarged = not code and controls.select("Enlarge a product", "layer", ["none", *products])
     if code:
         st.code(model_code(s), language="python")
         return
@@ -54,7 +54,7 @@ def layers_tab() -> None:
     if not url.presenting() and (found := s.family.departures(base.boundary is not None)):
         page.note(f"Unlike in the lecture: {', '.join(found)}.")
     title = f"<b>{parts.escape(base.name)}</b>{state}"
-    if enlarged in products:
+    if enlarged and enlarged in products:
         picture, height = figures.product_blocks(products[enlarged], title), None
     else:
         title += f": {sum(layer.parameters for layer in layers):,} parameters"

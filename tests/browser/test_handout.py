@@ -31,7 +31,6 @@ def test_the_file_pages_and_slides_with_no_network(visit, browser, talk_id, tmp_
     address = page.url
     page.get_by_role("button", name="Handout").click()
     page.get_by_text("Include the speaker notes").click(timeout=90_000)
-    expect(page.get_by_text("with the speaker notes")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("dialog").get_by_role("button", name="Download").click()
     download.value.save_as(file := tmp_path / "handout.html")

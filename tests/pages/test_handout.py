@@ -6,7 +6,9 @@ import json
 import re
 import zlib
 
+import numpy as np
 import pytest
+import soundfile
 
 import charlm
 from charlm.own import files
@@ -79,7 +81,7 @@ def test_a_live_training_is_replayed_from_an_existing_run_and_the_workspace_stay
         assert f"{step} / 30" in scene
         assert array(drawn(mine, scene, "loss")["data"][0]["y"]) == pytest.approx(own.history().loss[: int(step)])
     assert [f"{own.val_loss:.3f}" in scene for scene in replay.scenes] == [False, False, True]
-    assert mine.own == [f"Pictures, losses or samples of the run {own.name}"]
+    assert mine.own == [f"The run “{own.name}”: its pictures, losses or samples"]
 
     for scene in example.shots[0].scenes:
         assert "names-gru (example)" in scene and re.search("other settings than this slide: .*lr ", scene)
@@ -92,9 +94,8 @@ def test_it_lists_the_users_data_even_where_no_slide_names_it(tiny, tmp_path):
     run = tiny("bigram", diary)
     assert contents(record(public))[-1].endswith("but none of your own runs or corpora.")
     assert contents(record(public, slide("sample", run="latest"), slide("compare", tab="runs")))[1:] == [
-        f"• Pictures, losses or samples of the run {run.name} (slide 2)",
-        "• Excerpts of diary.txt, or samples that may quote it (slide 2)",
-        f"• The name and losses of the run {run.name} (slide 3)",
+        "• The corpus “diary.txt”: excerpts, or samples that can quote it (slide 2)",
+        f"• The run “{run.name}”: its pictures, losses or samples (slides 2, 3)",
     ]
 
 
@@ -104,8 +105,19 @@ def test_a_hand_in_has_the_code_that_the_run_was_trained_with(tmp_path):
     run = charlm.train(file, "names", device="cpu", steps=2, batch_size=4)
     file.write_text("changed")
     [recorded] = record(slide("shapes", model="run", run=run.id, code="true"))
-    assert "The code of mine.py" in recorded.own
+    assert "The code in “mine.py”" in recorded.own
     assert html.unescape(words(recorded.shots[0].scenes[0])).endswith(source)
+
+
+def test_the_users_recordings_and_their_waveforms_go_in_only_if_asked(tiny, tmp_path):
+    soundfile.write(voice := tmp_path / "voice.wav", np.sin(np.arange(80_000) / 5) / 2, 8000)
+    run = tiny("wavenet-audio", voice, steps=1, batch_size=1)
+    private, public = recorded = record(slide("data", data=run.data.hash), slide("data", data="notes"))
+    assert (private.own_sound, public.own_sound) == (True, False)
+    assert any(zlib.decompress(base64.b64decode(part)).startswith(b"data:audio/wav") for part in private.parts.values())
+    without, whole = document("T", recorded).decode(), document("T", recorded, own_sound=True).decode()
+    assert all(part in whole and part not in without for part in private.parts.values())
+    assert all(part in without for part in public.parts.values())
 
 
 def test_speaker_notes_go_in_only_if_asked():

@@ -58,7 +58,7 @@ def _offer(title: str, slides: Sequence[Recorded]) -> None:
     sound = bool(private) and st.checkbox(f"Include my own recordings, and what was made from them ({_on(private)})")
     file = document(title, slides, speaker_notes=notes, own_sound=sound)
     name = re.sub(r"\W+", "-", title.lower()).strip("-")[:60] or "handout"
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key="handout-file"):
         st.download_button("Download", file, f"{name}.html", "text/html", on_click="ignore", type="primary")
         page.text(f"{name}.html, {len(file) / 1e6:.1f} MB{', with the speaker notes' * notes}", muted=True)
 
@@ -74,7 +74,7 @@ def _by_slide(slides: Sequence[Recorded], lines: Callable[[Recorded], list[str]]
     for number, slide in enumerate(slides, start=1):
         for line in lines(slide):
             numbers.setdefault(line, []).append(number)
-    return [f"• {line} ({_on(found)})" for line, found in numbers.items()]
+    return [f"• {line} ({_on(found)})" for line, found in sorted(numbers.items())]
 
 
 def _on(numbers: list[int]) -> str:

@@ -21,19 +21,23 @@ def held(view: Slide, scene: Scene) -> Held:
     own = shown(view)
     cells = {cell.run for one in own.experiments for cell in one.cells}
     sources = [data for run in own.runs for data in (run.data, *run.record.earlier) if data.source is None]
-    kinds = {data.name: data.kind for data in sources} | {corpus.name: corpus.kind for corpus in own.corpora}
+    corpora = sorted({(data.name, data.kind) for data in sources} | {(each.name, each.kind) for each in own.corpora})
+    parents = {run.record.parent.id for run in own.runs if run.record.parent}
+    beside = [run for run in store.list_runs() if run.id in parents or _names(scene, run.name)]
 
-    lines = [f"Results of the {one.kind} “{one.title}”" for one in own.experiments]
-    lines += [f"Pictures, losses or samples of the run {run.name}" for run in own.runs if run.id not in cells]
-    beside = (run for run in store.list_runs() if run not in own.runs and _names(scene, run.name))
-    lines += [f"The name and losses of the run {run.name}" for run in beside]
+    lines = [f"The results of the {one.kind} “{one.title}”" for one in own.experiments]
     lines += [
-        f"The name of the recordings {name}" if kind == "sound" else f"Excerpts of {name}, or samples that may quote it"
-        for name, kind in kinds.items()
+        f"The run “{run.name}”: its pictures, losses or samples" for run in own.runs + beside if run.id not in cells
     ]
-    lines += [f"Pictures or samples of the model {model.name}" for model in own.pretrained if model.source.local]
-    lines += [f"The code of {code.name}" for run in own.runs if scene.code and (code := run.settings.family.code)]
-    return Held(lines, scene.sounds and "sound" in kinds.values())
+    lines += [
+        f"The recordings “{name}”: their name"
+        if kind == "sound"
+        else f"The corpus “{name}”: excerpts, or samples that can quote it"
+        for name, kind in corpora
+    ]
+    lines += [f"The model “{model.name}”: its pictures or samples" for model in own.pretrained if model.source.local]
+    lines += [f"The code in “{code.name}”" for run in own.runs if scene.code and (code := run.settings.family.code)]
+    return Held(lines, scene.sounds and any(kind == "sound" for _, kind in corpora))
 
 
 def _names(scene: Scene, name: str) -> bool:

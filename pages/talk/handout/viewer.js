@@ -95,6 +95,8 @@ async function open(at, forward) {
   for (const audio of document.querySelectorAll("audio")) audio.pause();
   history.replaceState(null, "", `#${shot.number}${shot.click ? `.${shot.click}` : ""}`);
   $("#place").textContent = `${shot.number} / ${slides.length}`;
+  const left = shot.slide.shots.length - 1 - shot.click;
+  $(".pager small").textContent = shot.click + left > 12 ? "" : "●".repeat(shot.click) + "○".repeat(left);
   Object.assign($("progress"), { max: shots.length, value: at + 1 });
   Object.assign($(".speaker"), { textContent: shot.slide.speaker_notes ?? "", hidden: !shot.slide.speaker_notes });
   document.body.style.setProperty("--speaker", `${$(".speaker").offsetHeight}px`);
