@@ -40,7 +40,8 @@ def show() -> None:
         if not url.presenting():
             name, content = f"{run.name}-step-{step}.wav", player.quiet_wav(now.samples)
             st.download_button("WAV", content, name, "audio/wav", icon=":material/download:", on_click="ignore")
-        choice.offer_download(run.data.source)
+        if not real:
+            choice.offer_download(run.data.source)
 
     def draw(step: int) -> go.Figure:
         return side_by_side([says(step), *real])

@@ -22,7 +22,7 @@ def linear_and_mu_law(samples: np.ndarray, label: str, levels: int) -> go.Figure
         across, first = (0.29 + 0.243 * i, 0.514 + 0.243 * i), {"showticklabels": i == 0}
         traces = filled_outline(heard, name, colour, 280)
         traces += filled_outline(heard - samples, f"{name} noise", theme.INK, 280) if i else []
-        time = {"range": [0, len(samples) / RATE], "ticksuffix": " s", "nticks": 3, "zeroline": False}
+        time = {"range": [0, len(samples) / RATE], "ticksuffix": " s", "tick0": 0.1, "dtick": 0.2, "zeroline": False}
         top = sheet.panel(across, (0.63, 1), traces, time, AMPLITUDE | first)
         caption = f"■ {_noise(samples, heard)}" if i else parts.escape(label)
         sheet.playable(top, name, heard, two_lines(f"{name}, {levels} levels" if i else name, colour, caption))
