@@ -25,18 +25,23 @@ class Trained:
     history: History
 
 
-def references(record: Record) -> dict[str, float]:
+def references(record: Record, of_lecture: bool = True) -> dict[str, float]:
     """The losses to beat. The lecture's holds only for its own corpus and tokens."""
     found = {"uniform guess": math.log(record.data.vocab_size), "counted bigram": record.data.bigram_loss}
     name = record.preset.removeprefix("lecture-").removesuffix("-quick")
-    lecture = PRESETS.get(f"lecture-{name}")
+    lecture = PRESETS.get(f"lecture-{name}") if of_lecture else None
     if lecture and lecture.lecture_loss and (lecture.data, "char") == (record.data.source, record.settings.tokenizer):
         found["the lecture"] = lecture.lecture_loss
     return found
 
 
 def loss_chart(
-    run: Trained, axis: Axis, colour: str, ancestors: Sequence[Trained] = (), previous: Trained | None = None
+    run: Trained,
+    axis: Axis,
+    colour: str,
+    ancestors: Sequence[Trained] = (),
+    previous: Trained | None = None,
+    of_lecture: bool = True,
 ) -> go.Figure:
     """`ancestors` are the runs that this one continues, nearest first. The x axis already reaches the last step."""
     record, history = run.record, run.history
@@ -73,7 +78,7 @@ def loss_chart(
             marked = {"mode": "lines+markers" if len(each.val[0]) < 60 else "lines", "marker": {"size": 6}}
             traces.append(line(each.val, name, theme.INK, 2, **listed) | marked)
 
-    levels = references(record)
+    levels = references(record, of_lecture)
     shown = np.concatenate(
         [[*levels.values()], *(each.smoothed[1] for each in drawn), *(each.val[1] for each in drawn), own.earlier[1]]
     )

@@ -21,7 +21,10 @@ def figure_of(value: float, digits: int = 3) -> str:
 
 
 def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str], how: str, heading: str) -> go.Figure:
-    """The model's probabilities behind those that are drawn from, likeliest first. A click's `custom` is an id."""
+    """The model's probabilities behind those that are drawn from, likeliest first. A click's `custom` is an id.
+
+    With no `how`, nothing has changed them, and each token has one bar.
+    """
     p, q = np.asarray(before), np.asarray(after)
     order = np.argsort(-p, kind="stable")
     longest = max(len(labels[i]) for i in order[:MOST_BARS])
@@ -37,15 +40,17 @@ def before_and_after(before: ArrayLike, after: ArrayLike, labels: Sequence[str],
     lost = f"{np.count_nonzero(q == 0):,} cut off"
     crosses = {"name": lost, "showlegend": True, "x": cut + 0.21, "y": np.full(len(cut), 0.025 * top)}
     crosses |= {"mode": "markers", "marker": {"symbol": "x", "size": 10, "color": theme.RED}}
+    alone = {"name": model["name"], "offset": -0.35, "width": 0.7, "showlegend": False}
     tables = []
     if len(rest):  # as one bar they would dwarf the others
         x["title"] = (
             f"the {len(ids)} likeliest tokens; the other {len(rest):,} together have <b>{q[rest].sum():.2f}</b>"
         )
         sums = [float(p[rest].sum()), float(q[rest].sum())]
-        tables = [{"series": [model["name"], how], "y": sums, "x_label": f"the other {len(rest)}"}]
+        series = list(filter(None, [model["name"], how]))
+        tables = [{"series": series, "y": sums[: len(series)], "x_label": f"the other {len(rest)}"}]
     return theme.figure(
-        [model, drawn, parts.QUIET | crosses],
+        [model, drawn, parts.QUIET | crosses] if how else [drawn | alone],
         tables,
         title=f"{heading}: each one's chance of being drawn",
         xaxis=x,
@@ -65,8 +70,11 @@ def alternatives(score: Score, at: int, labels: Sequence[str], most: int = 5) ->
     return "\n".join([head, "the model expected:", *(f"{p:7.1%}  {labels[id]}" for id, p in likeliest)])
 
 
-def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
-    """From one token's context to its loss, and on to the mean. A click on the last panel has the position as `x`."""
+def loss_chain(score: Score, at: int, labels: Sequence[str], formulas: bool = True) -> go.Figure:
+    """From one token's context to its loss, and on to the mean. A click on the last panel has the position as `x`.
+
+    Without `formulas`, the logits and the logarithm's curve are left out.
+    """
     ids, logits, p = score.candidates(at)
     target, losses = int(score.targets[at]), score.losses
     loss, chance = float(losses[at]), math.exp(-losses[at])
@@ -74,13 +82,13 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     highest = 4.0 * math.ceil(max(losses.max() * 1.05, 8) / 4)
     curve = np.linspace(0, math.sqrt(highest), 80) ** 2
 
-    def lying(values: np.ndarray, name: str, texts: list[str], panel: int) -> parts.Spec:
+    def lying(values: np.ndarray, name: str, texts: list[str]) -> parts.Spec:
         bar = {"type": "bar", "orientation": "h", "x": values, "y": np.arange(len(values)), "name": name}
         label = {"text": texts, "textposition": "outside", "constraintext": "none", "hoverinfo": "skip"}
-        return bar | label | {"marker": {"color": colours}} | parts.on_panel(panel)
+        return bar | label | {"marker": {"color": colours}}
 
-    def line(x: ArrayLike, y: ArrayLike, panel: int, **style: object) -> parts.Spec:
-        return parts.QUIET | {"mode": "lines", "x": x, "y": y, "line": style} | parts.on_panel(panel)
+    def line(x: ArrayLike, y: ArrayLike, **style: object) -> parts.Spec:
+        return parts.QUIET | {"mode": "lines", "x": x, "y": y, "line": style}
 
     point = {
         "type": "scatter",
@@ -94,16 +102,19 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     targets = [labels[id] for id in score.targets]
     each["csv"] = {"x_label": targets}
     tints = [theme.ORANGE if i == at else theme.BLUE for i in range(len(losses))]
-    traces = [
-        lying(logits, "logit", [figure_of(value, 1) for value in logits], 0),
-        lying(p, "probability", [f"{value:.3f}" for value in p], 1),
-        line(np.exp(-curve), curve, 2, color=theme.BLUE),
-        line([chance, chance, 0], [0, loss, loss], 2, color=theme.ORANGE, dash="dot", width=2),
-        point | {"mode": "markers", "marker": {"size": 16, "color": theme.ORANGE}} | parts.on_panel(2),
-        each | {"marker": {"color": tints}, "hovertemplate": "<b>%{y:.3f}</b><extra></extra>"} | parts.on_panel(3),
-        line([-0.5, len(losses) - 0.5], [score.loss] * 2, 3, color=theme.INK, dash="dash", width=2),
+    panels = [
+        [lying(logits, "logit", [figure_of(value, 1) for value in logits])],
+        [lying(p, "probability", [f"{value:.3f}" for value in p])],
+        [
+            line(np.exp(-curve), curve, color=theme.BLUE),
+            line([chance, chance, 0], [0, loss, loss], color=theme.ORANGE, dash="dot", width=2),
+            point | {"mode": "markers", "marker": {"size": 16, "color": theme.ORANGE}},
+        ],
+        [
+            each | {"marker": tints | {"cmin": 0, "cmax": 1}, "hovertemplate": "<b>%{y:.3f}</b><extra></extra>"},
+            line([-0.5, len(losses) - 0.5], [score.loss] * 2, color=theme.INK, dash="dash", width=2),
+        ],
     ]
-
     titles = [
         "scores (logits)",
         f"softmax: p = <b>{chance:.3g}</b>",
@@ -112,7 +123,7 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
     ]
     low, high = min(logits.min(), 0), max(logits.max(), 4)
     room = 0.3 * (high - low)  # for the bars' labels
-    few = len(losses) * max(map(len, targets)) <= 28  # else the tokens above the chart name them
+    few = len(losses) * max(map(len, targets)) <= (28 if formulas else 64)  # else the tokens above the chart name them
     x: list[parts.Spec] = [
         {"range": [low - room * (low < 0), high + room], "showticklabels": False, "zeroline": True},
         parts.probability_axis(p, room=0.3),
@@ -120,9 +131,12 @@ def loss_chain(score: Score, at: int, labels: Sequence[str]) -> go.Figure:
         parts.token_axis(targets, tickangle=0) if few else {"title": "position"},
     ]
     rows, height = parts.token_axis([labels[id] for id in ids], reverse=True, size=17), {"range": [0, highest]}
-    layout = parts.panels(
-        titles, x, [rows, rows, height, height], columns=[1, 1, 0.9, 1.3], gap=(0.055, 0), title_size=19
-    )
+    y, widths = [rows, rows, height, height], [1, 1, 0.9, 1.3]
+    if not formulas:
+        titles = ["what the model expected", f"each surprise, and their mean: the loss, <b>{figure_of(score.loss)}</b>"]
+        panels, x, y, widths = panels[1::2], x[1::2], y[1::2], [1, 1.8]
+    traces = [trace | parts.on_panel(number) for number, panel in enumerate(panels) for trace in panel]
+    layout = parts.panels(titles, x, y, columns=widths, gap=(0.055, 0), title_size=19)
     context = "".join(labels[id] for id in score.contexts[at])
     context = context if len(context) <= CONTEXT_CHARACTERS else "…" + context[-CONTEXT_CHARACTERS:]
     title = (

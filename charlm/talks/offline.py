@@ -48,11 +48,15 @@ def lacking(*slides: Slide) -> list[Lack]:
     ]
     for name in dict.fromkeys(slide.params.get("data", "") for slide in slides):
         if name in SOURCES and not SOURCES[name].available:
-            found.append(Lack(f"the corpus {name}", lambda _, name=name: load_corpus(name)))  # type: ignore[misc]
+            found.append(Lack(f"the corpus {name} ({SOURCES[name].megabytes} MB)", partial(_corpus, name)))
     cut = any((slide.page, slide.params.get("tab")) == ("data", "tokens") or "gpt2" in slide.values for slide in slides)
     if cut and not all(file.present for file in GPT2_FILES):
         found.append(Lack("GPT-2's tokenizer (2 MB)", lambda _: fetch(*GPT2_FILES)))
     return found
+
+
+def _corpus(name: str, _: object) -> None:
+    load_corpus(name)
 
 
 def fetch_lacking(lacks: list[Lack], progress: Callable[[str, int, int], object]) -> dict[str, str | None]:

@@ -24,7 +24,7 @@ from charlm.talks import slides
 from charlm.talks.shown import shown, with_names
 from charlm.talks.slides import Slide, Step, Talk
 
-BUILT_IN = ("built-in", "next-word")
+BUILT_IN = ("built-in", "next-word", "wavenet")
 FIRST = "mine"  # the talk that slides go to until there is another; it is made when its first slide is
 
 

@@ -1,5 +1,6 @@
 """Samples that appear as they are drawn, for one run or for two side by side."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from viz.ui import page, url
 from viz.ui.tokens import tokens
 
 FRAME_SECONDS = 0.06
+SHORT = 80  # tokens, up to which a single passage is set in large type
 REMEMBERED = 8  # finished jobs, so that another tab or the other side of a comparison does not draw them again
 
 
@@ -72,7 +74,7 @@ def show(jobs: Sequence[Job]) -> None:
 
     def paint() -> None:
         nonlocal slot
-        sides = (_side(job, done.get(job) or job.so_far(drawn[job]), job in done) for job in jobs)
+        sides = (_side(job, done.get(job) or job.so_far(drawn[job]), job in done, len(jobs) == 1) for job in jobs)
         slot = (slot or st).html(f'<div class="samples of-{len(jobs)}">{"".join(sides)}</div>')
 
     due = time.monotonic() + FRAME_SECONDS
@@ -105,19 +107,20 @@ def template(run: Inspectable, prompt: str) -> None:
     tokens([labels[id].replace("␣", " ") for id in run.context(prompt)], "template", size=1.05)
 
 
-def _side(job: Job, samples: list[Sample], finished: bool) -> str:
+def _side(job: Job, samples: list[Sample], finished: bool, alone: bool) -> str:
     run = job.run
-    figures = _losses(run, job.step) if isinstance(run, Run) else {"parameters": f"{run.summary()['parameters']:,}"}
-    novelty = views.novelty(samples) if finished else {}
+    size = {"parameters": f"{run.summary()['parameters']:,}"}
+    figures = _losses(run, job.step) if isinstance(run, Run) else size
     if url.presenting():
-        figures = dict([*list(novelty.items())[:1], *list(figures.items())[:1]])  # the first of each is the headline
+        figures = ({} if alone else {"model": run.name} | size) | {k: v for k, v in figures.items() if "loss" in k}
+        samples = [replace(each, copied=None, seen_in=views.for_an_audience(each.seen_in)) for each in samples]
     else:
-        figures = novelty | figures | {"seed": str(job.how.seed)}
+        figures = (views.novelty(samples) if finished else {}) | figures | {"seed": str(job.how.seed)}
     if isinstance(run, Run) and run.data.listed:
         mean_length = run.data.characters["train"] / max(run.tokenizer.counts[0], 1)
         body = views.items_html(samples, min(round(1.7 * mean_length), 80))
     else:
-        body = views.passages_html(samples)
+        body = views.passages_html(samples, short=alone and job.n == 1 and (job.length or math.inf) <= SHORT)
     return f'<section>{page.stats_html(figures)}<div class="scroll" tabindex="0">{body}</div></section>'
 
 

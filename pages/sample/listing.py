@@ -48,8 +48,13 @@ def items_html(samples: Sequence[Sample], width: int) -> str:
     return f'<ol class="items{" long" * (width > 14)}" style="--width: {width}ch">{"".join(map(cell, samples))}</ol>'
 
 
-def passages_html(samples: Sequence[Sample]) -> str:
-    return f'<div class="passages">{"".join(f"<p>{_words(sample)}</p>" for sample in samples)}</div>'
+def for_an_audience(seen_in: str | None) -> str | None:
+    """It does not know the splits."""
+    return seen_in if seen_in in (None, UNKNOWN, NEW) else "known"
+
+
+def passages_html(samples: Sequence[Sample], short: bool = False) -> str:
+    return f'<div class="passages{" short" * short}">{"".join(f"<p>{_words(each)}</p>" for each in samples)}</div>'
 
 
 def novelty(samples: Sequence[Sample]) -> dict[str, str]:

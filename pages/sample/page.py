@@ -77,8 +77,9 @@ def score_tab() -> None:
         text = score.ask_text(run)
         with controls.more():
             controls.toggle("Several lines", "lines")
-        scored, at = score.choose(run, text)
-    score.show(run, text, scored, at)
+            formulas = controls.toggle("Details", "details", True, help="The logits, the logarithm and the bits")
+        scored, at = score.choose(run, text, formulas)
+    score.show(run, text, scored, at, formulas)
     page.explain(
         r"""
         $$p = \frac{e^{x_\text{target}}}{\sum_j e^{x_j}} \qquad \text{loss} = \frac{1}{N} \sum_{t=1}^{N} -\ln p_t \qquad
@@ -95,14 +96,14 @@ def score_tab() -> None:
 def pair_tab() -> None:
     shared, (left, right) = controls.row(), st.columns(2, gap="medium")
     with left, controls.row():
-        run = runs.pick_model()
+        run = runs.pick_model(named=False)
         step = runs.step_slider(run)
     with right, controls.row():
         if "other" not in url.view().params and not run.data:  # at first, a small model beside a pretrained one
             url.pin(other=SMALL)
         elif "other" not in url.view().params:  # or the same run part of the way through its training
             url.pin(other=run.id, other_step=url.get("other_step", str(run.snapshots[len(run.snapshots) // 2])))
-        other = runs.pick_model(key="other", label="Other run")
+        other = runs.pick_model(key="other", label="Other run", named=False)
         other_step = runs.step_slider(other, "other_step", "Its step")
     with shared:
         wanted = order(run, other)

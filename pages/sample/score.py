@@ -31,7 +31,7 @@ def ask_text(run: Inspectable) -> str:
     return texts.box([run.tokenizer], example, items=items, lines=lines, on_change=lambda: url.update(token=None))
 
 
-def choose(run: Inspectable, text: str) -> tuple[scoring.Score, int]:
+def choose(run: Inspectable, text: str, formulas: bool) -> tuple[scoring.Score, int]:
     """The figures and the control that stand beside the text: its score, and the position of the chosen token."""
     score = scored(run, runs.current_step(run), text)
     # The token chosen at first must not depend on the step, or a drag would jump on release.
@@ -39,11 +39,12 @@ def choose(run: Inspectable, text: str) -> tuple[scoring.Score, int]:
     worst = 1 + int(later.argmax()) if len(later) else 0
     at = controls.number("Token", "token", 0, len(score.targets) - 1, worst, width=130)
     with st.container(width="content"):
-        page.stats({"loss": figure_of(score.loss), "bits per character": figure_of(score.bits_per_character)})
+        bits = {"bits per character": figure_of(score.bits_per_character)} if formulas else {}
+        page.stats({"loss": figure_of(score.loss)} | bits)
     return score, at
 
 
-def show(run: Inspectable, text: str, score: scoring.Score, at: int) -> None:
+def show(run: Inspectable, text: str, score: scoring.Score, at: int, formulas: bool) -> None:
     labels, targets, losses = run.tokenizer.labels, score.targets.tolist(), score.losses
     given = len(score.given)  # it stands before the targets, with no loss
     short = len(targets) <= CAPTIONED and "\n" not in text
@@ -60,7 +61,7 @@ def show(run: Inspectable, text: str, score: scoring.Score, at: int) -> None:
     )
 
     def draw(step: int) -> go.Figure:
-        return figures.loss_chain(scored(run, step, text), at, labels)
+        return figures.loss_chain(scored(run, step, text), at, labels, formulas)
 
     def clicked(click: Click) -> None:
         url.update(token=int(click.x))

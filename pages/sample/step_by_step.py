@@ -72,10 +72,13 @@ def show(run: Inspectable, step: int, prompt: str, how: sampling.Sampling) -> No
         if ended:
             page.text("Complete." if tokenizer.boundary is None else _verdict(run, run.decode(ids[1:-1])), muted=True)
 
+    # A slide that can change nothing about the draw has only the model's own probabilities to show.
+    plain = not url.offer("temperature", "temperature") and how == sampling.Sampling(seed=how.seed)
+
     def picture(temperature: float) -> go.Figure:
         changed = replace(how, temperature=temperature)
         after = sampling.probabilities(logits, changed)
-        name = f"with {options.in_words(changed)}"
+        name = "" if plain else f"with {options.in_words(changed)}"
         return figures.before_and_after(own, after, labels, name, "Last token" if ended else "Next token")
 
     scrub(picture, options.temperatures(), "temperature", "temperature", 1.0, on_click=clicked)

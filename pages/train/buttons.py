@@ -8,7 +8,7 @@ from charlm.runs.record import ACTIVE, RESUMABLE, Status
 from charlm.runs.run import Run
 from charlm.runs.worker import worker
 from pages.train.choice import Setup, fine_tune
-from viz.ui import page, settings, url
+from viz.ui import page, settings, stage, url
 
 
 def start(plan: Plan, seed: int) -> dict[str, object]:
@@ -32,7 +32,7 @@ def buttons(run: Run, status: Status, setup: Setup) -> None:
     if status in (*ACTIVE, *RESUMABLE):
         _rate(run)
     tunable = status not in ACTIVE and run.snapshots and run != setup.parent
-    if tunable and not (run.example and url.presenting()):
+    if tunable and not (url.presenting() and (run.example or stage.trained() is not None)):
         button("Fine-tune this one" if setup.parent else "Fine-tune", "fast_forward", fine_tune, run, setup)
     if not url.presenting():
         _reproduce(run)

@@ -58,7 +58,8 @@ def reporter(run: Run, axis: Axis) -> Callable[..., News]:
             "figures": figures.of_run(run, status, now.history, on_stage),
             "written": written.of_run(run, now.history, *ancestors[:1]),
         }
-        return News(loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous), parts, status not in ACTIVE)
+        chart = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous, of_lecture=not on_stage)
+        return News(chart, parts, status not in ACTIVE)
 
     return news
 

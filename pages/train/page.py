@@ -58,7 +58,7 @@ with st.container(horizontal=True, vertical_alignment="center", key="transport")
     )
 
 page.slots().notes = st.container(gap=None)  # below the buttons, which a note must not move from under the pointer
-notes = [refusal, *(plan.notes if plan else ())]
+notes = [refusal, *(plan.notes if plan and not url.presenting() else ())]
 check = checking.named() if is_live else None
 search = finder.searching(plan, setup.seed) if plan and not is_live else None
 main, side = st.columns([2, 1], gap="medium") if panel.is_open() or not (check or search) else (st.container(), None)
@@ -86,7 +86,7 @@ else:
     if run:
         require(run.settings.family.code, run.name)
         status, record = run.status, run.record
-        notes += [*record.notes, record.message or ""]
+        notes += [*(() if url.presenting() else record.notes), record.message or ""]
         with steering:
             if trials:
                 checking.buttons(setup, current, trials)

@@ -1,10 +1,15 @@
-"""What a talk has yet to download, said before anything is, and the button that gets it."""
+"""What a talk has yet to download, said before anything is, the button that gets it, and loading ahead."""
 
+import threading
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
+from charlm.errors import CharlmError
+from charlm.runs import pulled
 from charlm.talks import offline
+from charlm.talks.slides import Slide
 from viz.ui import page
 from viz.ui.pretrained import Download
 
@@ -34,3 +39,17 @@ def offer(subject: str, lacks: list[offline.Lack]) -> None:
             page.message(problem)
         else:
             st.rerun()
+
+
+def load_ahead(now: Slide, following: Slide) -> None:
+    """Load the next slide's pretrained models in the meantime. A slide that shows one itself would have to wait."""
+    shown, coming = ([model for model in pulled.listed() if model.id in slide.values] for slide in (now, following))
+
+    def load() -> None:
+        for model in coming:
+            with suppress(CharlmError):  # its slide will say so
+                _ = model.tokenizer.labels, model.shared_model()
+
+    if coming and not shown and st.session_state.get("loaded-ahead") != following.id:
+        st.session_state["loaded-ahead"] = following.id
+        threading.Thread(target=load, daemon=True).start()

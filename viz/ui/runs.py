@@ -78,6 +78,7 @@ def _pick(
     unstarted: bool = False,
     opens_on_example: bool = False,
     sound: bool = False,
+    named: bool = True,
     **widget: Any,
 ) -> Any:
     """Those on offer have a snapshot, and pass `accepts`.
@@ -86,6 +87,7 @@ def _pick(
     is `KEY_step`.
     With `unstarted`, the run may have no snapshot yet, or code that is not trusted. With `opens_on_example`, the
     example comes before the latest run until one is chosen. Models of sound are offered only with `sound`.
+    A slide without the list says at its top what it shows, if that is to be `named`.
     """
     chosen = url.chosen(key)
     wanted = url.get(key, chosen or "")
@@ -105,7 +107,7 @@ def _pick(
     url.pin(**{key: url.chosen(key) or run.id})  # so that a copy of the address shows the same later
     url.view().runs[key] = run.id
 
-    if not url.offer(key, label):  # a slide without the list still says what it shows
+    if not url.offer(key, label) and named:
         with page.slots().actions, st.container(width="content"):
             page.text(run_label(run), muted=True)
     names = {run.id: run_label(run) for run in runs}

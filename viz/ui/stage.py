@@ -96,6 +96,8 @@ def enter() -> bool:
     if place.number == 1 and (absent := offline.lacking(*every)):
         with page.slots().notes:
             downloads.offer("This talk", absent)
+    if place.number < len(every):
+        downloads.load_ahead(slide, every[place.number])
     if view.page == "talk":
         mount("static", "slide", {"html": text_slide.slide_html(slide, place.click)})
     return view.page != "talk"
