@@ -111,7 +111,7 @@ def loss_chain(score: Score, at: int, labels: Sequence[str], formulas: bool = Tr
             point | {"mode": "markers", "marker": {"size": 16, "color": theme.ORANGE}},
         ],
         [
-            each | {"marker": tints | {"cmin": 0, "cmax": 1}, "hovertemplate": "<b>%{y:.3f}</b><extra></extra>"},
+            each | {"marker": {"color": tints}, "hovertemplate": "<b>%{y:.3f}</b><extra></extra>"},
             line([-0.5, len(losses) - 0.5], [score.loss] * 2, color=theme.INK, dash="dash", width=2),
         ],
     ]

@@ -47,3 +47,25 @@ def test_a_talk_is_made_given_with_a_clicker_saved_and_opened(visit, tmp_path):
     page.locator("input[type=file]").set_input_files(tmp_path / "talk.zip")
     page.wait_for_url(lambda url: "talk=mine" not in url)
     expect(page.locator(".st-key-slides").get_by_label("Title").last).to_have_value("two")
+
+
+def test_steps_are_added_with_one_button_and_the_notes_window_follows_them(visit):
+    page = visit("/softmax?scale=8")
+    add(page, "stepped")
+    page.get_by_role("radio", name="Head size").click()
+    page.wait_for_url("**tab=head-size*")
+    settle(page)
+    page.get_by_role("button", name="Add step").click()
+    expect(page.get_by_text("Added to slide")).to_be_visible()
+    page.get_by_role("link", name="Talk").click()
+    with page.expect_popup() as opened:
+        page.get_by_role("button", name="Speaker notes").click()
+    with opened.value as notes:
+        page.get_by_role("button", name="Present from here").last.click()
+        on_slide(page, "stepped")
+        expect(notes.locator("section:visible h1")).to_contain_text("stepped")
+        expect(notes.locator("section:visible .coming")).to_contain_text("head-size")
+        notes.keyboard.press("PageDown")
+        expect(page.locator(".st-key-chart-head_size")).to_be_visible()
+        page.keyboard.press("PageUp")
+        expect(page.locator(".st-key-chart-scale")).to_be_visible()

@@ -48,9 +48,8 @@ def test_the_clicker_keeps_count_however_fast_and_on_a_slide_that_fails(visit):
     for pause in [0, 400, 100, 30] * 3:
         page.keyboard.press("PageDown")
         page.wait_for_timeout(pause)
-    expect(page.locator(".clicker output")).to_have_text(re.compile("^13 /"), timeout=60_000)
-    settle(page)
-    assert page.locator(".samples li").count() > 0
+    expect(page.locator(".clicker output")).to_have_text(re.compile("^5 /"), timeout=60_000)
+    expect(page.locator(".text-slide .part:not(.later)")).to_have_count(2)
 
     visit("/softmax?logits=x&talk=built-in&slide=9")
     expect(page.locator(".message")).to_be_visible()

@@ -19,15 +19,19 @@ def own_worker():
         yield
 
 
-def slide(number):
-    return open_page("talk", talk="built-in", slide=number)
-
-
-def test_each_slide_of_the_released_talk_opens_on_its_view_with_its_controls(workspace):
+@pytest.fixture(autouse=True)
+def old_talk(workspace):
     (workspace / "talks").mkdir(parents=True)
     (workspace / "talks" / "old.json").write_bytes(OLD)
+
+
+def slide(number):
+    return open_page("talk", talk="old", slide=number)
+
+
+def test_each_slide_of_the_released_talk_opens_on_its_view_with_its_controls():
     for number, old in enumerate(OLD_BUILT_IN, start=1):
-        app = open_page("talk", talk="old", slide=number)
+        app = slide(number)
         kept = {key: value for key, value in old["params"].items() if value != "gpt"}  # which has another name now
         assert view(app).page == old["page"] and kept.items() <= view(app).params.items()
         assert not view(app).unchecked & set(kept)  # the page read every parameter
@@ -51,7 +55,7 @@ def test_a_new_slide_follows_runs_like_the_one_on_screen(tiny):
     app.button(key="add-to-talk").click()  # without a browser, the dialog is only there while this is down
     next(button for button in app.button if button.label == "Add").click().run()
     bigram, _ = tiny("bigram"), tiny("mlp")
-    assert bigram.name in texts(open_page("talk", talk=store.FIRST, slide=1), "text")
+    assert bigram.name in texts(slide(len(store.load("old").slides)), "text")
 
 
 def test_a_slide_that_trains_opens_untrained(tiny):

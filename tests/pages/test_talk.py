@@ -1,8 +1,16 @@
+from types import SimpleNamespace
+
 import pytest
 
-from charlm.talks import store
-from charlm.talks.slides import Slide, Talk
-from tests.pages.driving import component, figure, open_page, texts
+import charlm
+from charlm.errors import CharlmError
+from charlm.runs import pulled
+from charlm.runs.store import list_runs
+from charlm.runs.worker import Worker, serving
+from charlm.talks import offline, store
+from charlm.talks.slides import Slide, Step, Talk
+from tests.pages.driving import arrive, component, figure, open_page, texts, view
+from viz.ui import speaker_notes
 
 
 @pytest.fixture
@@ -40,11 +48,60 @@ def test_a_link_to_a_lost_slide_gives_the_ordinary_page(link):
     assert texts(app, "heading")[0].startswith("Softmax")
 
 
-@pytest.mark.parametrize("number", range(1, len(store.load("built-in").slides) + 1))
-def test_each_built_in_slide_opens_in_an_empty_workspace_with_the_controls_that_it_names(number):
-    app = open_page("talk", talk="built-in", slide=number)
-    slide, view = store.load("built-in").slides[number - 1], app.session_state["trail"].view
-    assert view.page == slide.page
-    assert texts(app, "note") + texts(app, "message") == []
-    assert set(slide.controls) <= set(slide.labels) <= set(view.controls), "run `python -m scripts.talk_labels`"
-    assert not view.unchecked & set(slide.params)  # the page read every parameter
+def click(app, talk_id, slide, number):
+    return arrive(app, f"/talk?talk={talk_id}&slide={slide}&click={number}")
+
+
+def test_only_a_click_trains_and_a_click_back_shows_the_untrained_model_again(monkeypatch):
+    monkeypatch.setattr(Worker, "submit", lambda _, run: charlm.resume(run))
+    params = {"preset": "bigram", "steps": "5", "run": "latest", "device": "cpu"}
+    live = Slide(title="live", page="train", params=params, steps=[Step(press="train", note="It learns")])
+    talk_id = store.create(Talk(title="T", slides=[live, Slide(title="end", page="text")]))
+    with serving():
+        app = open_page("talk", talk=talk_id, slide=1, click=1)
+        assert "untrained" in texts(click(app, talk_id, 1, 0), "stats")[0] and not list_runs()
+        figures = texts(click(app, talk_id, 1, 1), "stats")[0]
+        assert "5 / 5" in figures and "cpu" not in figures and texts(app, "heading") == ["liveIt learns"]
+        assert "5 / 5" in texts(click(click(app, talk_id, 2, 0), talk_id, 1, 1), "stats")[0]
+        assert "untrained" in texts(click(app, talk_id, 1, 0), "stats")[0] and len(list_runs()) == 1
+
+
+def test_the_speakers_notes_are_only_in_their_own_window(talk_id):
+    store.edit_slide(talk_id, "a", speaker_notes="<i>secret")
+    for app in open_page("talk"), open_page("talk", talk=talk_id, slide=1):
+        assert "secret" not in "".join(str(getattr(element, "proto", "")) for element in app.main)
+    window = speaker_notes.window(SimpleNamespace(path_params={"talk": talk_id})).body.decode()
+    assert "&lt;i&gt;secret" in window and "<h3>&lt;b&gt;b</h3>" in window
+
+
+def test_a_talk_says_at_its_start_what_it_lacks_and_a_failed_download_is_a_sentence(monkeypatch):
+    def pull(origin, *_):
+        raise CharlmError(f"No connection, so {origin} is not here yet.")
+
+    monkeypatch.setattr(pulled, "pull", pull)
+    [said] = texts(open_page("talk", talk="next-word", slide=1), "message")
+    assert all(name in said for name in ("GPT-2 (548 MB)", "SmolLM2-135M-Instruct", "shakespeare", "tokenizer"))
+    app = open_page("talk", talk="next-word", slide=3)
+    assert texts(app.button(key="fetch").click().run(), "message") == [
+        "This slide has to download GPT-2 (548 MB).",
+        "No connection, so openai-community/gpt2 is not here yet.",
+    ]
+
+
+@pytest.mark.parametrize("talk_id", store.BUILT_IN)
+def test_a_built_in_talk_has_notes_and_opens_in_an_empty_workspace_wherever_it_needs_no_download(talk_id):
+    slides = store.load(talk_id).slides
+    assert (
+        12 <= len(slides) <= 18
+        and all(slide.speaker_notes for slide in slides)
+        and "?" in slides[0].title + slides[0].body
+    )
+    for number, slide in enumerate(slides, start=1):
+        if slide.page == "text" or offline.lacking(slide):
+            continue
+        last = max(count for count, moment in enumerate(slide.moments) if moment.press != "train")
+        app = open_page("talk", talk=talk_id, slide=number, click=last)
+        shown = view(app)
+        assert (shown.page, texts(app, "note") + texts(app, "message")) == (slide.page, []), slide.id
+        assert set(slide.controls) <= set(slide.labels) & set(shown.controls), "run `python -m scripts.talk_labels`"
+        assert not shown.unchecked & set(slide.moments[last].params), slide.id  # the page read every parameter

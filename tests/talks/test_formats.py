@@ -47,5 +47,5 @@ def test_a_saved_talk_opens_with_its_run_and_its_corpus():
 
 
 def test_a_copy_of_a_built_in_slide_can_gain_controls():
-    copy = opened().slides[2]
+    copy = opened().slides[3]
     assert not copy.labels and store.control_labels(copy)["n_embd"] == "n_embd"
