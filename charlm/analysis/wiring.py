@@ -22,7 +22,7 @@ def found(model: nn.Module, values: dict[str, Tensor]) -> Diagram:
     }
     # Dropout changes nothing here, and one such layer may serve several branches.
     kept = {key: value for key, value in values.items() if not isinstance(modules.get(key), nn.Dropout)}
-    blocks = [_branches(block, roles, kept, leaves) for block in roles.blocks]
+    blocks = [_branches(block, roles, kept, leaves) or _parallel(block, roles, kept, leaves) for block in roles.blocks]
     inputs = [diagram.embedding(roles.embedding)] if roles.embedding in values else []
     if not (blocks and all(blocks)):
         shown = {f"{taps}.wei" for taps in roles.attention} | leaves.keys() - {roles.embedding}
@@ -36,7 +36,7 @@ def found(model: nn.Module, values: dict[str, Tensor]) -> Diagram:
 
 def _branches(block: str, roles: Roles, values: dict[str, Tensor], leaves: dict[str, nn.Module]) -> list[Branch]:
     """A branch ends where a layer's output plus the stream is what a later layer is given, or what the block gives."""
-    children = [key for key in values if key.rpartition(".")[0] == block and not key.endswith(INPUT)]
+    children = _children(block, values)
     x, start, branches, order = values.get(block + INPUT), 0, [], list(values)
     for i, child in enumerate(children):
         reads = children[start] + INPUT
@@ -50,6 +50,29 @@ def _branches(block: str, roles: Roles, values: dict[str, Tensor], leaves: dict[
             branches.append(_branch(reads, child, inside, roles, leaves))
             x, start = after, i + 1
     return branches if start == len(children) else []
+
+
+def _parallel(block: str, roles: Roles, values: dict[str, Tensor], leaves: dict[str, nn.Module]) -> list[Branch]:
+    """Two layers that both read the block's input, perhaps through a norm, and whose outputs are both added to it."""
+    children, order, x = _children(block, values), list(values), values.get(block + INPUT)
+    workers = [child for child in children if child not in roles.norms]
+    if x is None or len(workers) != 2 or any(values[key].shape != x.shape for key in (*workers, block)):
+        return []
+    if not torch.allclose(x + values[workers[0]] + values[workers[1]], values[block], 1e-4, 1e-4):  # in any order
+        return []
+    branches = []
+    for worker in workers:
+        norms = [child for child in children[: children.index(worker)] if child not in workers]
+        source = next((norm for norm in reversed(norms) if _same(values.get(worker + INPUT), values[norm])), worker)
+        if not _same(values.get(source + INPUT), x):
+            return []
+        inside = order[order.index(worker + INPUT) : order.index(worker) + 1]
+        branches.append(_branch(source + INPUT, worker, inside, roles, leaves))
+    return [branches[0]._replace(waits=True), branches[1]._replace(reads=branches[0].reads)]
+
+
+def _children(block: str, values: dict[str, Tensor]) -> list[str]:
+    return [key for key in values if key.rpartition(".")[0] == block and not key.endswith(INPUT)]
 
 
 def _branch(reads: str, output: str, inside: list[str], roles: Roles, leaves: dict[str, nn.Module]) -> Branch:

@@ -25,6 +25,7 @@ class Branch(NamedTuple):
     columns: Sequence[Sequence[Part]]  # one after another; the parts of a column are computed side by side
     adds: bool = True  # to the stream; or else its output takes the stream's place
     summed_by: str = ""  # the layer whose line of source does that
+    waits: bool = False  # the next branch reads the same stream, and only then are both results added
 
     @property
     def parts(self) -> list[Part]:
@@ -54,14 +55,17 @@ class Diagram:
     chain: bool = False  # only the order of the layers is known
 
     def stream(self) -> list[Part]:
-        """The stream before the first branch, and after each."""
+        """The stream before the first branch, and after each: for one that waits, after the sum that it joins."""
         branches = [branch for block in self.blocks for branch in block]
         keys = [*(branch.reads for branch in branches), self.end]
+        keys[1:] = [keys[i + branch.waits] for i, branch in enumerate(branches, start=1)]
         residual = any(branch.adds for branch in branches)
         start = "These vectors start the residual stream: a running total that every later layer reads, and adds to."
         found = [Part(keys[0], "stream", start if residual else "These numbers go into the first layer.", "stream")]
         for branch, key in zip(branches, keys[1:], strict=True):
             added = "The branch's result is added to the residual stream, which keeps all that it held before."
+            if found[-1].key == key and key:
+                added = "Both branches have read the same stream, side by side. Now both results are added to it."
             says = added if branch.adds else "This result is all that the next layer is given."
             found.append(Part(key, "stream", says, "sum" if branch.adds else "stream", made_by=branch.summed_by))
         return found
@@ -73,7 +77,7 @@ class Diagram:
             stream = [] if self.unrolled else self.stream()[sum(map(len, self.blocks[:block])) :]
             parts += stream[:1]
             for i, branch in enumerate(self.blocks[block], start=1):
-                parts += [*branch.parts, *stream[i : i + 1]]
+                parts += [*branch.parts, *stream[i : i + 1 - branch.waits]]
         first: dict[str, Part] = {}
         for part in (*parts, *self.head, LOGITS, SOFTMAX):
             first.setdefault(part.key, part)

@@ -24,9 +24,14 @@ def show(backward: bool) -> Reading:
         stops = diagram.walk(opened)[:: -1 if backward else 1]
         part = url.get("part", None, {stop.key: stop for stop in stops}.__getitem__)
         close = url.get("numbers", False, {"true": True}.__getitem__) and part not in (None, TOKENS, SOFTMAX)
-        _walk(stops, part, close)
-        if not backward:
-            st.button("Next token", "next", icon=":material/casino:", on_click=reading.draw_next, args=(now,))
+        details = controls.toggle("Details", "details", True)
+        if close:
+            st.button("Whole model", "whole", on_click=url.update, kwargs=CLOSED, icon=":material/zoom_out:")
+        if "text" in (url.view().shown or ()) or not url.presenting():
+            with st.container(horizontal=True, width="content", wrap=False, key="counted"):
+                _walk(stops, part)
+                if not backward:
+                    st.button("Next token", "next", icon=":material/casino:", on_click=reading.draw_next, args=(now,))
 
     count, predicted = len(reading.ids), reading.seen(now).values["logits"].shape[1]
     lanes = 1 if backward else min(predicted, unrolled.MOST_TOKENS if diagram.unrolled else band.LANES)
@@ -34,7 +39,8 @@ def show(backward: bool) -> Reading:
 
     def scene(step: int) -> Scene:
         guesses = [] if close else reading.guesses(step, position)
-        return Scene(diagram, reading.seen(step), run.tokenizer.labels, opened, position, part, guesses)
+        labels, between = run.tokenizer.labels, " " * runs.hears(run)
+        return Scene(diagram, reading.seen(step), labels, opened, position, part, guesses, details, between)
 
     channel = 0
     if part and close:
@@ -50,16 +56,14 @@ def show(backward: bool) -> Reading:
     return reading
 
 
-def _walk(stops: list[Part], part: Part | None, close: bool) -> None:
+def _walk(stops: list[Part], part: Part | None) -> None:
     """Before the first stop and after the last there is the picture alone."""
     keys = [None, *(stop.key for stop in stops)]
 
-    def move(by: int) -> None:  # from where the walk is by then: a quick second press comes before the redraw
+    def move(by: int) -> None:  # from where the walk is by then, which a click in the picture may have changed
         at = url.view().params.get("part")
         url.update(part=keys[((keys.index(at) if at in keys else 0) + by) % len(keys)], channel=None)
 
-    if close:
-        st.button("Whole model", "whole", on_click=url.update, kwargs=CLOSED, icon=":material/zoom_out:")
     st.button("", "walk-back", "One part back", move, (-1,), icon=":material/chevron_left:", disabled=part is None)
     st.button("Walk", "walk", on_click=move, args=(1,), icon=":material/chevron_right:", type="primary")
 

@@ -10,7 +10,7 @@ from charlm.errors import CharlmError
 from charlm.families.diagram import Diagram
 from charlm.modules import count_parameters
 from charlm.runs.inspectable import Inspectable
-from viz.ui import page, runs, texts, url
+from viz.ui import controls, page, runs, texts, url
 
 MOST_TOKENS, MOST_WHEN_LARGE = 512, 64  # a pass keeps a dozen tensors of every block
 NAMES = ("isabel", "isabelle")  # forwards a name that can go on, and backwards one with something to learn
@@ -22,6 +22,7 @@ class Reading:
     text: str
     ids: tuple[int, ...]  # what the model is given
     target: int | None  # on the way back, the text's last token
+    ends: bool  # or else the token that ends a text
 
     def seen(self, step: int) -> flow.Pass:
         return _seen(self.run, self.ids, self.target, step)
@@ -30,15 +31,14 @@ class Reading:
         return _guesses(self, step, position) if self.target is None and diagram_of(self.run).lens else []
 
     def choose(self, token: int) -> None:
-        """Append a token or, on the way back, make it the target. One that ends the text starts a new one."""
-        run = self.run
-        if token in run.tokenizer.stops:
+        """Append a token or, on the way back, make it the target. Appending the end starts a new text."""
+        run, ends = self.run, token in self.run.tokenizer.stops
+        if self.target is None and ends:
             url.view().passing["ended"] = self.text
-        kept = run.encode(self.text)[: None if self.target is None else -1]
-        if token not in run.tokenizer.stops:
-            url.update(text=run.decode([*kept, token]), token=None)
-        elif self.target is None:
             url.update(text="", token=None)
+            return
+        kept = run.encode(self.text)[: None if self.target is None or self.ends else -1]
+        url.update(text=run.decode(kept if ends else [*kept, token]), token=None, end=ends or None)
 
     def draw_next(self, step: int) -> None:
         p = self.seen(step).values["logits"][0, -1].softmax(-1)
@@ -51,23 +51,28 @@ class Reading:
 def pick_reading(backward: bool) -> Reading:
     run = runs.pick_model(sound=True)
     example = texts.example(run)
-    label = "Text, whose last token is the target" if backward else "Text"
-    text = texts.box(
-        [run.tokenizer], NAMES[backward] if example == texts.NAME else example, label, optional=not backward
-    )
+    may_end = backward and bool(run.tokenizer.stops)
+    ends = may_end and url.get("end", False, {"true": True, "false": False}.__getitem__)
+    last = backward and not ends
+    label = "Text, whose last token is the target" if last else "Text, whose end is the target" if ends else "Text"
+    if runs.hears(run):
+        label = "Levels of sound, without a label" + ", of which the last is the target" * last
+    text = texts.box([run.tokenizer], NAMES[backward] if example == texts.NAME else example, label, optional=not last)
+    if may_end:
+        controls.toggle("End", "end", help="The target is the token that ends a text, and the model reads all of yours")
     if (ended := url.view().passing.pop("ended", None)) is not None:
-        page.note("The end of a text cannot be the target here." if backward else f"The model ended “{ended}” there.")
+        page.note(f"The model ended “{ended}” there.")
     tokens = run.encode(text)
-    if backward and not tokens:
+    if last and not tokens:
         raise CharlmError("Type a text: its last token is the target, which the model has to predict.")
-    target = tokens.pop() if backward else None
+    target = tokens.pop() if last else run.tokenizer.stops[0] if ends else None
     ids = run.settings.family.window(run.tokenizer.context(tokens), run.tokenizer.pad)
     most = MOST_WHEN_LARGE if count_parameters(run.shared_model()) > descent.LARGE else MOST_TOKENS
     if (count := min(len(ids), len(tokens))) > most:
         raise CharlmError(f"This page follows at most {most} tokens through this model, and the text has {count:,}.")
     if len(tokens) > len(ids):
         page.note(f"The model sees only the last {len(ids)} of these {len(tokens):,} tokens.")
-    return Reading(run, text, tuple(ids), target)
+    return Reading(run, text, tuple(ids), target, ends)
 
 
 @lru_cache(maxsize=16)

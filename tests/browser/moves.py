@@ -16,9 +16,10 @@ SCREEN = """() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const state = e => e.type === "checkbox" ? e.checked : e.value || e.ariaChecked || e.ariaPressed || "";
   const control = box => [box.innerText, all("input, textarea, button", box).map(state)];
+  const words = ({ annotations = [], shapes = [] }) => [...annotations, ...shapes].map(e => (e.label ?? e).text);
   return {
     heading: all(".heading h1").map(e => e.textContent),
-    figures: all(".plot").map(plot => JSON.stringify([plot.data, plot.layout.annotations?.map(label => label.text)])),
+    figures: all(".plot").map(plot => JSON.stringify([plot.data, words(plot.layout)])),
     sliders: all(".film .scrubber output").map(e => e.textContent),
     words: all(".tokens .token, .samples li, .samples p, .message").map(e => e.textContent).join("|"),
     controls: all('.stMain [class*="st-key-url-"]').map(control),

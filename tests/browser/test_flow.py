@@ -1,3 +1,5 @@
+from playwright.sync_api import expect
+
 from tests.browser.driving import plotted, settle
 
 LIT = "[...plot.querySelectorAll('.scatterlayer .trace')].filter(t => t.style.opacity === '0.75').length"
@@ -38,3 +40,14 @@ def test_pointing_lights_a_token_and_clicks_lead_to_numbers_channels_blocks_and_
     settle(page)
     click(page, "head blocks.1.attn.wei 3", "/attention?")
     assert all(part in page.url for part in ("layer=1", "head=3", "text=emma"))
+
+
+def test_quick_presses_all_count_and_a_click_makes_the_end_the_target(visit):
+    page = visit("/flow?run=names-transformer&tab=backward&text=emmas")
+    plotted(page, "flow", "(plot.calcdata.kept = true)")
+    page.locator(".st-key-walk button").evaluate("button => [1, 2, 3].forEach(() => button.click())")
+    page.wait_for_url("**part=norm")
+    expect(page.locator(".plot")).to_contain_text("This gradient says")
+    assert plotted(page, "flow", "plot.calcdata.kept")  # only the halo and the headline were drawn anew
+    click(page, "next 0", "end=true")
+    assert "text=emma&" in page.url

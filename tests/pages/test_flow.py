@@ -98,12 +98,40 @@ def test_one_update_raises_the_targets_probability_and_then_overshoots():
     assert "It overshoots" in title
 
 
-@pytest.mark.parametrize(("kind", "branch"), [("gpt2", "attention"), ("llama", "attention"), ("gpt_neox", "")])
-def test_a_pretrained_transformer_is_drawn_as_one_where_its_sums_prove_it(tmp_path, kind, branch):
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "gpt_neox", "phi"])
+def test_a_pretrained_transformer_is_drawn_as_one_where_its_sums_prove_it(tmp_path, kind):
     run = charlm.pull(str(save_tiny(tmp_path / kind, kind)))
     for tab in ("forward", "backward"):
         app = open_page("flow", tab=tab, run=run.id, text="The cat sat")
-        assert words(app, "branch")[0].startswith(f"block 0  {branch}" if branch else "layer 0")
+        attention, mlp = words(app, "branch")
+        assert attention.startswith("block 0  attention")
+        assert mlp.startswith("MLP: both add" if tab == "backward" and kind in ("gpt_neox", "phi") else "MLP adds")
+
+
+def test_parallel_branches_are_measured_against_the_sum_that_they_share(tmp_path):
+    run = charlm.pull(str(save_tiny(tmp_path / "neox", "gpt_neox")))
+    block, trace = run.roles.blocks[0], run.trace("The cat sat")
+    app = open_page("flow", run=run.id, text="The cat sat", part=f"{block}.attention")
+    shares = [trace[f"{block}.{name}"][0, -1].norm() / trace[block][0, -1].norm() for name in ("attention", "mlp")]
+    assert array(tables(app)["share that the branch adds"]["value"])[:2].tolist() == pytest.approx(
+        np.array(shares), rel=1e-5
+    )
+    said = [words(app.button(key="walk").click().run(), "headline")[0] for _ in range(4)]
+    assert [sentence.split("  ")[0] for sentence in said] == ["norm", "neurons", "proj", "stream"]
+    assert "Both branches" in said[-1]
+
+
+def test_the_end_of_a_name_can_be_the_target():
+    shown = tables(open_page("flow", tab="backward", run=RUN, text="emma", end="true"))["probabilities - one_hot"]
+    expected = example_run(RUN).trace("emma")["logits"][0, -1].softmax(-1) - torch.eye(27)[0]
+    np.testing.assert_allclose(array(shown["value"]), expected[array(shown["x"]).tolist()], atol=1e-6)
+
+
+def test_without_details_only_plain_words_are_left():
+    app = open_page("flow", run=RUN, details="false", part="blocks.0.attn.wei")
+    assert words(app, "branch") == ["block 0  attention", "MLP"]
+    assert words(app, "headline")[0].startswith("After")
+    assert not words(app, "part") + words(app, "shape") + words(app, "source")
 
 
 def test_a_diverged_run_is_no_failure(tiny):

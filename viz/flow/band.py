@@ -70,5 +70,8 @@ class Band:
         canvas.part(part, (x, TOP, TILE, BROAD), LANES, self.limit if part.key in self.keys else None, lit=False)
         self.at = x + TILE, broad
         if named:
-            canvas.text(x + TILE / 2, TOP - 33, f"<b>{parts.escape(part.label[:9])}</b>", 15, series="part")
-            canvas.text(x + TILE / 2, TOP - 12, written(self.scene.shape(part.key), ""), 14, theme.MUTED)
+            series = "input" if part in self.scene.diagram.inputs else "part"
+            canvas.text(x + TILE / 2, TOP - 33, f"<b>{parts.escape(part.label[:9])}</b>", 15, series=series)
+            canvas.text(
+                x + TILE / 2, TOP - 12, written(self.scene.shape(part.key), ""), 14, theme.MUTED, series="shape"
+            )

@@ -34,10 +34,12 @@ def opened(canvas: Canvas, branch: Branch, at: tuple[float, float], colour: str,
     """A branch's parts `at` (left, gap), and the band that is `taken` from the stream. Returns the last one's box."""
     (left, gap), tint = at, canvas.tint(colour)
     shift = 44 * (len(branch.columns[0]) > 1)  # parts side by side are reached from their left
-    x, gap, taken = left + shift, gap - shift / len(branch.columns), min(taken, TILE)
+    named = [14 * (len(column) > 2 and gap < 28) for column in branch.columns]  # three have their names on the left
+    x, gap, taken = left + shift, gap - (shift + sum(named)) / len(branch.columns), min(taken, TILE)
     boxes: dict[str, Box] = {}
     shapes = set()  # where room is short, each is written once
-    for column, w in zip(branch.columns, widths(branch), strict=True):
+    for column, w, room in zip(branch.columns, widths(branch), named, strict=True):
+        x += room
         shape = canvas.scene.shape(column[-1].key)
         boxes |= _column(
             canvas, column, (x, w, gap), shape not in shapes or 6.4 * len(written(shape, "")) < w + gap - 6
@@ -49,7 +51,7 @@ def opened(canvas: Canvas, branch: Branch, at: tuple[float, float], colour: str,
             for reader in [part.feeds] if part.feeds else [each.key for each in following]:
                 size = thick(reader if len(following) > 1 else part.key) / (1 + (len(column) + len(following) > 2))
                 (x0, y0, w, h), (x1, y1, _, h1) = boxes[part.key], boxes[reader]
-                bend = max(x0 + w, x1 - gap)
+                bend = max(x0 + w, x1 - gap - max(named))
                 end = y1 + h1 / 2 if len(column) == 1 else float(np.clip(y0 + h / 2, y1 + 14, y1 + h1 - 14))
                 if bend > x0 + w + 1:  # it passes under a column
                     canvas.box((x0 + w, y0 + (h - size) / 2, bend - x0 - w, size), tint)
@@ -70,6 +72,7 @@ def _column(canvas: Canvas, column: Sequence[Part], at: tuple[float, float, floa
         part.key: (x, MIDDLE + 8 * (count == 2) - h / 2 + (i - (count - 1) / 2) * pitch, w, h)
         for i, part in enumerate(column)
     }
+    series = "layer" if canvas.scene.diagram.skips or canvas.scene.diagram.chain else "part"  # no branch has a name
     for part in column:
         shape = written(canvas.scene.shape(part.key), "")
         if part.kind == "heads":
@@ -80,7 +83,7 @@ def _column(canvas: Canvas, column: Sequence[Part], at: tuple[float, float, floa
         canvas.part(part, box, LANES)
         label = f"<b>{parts.escape(_fitted(part.label, w + gap))}</b>"
         beside = x - 9, y + (h - 2 if part is column[-1] else 4)
-        canvas.text(*(beside if count > 2 else (x + w / 2, y - 11)), label, 15, series="part")
+        canvas.text(*(beside if count > 2 else (x + w / 2, y - 11)), label, 15, series=series)
         if shaped and part is column[-1]:
             canvas.text(x + w / 2, y + h + 12, shape, 14, theme.MUTED, series="shape")
     return boxes

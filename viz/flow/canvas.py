@@ -17,6 +17,7 @@ CELL = 4  # pixels for a channel: a tile shows as many of the first ones as fit
 BACK = theme.RED  # all that flows backwards
 LIT = theme.ORANGE
 CARD = "rgba(125,140,165,0.11)"  # it lies over the tiles, which plotly draws under all fills
+DETAILS = ("part", "shape", "stream")  # the series of words that a scene can do without
 
 
 class Canvas(Sketch):
@@ -38,6 +39,8 @@ class Canvas(Sketch):
         mono: bool = False, series: str = "",
     ) -> None:  # fmt: skip
         """These pictures have twenty styles of words, and each trace costs the browser two milliseconds."""
+        if series in DETAILS and not self.scene.details:
+            return
         self._texts.append((x, y, content, max(size, theme.SMALLEST), colour, align, mono, series))
 
     def tint(self, colour: str, opacity: float = 0.36) -> str:
@@ -107,7 +110,7 @@ class Canvas(Sketch):
         scene = self.scene
         if not np.isfinite(scene.probabilities).all():
             self._say("headline", 16, "The weights have diverged: the logits are not numbers.", color=theme.RED)
-        elif scene.part is None:
+        elif scene.part is None or not scene.details:
             self._say("headline", 16, summary)
         else:
             name = parts.strong(parts.escape(scene.part.label), LIT)

@@ -51,9 +51,10 @@ def prediction(canvas: Canvas, x: float, y: float, thickness: float) -> None:
 
 def summary(scene: Scene, way: str, first: float, last: float) -> str:
     """The picture in a sentence. `first` and `last` are the gradient's lengths at the two ends of its `way` back."""
-    tokens, p = scene.tokens[: scene.position + 1], scene.probabilities
-    count = max(1, int((np.cumsum([len(token) for token in reversed(tokens)]) <= 24).sum()))
-    read = "…" * (count < len(tokens)) + "".join(tokens[-count:]).replace("␣", " ")[-24:]
+    tokens, p = [token + scene.between for token in scene.tokens[: scene.position + 1]], scene.probabilities
+    most = 24 if scene.backward else 48  # letters
+    count = max(1, int((np.cumsum([len(token) for token in reversed(tokens)]) <= most).sum()))
+    read = "…" * (count < len(tokens)) + "".join(tokens[-count:]).removesuffix(scene.between).replace("␣", " ")[-most:]
     text = f"“<b>{parts.escape(read)}</b>”"
     token = int(p.argmax()) if scene.seen.target is None else scene.seen.target
     name = f"“{parts.strong(quoted([scene.labels[token]]), theme.GREEN if scene.backward else theme.BLUE)}”"

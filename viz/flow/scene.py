@@ -29,6 +29,8 @@ class Scene:
     position: int  # the token whose prediction is shown
     part: Part | None = None  # where the walk stands
     guesses: Sequence[tuple[int, float]] = ()  # the logit lens's token and probability, after each block
+    details: bool = True  # without them the picture is for listeners who know no mathematics
+    between: str = ""  # what parts two tokens in a sentence
 
     @property
     def backward(self) -> bool:

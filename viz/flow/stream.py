@@ -68,7 +68,7 @@ class _Picture:
         canvas, tokens, shown = self.canvas, self.scene.tokens, self.band.tokens
         letters = min(max(len(tokens[token]) for token in shown), 9)
         size = min(0.8 * BROAD / len(shown), 22 if letters < 3 else 16)
-        right = max(0.6 * size * letters + 8, 30)
+        right = max(0.68 * size * letters + 4, 30)  # a talk enlarges the type by an eighth
         for token in shown:
             top, height = self.band.lane(token)
             colour = theme.BLUE if token == self.scene.position else theme.INK
@@ -85,8 +85,9 @@ class _Picture:
     def positions(self, part: Part, x: float) -> None:
         canvas, top = self.canvas, MIDDLE - TALL / 2
         canvas.part(part, (x, top, TILE, TALL), LANES)
-        canvas.text(x + TILE / 2 - 4, top - 11, f"<b>{part.label}</b>", 15, series="part")
-        canvas.text(x + TILE / 2, top + TALL + 12, written(self.scene.shape(part.key), ""), 14, theme.MUTED)
+        canvas.text(x + TILE / 2 - 4, top - 11, f"<b>{part.label}</b>", 15, series="input")
+        shape = written(self.scene.shape(part.key), "")
+        canvas.text(x + TILE / 2, top + TALL + 12, shape, 14, theme.MUTED, series="shape")
         self.descend(x + TILE / 2, top + TALL, self.thick(part.key), theme.VIOLET, part.key, adds=True)
 
     def descend(self, x: float, y: float, size: float, colour: str, stream: str, adds: bool) -> None:
@@ -96,6 +97,13 @@ class _Picture:
         self.canvas.arrow(x, band.TOP - (21 if adds else 10), 0, 1, colour)
         if adds:
             self.canvas.plus(x, band.TOP, colour, 12)
+
+    def carry(self, x: float, y: float, size: float, colour: str, to: float) -> None:
+        """A result's way along the stream, but above it, to the sum that it shares with the next branch."""
+        canvas, level = self.canvas, band.TOP - 22
+        canvas.box((x - size / 2, y, size, level - y - size / 2), canvas.tint(colour))
+        canvas.box((x - size / 2, level - size / 2, to - x + size / 2, size), canvas.tint(colour))
+        canvas.arrow(to - TILE, level, 1, 0, colour)
 
     def blocks(self, left: float, right: float) -> list[Span]:
         """Returns each block's stretch of the stream."""
@@ -123,6 +131,8 @@ class _Picture:
         return spans
 
     def amount(self, branch: Branch, size: float) -> str:
+        if not self.scene.details or (self.scene.backward and branch.waits):  # the next branch has the amount of both
+            return ""
         return brief(size) if self.scene.backward else f"{size:.0%}" if branch.adds else ""
 
     def open_block(self, left: float, right: float, gap: float, stream: list[Part], sizes: list[float]) -> None:
@@ -130,12 +140,14 @@ class _Picture:
         top = TOP + 10 * self.diagram.skips
         canvas.fill(outline((left + 3, top, right - left - 6, band.TOP - top - 4), 12), CARD)
         self.band.station(stream[0], x)
+        waiting = None  # where a result stands that is added only with the next
         for i, branch in enumerate(self.diagram.blocks[scene.block]):
             colour, after = COLOURS[i % len(COLOURS)], stream[i + 1]
             taken = max(BROAD / 3 * sizes[i] / self.band.longest, 1) if scene.backward else 24
             lx, ly, lw, lh = block.opened(canvas, branch, (x, gap), colour, self.thick, taken)
             name = f"{self.diagram.unit} {scene.block}  " * (i == 0)
-            adds = f" adds {self.amount(branch, sizes[i])}" * branch.adds
+            amount, verb = self.amount(branch, sizes[i]), ": both add" if waiting and scene.backward else " adds"
+            adds = f"{verb} {amount}" if amount and branch.adds else ""
             title = f"<b>{name}</b>{parts.strong(branch.name, colour)}{parts.tinted(adds, colour)}"
             canvas.text(x - 2, top + 15, title, 17, align="left", series="branch")
             foot = lx + lw - TILE / 2
@@ -145,19 +157,28 @@ class _Picture:
                 self.band.flow_to(foot, self.band.broad(after.key))
             if branch.adds and after.key and i == 0:
                 words = f"<b>residual stream</b> {written(scene.shape(stream[0].key))}"
-                canvas.text((x + TILE + foot) / 2, band.TOP + (24 if scene.backward else BROAD / 2), words, 19)
+                canvas.text(
+                    (x + TILE + foot) / 2, band.TOP + (24 if scene.backward else BROAD / 2), words, 19, series="stream"
+                )
+            x = lx + lw + gap
+            size = self.thick(after.key) if scene.backward or not branch.adds else 4 + 26 * min(sizes[i], 1)
+            if branch.waits:
+                waiting = foot, ly + lh, min(size, 12), colour
+                continue
+            if waiting:
+                self.carry(*waiting, to=foot)
             if after.key:
-                size = self.thick(after.key) if scene.backward or not branch.adds else 4 + 26 * min(sizes[i], 1)
                 self.descend(foot, ly + lh, size, colour, after.key, branch.adds)
             self.skip(foot, ly - 22)
-            x = lx + lw + gap
             self.band.station(after, x)
 
     def folded_block(self, number: int, span: Span, sums: list[Part], sizes: list[float], tallest: float) -> None:
         canvas, branches, (left, right) = self.canvas, self.diagram.blocks[number], span
         margin = min(8, 0.06 * (right - left))
         edges = np.linspace(left + margin, right - margin, len(branches) + 1)
-        for i, (branch, (start, stop)) in enumerate(zip(branches, pairwise(edges), strict=True)):
+        together = branches[0].waits and right - left > 34  # their arches then share their feet
+        stretches = [(edges[0], edges[-1])] * len(branches) if together else pairwise(edges)
+        for i, (branch, (start, stop)) in enumerate(zip(branches, stretches, strict=True)):
             colour, inset, after = COLOURS[i % len(COLOURS)], 0.1 * (stop - start), sums[i].key
             start, stop = start + inset, stop - inset
             height = 8 + 112 * sizes[i] / tallest if branch.adds or self.scene.backward else 70
@@ -171,10 +192,10 @@ class _Picture:
             for x, key in ((start + foot / 2, branch.reads), (stop - foot / 2, after)):
                 if key and stop - start > 12:
                     self.band.reach(x, foot, key, 0.2)
-            if stop - start > 26 and branch.adds and after:
+            if stop - start > 26 and branch.adds and after and not branch.waits:
                 canvas.plus(stop - foot / 2, band.TOP, colour, 9)
             self.skip(stop - foot / 2, band.TOP - height + min(height, stop - start) / 2)
-            if stop - start > 34 and (amount := self.amount(branch, sizes[i])):
+            if stop - start > 34 and not together and (amount := self.amount(branch, sizes[i])):
                 canvas.text((start + stop) / 2 - 6 * self.diagram.skips, band.TOP - height - 12, amount, 15, colour)
         said = ", ".join(f"{each.name} {self.amount(each, size)}" for each, size in zip(branches, sizes, strict=True))
         tip = f"<b>{self.diagram.unit} {number}</b> {said.strip()}: click to open it"

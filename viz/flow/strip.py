@@ -50,7 +50,7 @@ def strip(canvas: Canvas, spans: Sequence[tuple[float, float]], stream: Sequence
             canvas.text((start + stop) / 2, TOP + TALL / 2, f"{unit} {i}" if stop - start > 64 else str(i), 14)
         canvas.place(cell, f"block {i}", f"<b>{unit} {i}</b>: {tips[i] if tips else 'click to open it'}")
     if words:
-        title = "gradient" if scene.backward else "logit lens"
+        title = "gradient" if scene.backward else "logit lens" if scene.details else "guess so far"
         canvas.text(0, TOP + TALL + 15, f"<b>{title}</b>", 15, BACK if scene.backward else theme.BLUE, "left")
         _words(canvas, spans, words, strengths)
 

@@ -93,9 +93,9 @@ def _row(
         return
     canvas.clickable(part, box)
     roomy = tall > 30
-    canvas.text(0, middle - 11 * roomy, f"<b>{parts.escape(part.label)}</b>", 16, align="left", series="part")
+    canvas.text(0, middle - 11 * roomy, f"<b>{parts.escape(part.label)}</b>", 16, align="left", series="layer")
     if roomy:
-        canvas.text(0, middle + 11, written(scene.shape(part.key), ""), 14, theme.MUTED, "left")
+        canvas.text(0, middle + 11, written(scene.shape(part.key), ""), 14, theme.MUTED, "left", series="shape")
 
 
 def _band(canvas: Canvas, part: Part, shown: range, xs: np.ndarray, w: float, y: float, tall: float) -> None:
@@ -120,5 +120,5 @@ def _logits(canvas: Canvas, chosen: float, last: float, y: float, tall: float) -
     canvas.tile((x, 138, 32, 64), z)
     canvas.clickable(LOGITS, (x, 138, 32, 64))
     canvas.text(x + 16, 126, "<b>logits</b>", 15, series="part")
-    canvas.text(x + 16, 214, written(scene.shape(LOGITS.key), ""), 14, theme.MUTED)
+    canvas.text(x + 16, 214, written(scene.shape(LOGITS.key), ""), 14, theme.MUTED, series="shape")
     prediction.prediction(canvas, x + 32, 170, 64)

@@ -30,7 +30,7 @@ function start() {
     if (link.pathname !== location.pathname) state.go(link.pathname, true);
   }
 
-  watchInput();
+  state.drawn = watchInput();
   addEventListener("popstate", onHistory, true);
   addEventListener("click", onClick, true);
   // After a restart of the app, the page on screen is that of a session which is gone.
@@ -47,6 +47,7 @@ export default function ({ data, setStateValue }) {
   if (visit !== state.visit) return;
   if (phase === "drawn") delete document.documentElement.dataset.arriving;
   if (number <= state.number) return;
+  if (phase === "drawn") state.drawn();
   if (address !== here()) history[actions > state.actions ? "pushState" : "replaceState"](null, "", address);
   Object.assign(state, { actions, number });
 }
