@@ -139,5 +139,5 @@ def _enlarged(sketch: Sketch, level: Level, node: int, tokens: Sequence[str]) ->
     )
     summary = f"{len(values):,} activations" if level.name != "embedding" else f"{len(values):,} numbers"
     if level.name.startswith("tanh"):
-        summary += f", {np.mean(np.abs(values) > SATURATED):.0%} saturated (beyond ±{SATURATED})"
+        summary += f", {np.mean(np.abs(values) > SATURATED):.0%} saturated"
     sketch.text(PANEL, box[1] + box[3] + 16, summary, 16, theme.MUTED, "left")

@@ -21,7 +21,8 @@ def bug_tab() -> None:
     with controls.row():
         position = controls.segmented("Position", "position", range(s.block_size // s.group_size), 1)
         channel = controls.slider("Channel", "channel", 0, s.n_hidden - 1, 20, width=360)
-        page.text(f"The input of the first BatchNorm of {runs.run_label(run)}, for {batch} examples.", muted=True)
+        if not url.presenting():
+            page.text(f"The input of the first BatchNorm of {runs.run_label(run)}, for {batch} examples.", muted=True)
 
     def draw(step: int) -> go.Figure:
         x = normalization.layer_input(run.shared_model(step), "norm1", probes.batch(run)[0][:batch])
@@ -46,7 +47,8 @@ def trained_tab() -> None:
     three = {name: runs.example_run(example) for name, example in TRAINED.items()}
     first, s = three["BatchNorm"], three["BatchNorm"].settings
     recipe = f"plain SGD at lr {s.lr:g}, and initial weights {s.init_scale:g} times as large as usual"
-    page.text(f"One WaveNet, trained three times on the same batches: {recipe}.", muted=True)
+    if not url.presenting():
+        page.text(f"One WaveNet, trained three times on the same batches: {recipe}.", muted=True)
     curves = {name: loss_curve(run.history().loss) for name, run in three.items()}
     losses = {name: run.val_loss or float("nan") for name, run in three.items()}
 

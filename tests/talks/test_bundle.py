@@ -11,7 +11,7 @@ from charlm.experiments import sweeps
 from charlm.runs import store as runs
 from charlm.talks import bundle, store
 from charlm.talks.shown import own_experiments
-from charlm.talks.slides import Slide, Talk
+from charlm.talks.slides import Slide, Step, Talk
 
 
 def talk_of(*run_ids):
@@ -47,6 +47,20 @@ def test_a_talk_moves_with_just_the_runs_that_it_needs(tiny, move):
     assert [store.load(talk_id) for talk_id in ids] == [talk, talk]
     assert {run.id for run in runs.list_runs()} == {shown.id, namesake.id}
     assert charlm.open_run(shown.id).sample(5, seed=1) == samples
+
+
+def test_text_notes_and_a_run_that_only_a_step_shows_move_too(tiny, move):
+    run = tiny("bigram")
+    text = Slide(title="t", page="text", body="$x$", image="data:image/jpeg;base64,/9j/AA==", speaker_notes="Slowly")
+    stepped = Slide(
+        title="s", page="sample", steps=[Step(params={"run": run.id, "seed": None}, press="play", note="n")]
+    )
+    talk = Talk(title="T", slides=[text, stepped])
+    assert "• The speaker notes" in bundle.contents(talk)
+    content = bundle.pack(talk)
+    move()
+    opened = store.load(bundle.unpack(io.BytesIO(content), "t.zip")).slides
+    assert (opened[0], opened[1].steps, [each.id for each in runs.list_runs()]) == (text, stepped.steps, [run.id])
 
 
 @pytest.mark.parametrize("asked", [False, True])
