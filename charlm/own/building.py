@@ -60,7 +60,7 @@ class OwnModel(Foreign):
         # All of this comes first, since `Foreign.__init__` already calls `logits`.
         self.code, self.file, self.vocab_size, self.block_size, self.pad = code, file, vocab_size, block_size, pad
         ids, trial = torch.zeros(3 if block_size == 2 else 2, block_size, dtype=torch.long), twin(model).eval()
-        with explained(code), torch.no_grad():
+        with explained(code, tokens=2 * ids.numel()), torch.no_grad():
             targets = inspect.signature(model.forward).parameters.get("targets")
             self.with_targets = targets is not None and targets.default is targets.empty
             self.windowed = self._logits(trial, ids).shape[1] < block_size
@@ -82,7 +82,7 @@ class OwnModel(Foreign):
         (B, T), V, ids = ids.shape, self.vocab_size, ids.contiguous()
         short = f" It was given fewer tokens than block_size, {T}, as it is in sampling." * (self.block_size > T)
         # A mask that `forward` makes without naming a device would stay on the CPU.
-        with explained(self.code, short), nullcontext() if ids.is_cpu else ids.device:
+        with explained(self.code, short, B * T), nullcontext() if ids.is_cpu else ids.device:
             output = model(ids, targets=ids) if self.with_targets else model(ids)
         logits = output[0] if isinstance(output, tuple | list) and output else getattr(output, "logits", output)
         if isinstance(logits, Tensor) and logits.is_floating_point():

@@ -149,7 +149,7 @@ def _check_future(model: OwnModel, ids: Tensor, when: str) -> None:
 
 
 def _gradients(model: OwnModel, rows: Tensor) -> str | None:
-    with seeded(0), torch.enable_grad(), explained(model.code):
+    with seeded(0), torch.enable_grad(), explained(model.code, tokens=3 * rows.numel()):
         loss = _loss(model(rows[:, :-1]), rows)
         if not loss.requires_grad:
             raise _refusal(model, "no gradient flows from its logits back to its parameters.")

@@ -11,6 +11,9 @@ from torch import Tensor, nn
 
 from charlm.errors import CharlmError
 from charlm.own.code import Code
+from charlm.own.deadline import Overdue, within
+
+SECONDS, TOKENS_A_SECOND = 20, 50  # slower than any model that could be trained here
 
 
 def filename(code: Code) -> str:
@@ -19,20 +22,29 @@ def filename(code: Code) -> str:
 
 
 @contextmanager
-def explained(code: Code, circumstance: str = "") -> Iterator[None]:
+def explained(code: Code, circumstance: str = "", tokens: int = 0) -> Iterator[None]:
+    """For one call of the code, which has more time the more `tokens` it reads."""
+    seconds = SECONDS + tokens / TOKENS_A_SECOND
     try:
-        yield
+        with within(seconds):
+            yield
+    except Overdue as error:
+        raise CharlmError(
+            _sentence(code, error, f"it has not returned after {seconds:.0f} s, so it may loop forever")
+        ) from None
     except (CharlmError, torch.OutOfMemoryError):
         raise
     except (Exception, SystemExit) as error:
         raise CharlmError(_sentence(code, error) + circumstance) from error
 
 
-def _sentence(code: Code, error: BaseException) -> str:
+def _sentence(code: Code, error: BaseException, what: str = "") -> str:
     frames = list(traceback.walk_tb(error.__traceback__))
     own = [(frame, number) for frame, number in frames if frame.f_code.co_filename == filename(code)]
     said = str(error).strip().partition("\n")[0].rstrip(".")[:300]
-    what = "it ends the program" if isinstance(error, SystemExit) else f"{type(error).__name__}: {said}".rstrip(": ")
+    what = what or f"{type(error).__name__}: {said}".rstrip(": ")
+    if isinstance(error, SystemExit):
+        what = "it ends the program"
     if isinstance(error, ModuleNotFoundError):
         what += " (a model is one file, and can import only what is installed)"
     where, shapes = code.name, []

@@ -9,7 +9,9 @@ from torch import Tensor
 from charlm.analysis import attention, heads
 from charlm.analysis.attention import Trace
 from charlm.runs.inspectable import Inspectable
-from pages.attention import reading as ui
+from pages.attention import picking
+from pages.attention.reading import FORMULA, Reading
+from pages.attention.text_view import text_view
 from viz.arcs import arcs
 from viz.attention import all_heads, heads_shown
 from viz.heads import overview
@@ -23,16 +25,16 @@ REPEATING = "Mr and Mrs Dursley slept. Mr and Mrs Durs"
 
 def show() -> None:
     with (row := controls.row("small")):
-        reading = ui.pick_reading(width=170)
+        reading = picking.pick_reading(width=170)
         views = {view: name for view, name in VIEWS.items() if view != "grid" or not reading.large}
         view = controls.segmented("View", "view", views, "arcs" if reading.run.tokenizer.boundary is None else "grid")
     {"arcs": _arcs, "grid": _grid, "overview": _overview}[view](reading, row)
 
 
-def _arcs(reading: ui.Reading, row: DeltaGenerator) -> None:
+def _arcs(reading: Reading, row: DeltaGenerator) -> None:
     page.hint("Click a token to see where it looks. Then try another layer or head.")
     with row:
-        layer, head = ui.pick_head(reading)
+        layer, head = picking.pick_head(reading)
         hidden = _pick_sink()
     query, _ = controls.choice("query", range(len(reading.tokens)), len(reading.tokens) - 1)
 
@@ -40,10 +42,10 @@ def _arcs(reading: ui.Reading, row: DeltaGenerator) -> None:
         return arcs(_trace(reading, step, hidden), reading.labels, layer, head, query)
 
     runs.step_chart(reading.run, draw, "arcs", on_click=lambda click: url.update(query=click.custom, key=None))
-    page.explain(ui.FORMULA + "The arcs are one row of `wei`.", heads.without_sink, model=reading.run.settings)
+    page.explain(FORMULA + "The arcs are one row of `wei`.", heads.without_sink, model=reading.run.settings)
 
 
-def _overview(reading: ui.Reading, row: DeltaGenerator) -> None:
+def _overview(reading: Reading, row: DeltaGenerator) -> None:
     run = reading.run
     if all(map(run.tokenizer.knows, REPEATING)) and reading.large:
         example = {"sort": "induction", "text": REPEATING, "layer": None, "head": None, "query": None}
@@ -51,16 +53,16 @@ def _overview(reading: ui.Reading, row: DeltaGenerator) -> None:
     else:
         page.hint("Sort the heads by what they do, and click one to enlarge it.")
     with row:
-        order = controls.select("Sort by", "sort", ORDERS, width=160, on_change=ui.forget_head)
+        order = controls.select("Sort by", "sort", ORDERS, width=160, on_change=picking.forget_head)
         hidden = _pick_sink()
     leader = None if order == "layer" else heads.ranked(_habits(run, run.result_step)[order])[0]
-    chosen = ui.chosen_head(reading, leader)
+    chosen = picking.chosen_head(reading, leader)
 
     def draw(step: int) -> go.Figure:
         shares = None if order == "layer" else _habits(run, step)[order]
         return overview(_trace(reading, step, hidden), reading.labels, chosen, order, shares)
 
-    runs.step_chart(run, draw, "overview", on_click=ui.choose_cell)
+    runs.step_chart(run, draw, "overview", on_click=picking.choose_cell)
     page.explain(
         "A head is named layer.head, and both count from 0: 4.11 is the twelfth head of the fifth layer.",
         heads.habits,
@@ -69,12 +71,12 @@ def _overview(reading: ui.Reading, row: DeltaGenerator) -> None:
     )
 
 
-def _grid(reading: ui.Reading, row: DeltaGenerator) -> None:
+def _grid(reading: Reading, row: DeltaGenerator) -> None:
     with row:
-        layer, head = ui.pick_head(reading)
+        layer, head = picking.pick_head(reading)
         query, _ = controls.choice("query", range(len(reading.tokens)), len(reading.tokens) - 1)
         if reading.short:
-            ui.text_view(reading, layer, head, query)
+            text_view(reading, layer, head, query)
     then = "Then press play, and watch it learn where to look." if reading.short else "The text is under the chart."
     page.hint(f"Click a small head to enlarge it. {then}")
     counts = reading.run.roles.heads
@@ -88,13 +90,13 @@ def _grid(reading: ui.Reading, row: DeltaGenerator) -> None:
     def clicked(click: Click) -> None:
         if click.trace < len(shown):
             url.update(layer=shown[click.trace][0], head=shown[click.trace][1])
-        ui.choose_cell(click)
+        picking.choose_cell(click)
 
     runs.step_chart(reading.run, draw, "heads", on_click=clicked)
     if not reading.short:
-        ui.text_view(reading, layer, head, query)
+        text_view(reading, layer, head, query)
     words = "Under each head stands what it mostly looks at in this text, or else how far back it looks on average."
-    page.explain(ui.FORMULA + words, attention.habit, model=reading.run.settings)
+    page.explain(FORMULA + words, attention.habit, model=reading.run.settings)
 
 
 def _pick_sink() -> bool:
@@ -104,7 +106,7 @@ def _pick_sink() -> bool:
     return hidden
 
 
-def _trace(reading: ui.Reading, step: int, hidden: bool) -> Trace:
+def _trace(reading: Reading, step: int, hidden: bool) -> Trace:
     return heads.without_sink(reading.trace(step)) if hidden else reading.trace(step)
 
 

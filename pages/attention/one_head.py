@@ -4,7 +4,8 @@ import plotly.graph_objects as go
 
 from charlm.analysis import attention, averaging
 from charlm.models.transformer import SelfAttention
-from pages.attention import reading as ui
+from pages.attention import picking
+from pages.attention.reading import FORMULA
 from viz.attention_stages import STAGES, one_head
 from viz.ui import controls, page, runs, url
 from viz.ui.chart import chart
@@ -14,20 +15,20 @@ def show() -> None:
     lecture = url.get("lecture", False, {"true": True, "false": False}.__getitem__)
     with controls.row("small"):
         if lecture:
-            ui.pick_lecture()
+            picking.pick_lecture()
             pieces, layer, head = list("01234567"), 0, 0
             final = averaging.lecture_head(controls.toggle("Mask", "mask", True))
         else:
-            reading = ui.pick_reading(width=180)
-            layer, head = ui.pick_head(reading)
+            reading = picking.pick_reading(width=180)
+            layer, head = picking.pick_head(reading)
             pieces, final = reading.tokens, reading.trace()
         stage = controls.segmented("Stage", "stage", STAGES, "dot")
         with controls.more():
-            query = ui.pick_token("Query: the cell's row", "query", pieces, len(pieces) - 1)
+            query = picking.pick_token("Query: the cell's row", "query", pieces, len(pieces) - 1)
             heaviest = int(attention.stages(final, layer, head).wei[query].argmax())
-            key = ui.pick_token("Key: the cell's column", "key", pieces, heaviest)
+            key = picking.pick_token("Key: the cell's column", "key", pieces, heaviest)
             if not lecture:
-                ui.pick_lecture()
+                picking.pick_lecture()
 
     def draw(step: int) -> go.Figure:
         return one_head(reading.trace(step), reading.labels, layer, head, stage, query, key)
@@ -35,12 +36,12 @@ def show() -> None:
     if lecture:
         page.hint("Switch the mask off: every token now sees the whole text, as in an encoder.", mask=False)
         page.note("The lecture's untrained head on random input, randn(4, 8, 32) with seed 1337. Its head_size is 16.")
-        chart(one_head(final, pieces, 0, 0, stage, query, key), "stages", on_click=ui.choose_cell)
+        chart(one_head(final, pieces, 0, 0, stage, query, key), "stages", on_click=picking.choose_cell)
     else:
         example = {"lecture": True, "stage": "softmax", "query": None, "key": None, "mask": None}
         page.hint("Click a cell, and follow it from stage to stage. Or see the lecture's own head.", **example)
-        runs.step_chart(reading.run, draw, "stages", on_click=ui.choose_cell)
-    words = ui.FORMULA + "Blue is positive and orange is negative."
+        runs.step_chart(reading.run, draw, "stages", on_click=picking.choose_cell)
+    words = FORMULA + "Blue is positive and orange is negative."
     if lecture:
         page.explain(words, SelfAttention)
     else:

@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from charlm import CharlmError, list_runs
 from charlm.config import choices
 from charlm.data.sources import load_corpus
+from charlm.own import mistakes
 from charlm.presets import find_preset
 from charlm.runs.planning import plan
 
@@ -103,3 +106,12 @@ def test_keywords_become_settings_by_parsing_alone(write):
 def test_a_file_without_a_proper_build_gets_a_sentence(write, source, said):
     with pytest.raises(CharlmError, match=said):
         planned(write(source))
+
+
+@pytest.mark.parametrize(("where", "line"), [("init", 9), ("forward", 13)])
+def test_an_endless_loop_is_ended_with_its_line_on_any_thread(bigram, monkeypatch, where, line):
+    planned(bigram())  # the first model also pays for torch's imports
+    monkeypatch.setattr(mistakes, "SECONDS", 0.3)
+    monkeypatch.setattr(mistakes, "TOKENS_A_SECOND", 1e9)
+    with ThreadPoolExecutor() as pool, pytest.raises(CharlmError, match=f"line {line}, `while self: pass`: .* forever"):
+        pool.submit(planned, bigram(**{where: "while self: pass"})).result()
