@@ -17,11 +17,11 @@ from charlm.talks.slides import Slide
 class Lack(NamedTuple):
     name: str  # with its size
     fetch: Callable[[Callable[[int, int], object]], object]  # it is given where to tell its progress
-    model: bool = False  # a page fetches anything else on first use
+    model: bool = False  # a pretrained one, which is large
 
 
 def fetch_all() -> dict[str, str | None]:
-    """Fetch and check the lecture corpora and GPT-2's tokenizer: for each, None or what went wrong."""
+    """Fetch and check the built-in corpora and GPT-2's tokenizer: for each, None or what went wrong."""
     wanted = {name: [source.origin] for name, source in SOURCES.items() if isinstance(source.origin, Download)}
     problems: dict[str, str | None] = {}
     for name, files in (wanted | {"GPT-2's tokenizer": list(GPT2_FILES)}).items():
@@ -49,7 +49,7 @@ def lacking(*slides: Slide) -> list[Lack]:
     for name in dict.fromkeys(slide.params.get("data", "") for slide in slides):
         if name in SOURCES and not SOURCES[name].available:
             found.append(Lack(f"the corpus {name} ({SOURCES[name].megabytes} MB)", partial(_corpus, name)))
-    cut = any((slide.page, slide.params.get("tab")) == ("data", "tokens") or "gpt2" in slide.values for slide in slides)
+    cut = any(slide.params.get("tab") == "tokens" or slide.params.get("tokenizer") == "gpt2" for slide in slides)
     if cut and not all(file.present for file in GPT2_FILES):
         found.append(Lack("GPT-2's tokenizer (2 MB)", lambda _: fetch(*GPT2_FILES)))
     return found

@@ -62,11 +62,11 @@ def report(talk: Talk, rehearsal: dict[int, list[page.Remark]]) -> None:
         f"{opened} of {len(talk.slides)} slides open. On this computer now: {', '.join(fetched) or 'no downloads'}."
     ]
     lines += [f"Slide {number}: {remark.sentence}" for number, remarks in rehearsal.items() for remark in remarks]
-    page.message("\n".join(lines + [problem for problem in outcomes.values() if problem]), "report")
+    page.message("\n".join(lines + list(filter(None, dict.fromkeys(outcomes.values())))), "report")
 
 
 page.header("Talk", "A talk is a list of live views. Each slide keeps the few controls that it is about.")
-page.hint("Present the built-in talk with PageDown, or press Add to talk on any page to begin your own.")
+page.hint("Present a built-in talk with PageDown, or press Add to talk on any page to begin your own.")
 for damaged in store.own_talks().values():
     if isinstance(damaged, CharlmError):
         page.note(str(damaged))
@@ -100,7 +100,7 @@ if lacks := offline.lacking(*talk.slides):
     page.note(f"This talk has to download {downloads.listing(lacks)}. Prepare for offline does that.")
 with st.container():
     if prepare:
-        with st.spinner("Fetching the lecture corpora and GPT-2's tokenizer. Then each slide opens in turn."):
+        with st.spinner("Fetching the built-in corpora and GPT-2's tokenizer. Then each slide opens in turn."):
             st.session_state["downloads"] = downloads.fetch(lacks) | offline.fetch_all()
         stage.rehearse(talk_id)
     if rehearsal is not None:

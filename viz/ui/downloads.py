@@ -30,6 +30,15 @@ def fetch(lacks: list[offline.Lack]) -> dict[str, str | None]:
             del st.session_state["fetching"]
 
 
+def still_lacking(slide: Slide) -> list[offline.Lack]:
+    """A corpus or a tokenizer is fetched on first use, as on any page, but tried only once. A model waits for a click."""
+    tried = st.session_state.setdefault("tried", set())
+    if small := [lack for lack in offline.lacking(slide) if not lack.model and lack.name not in tried]:
+        offline.fetch_lacking(small, lambda *_: None)
+        tried.update(lack.name for lack in small)
+    return offline.lacking(slide)
+
+
 def offer(subject: str, lacks: list[offline.Lack]) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="lacking"):
         page.message(f"{subject} has to download {listing(lacks)}.")

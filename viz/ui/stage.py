@@ -90,7 +90,7 @@ def enter() -> bool:
         mount("clicker", "talk", position | {"talk": place.talk_id, "slides": clicks})
     page.heading(slide.title, html.escape(slide.moments[place.click].note))
 
-    if absent := [lack for lack in offline.lacking(slide) if lack.model]:
+    if absent := downloads.still_lacking(slide):
         downloads.offer("This slide", absent)
         return False
     if place.number == 1 and (absent := offline.lacking(*every)):
