@@ -32,13 +32,13 @@ def pick(plan: Plan | None, parent: Run | None) -> Run | None:
 
     def distance(run: Run) -> tuple[bool, int]:
         """The user's own come newest first, and so win a tie."""
-        return bool(_differences(run, plan)), run.example * abs(run.record.parameters - plan.parameters)
+        return _differs(run, plan), run.example * abs(run.record.parameters - plan.parameters)
 
     run = min(alike, key=distance)
     url.view().runs["run"] = run.id
     page.text(runs.run_label(run), muted=True)
-    if different := _differences(run, plan):
-        page.note(f"The recorded run had other settings than this slide: {', '.join(different)}.")
+    if _differs(run, plan):
+        page.note("This is a recording of a similar training, whose settings were not all the same.")
     return run
 
 
@@ -68,11 +68,11 @@ def _kind(run: Run) -> tuple[str, str, str | None]:
     return run.settings.model, run.data.hash, run.record.parent.id if run.record.parent else None
 
 
-def _differences(run: Run, plan: Plan) -> list[str]:
+def _differs(run: Run, plan: Plan) -> bool:
+    """`keep` only chooses a snapshot afterwards."""
     s, planned = run.settings, plan.settings
-    changed = (name for name in s.declared if s.applies(name) and getattr(s, name) != getattr(planned, name, None))
-    code = ["another version of the code"] * (s.family.code != planned.family.code)
-    return [f"{name} {url.encode(getattr(s, name))}" for name in changed] + code
+    names = (name for name in s.declared if s.applies(name) and name != "keep")
+    return s.family.code != planned.family.code or any(getattr(s, n) != getattr(planned, n, None) for n in names)
 
 
 def _stops(history: History) -> list[int]:

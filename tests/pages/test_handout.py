@@ -84,7 +84,7 @@ def test_a_live_training_is_replayed_from_an_existing_run_and_the_workspace_stay
     assert mine.own == [f"The run “{own.name}”: its pictures, losses or samples"]
 
     for scene in example.shots[0].scenes:
-        assert "names-gru (example)" in scene and re.search("other settings than this slide: .*lr ", scene)
+        assert "names-gru (example)" in scene and "a recording of a similar training" in scene
     assert not example.own and "no recording" in none.problems[0]
 
 

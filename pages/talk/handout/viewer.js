@@ -70,8 +70,10 @@ function chartData(host) {
   const slider = film?.chart === host.dataset.key ? { ...film.slider, index: start, token: `${turns}/${current}`, ahead: 0 } : null;
   let { height, reserve } = options;
   if (upright.matches) {
-    const width = figure.layout.xaxis2 || figure.layout.xaxis?.visible === false ? 1040 : 720;
-    height ??= 500;
+    const { title, xaxis, yaxis, xaxis2 } = figure.layout;
+    const plain = !xaxis2 && (xaxis?.title?.text || yaxis?.title?.text); // neither panels nor a diagram
+    const width = !plain ? 1100 : title?.text ? 840 : 640;
+    height ??= 540;
     host.style.cssText = `--width: ${width}px; --height: ${height}px; --room: ${host.clientWidth}px; --fit: ${host.clientWidth / width}`;
   } else reserve += $(".speaker").offsetHeight;
   return { ...host.data, options: { ...options, slider, height, reserve, subject: current } };
