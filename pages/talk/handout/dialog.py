@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from charlm.errors import CharlmError
-from charlm.talks import offline
+from charlm.talks import offline, store
 from charlm.talks.slides import Talk
 from pages.talk.handout.document import document
 from pages.talk.handout.recording import Recorded, Recording
@@ -18,7 +18,7 @@ POLL_SECONDS = 0.3
 def button(talk_id: str, talk: Talk) -> None:
     if st.button("Handout", icon=":material/description:", key="handout", disabled=not talk.slides):
         _forget()
-        _dialog(talk_id, talk)
+        _dialog(talk_id)
 
 
 def _forget() -> None:
@@ -27,14 +27,15 @@ def _forget() -> None:
 
 
 @st.dialog("Handout", width="medium", on_dismiss=_forget)
-def _dialog(talk_id: str, talk: Talk) -> None:
+def _dialog(talk_id: str) -> None:
     st.write("The whole talk as one HTML file. It opens in any browser, with no charlm and no network.")
     place = st.empty()
     with page.contained():
+        talk = store.load(talk_id)  # anew, since a download gives its models their ids
         if lacks := offline.lacking(*talk.slides):
             with place.container():
                 page.message(f"To draw its slides, charlm first has to download {downloads.listing(lacks)}.")
-                if not st.button("Get it and go on", type="primary"):
+                if not st.button("Get this and go on", type="primary"):
                     return
                 if problem := next(filter(None, downloads.fetch(lacks).values()), None):
                     raise CharlmError(problem)
@@ -43,8 +44,7 @@ def _dialog(talk_id: str, talk: Talk) -> None:
         recording: Recording = st.session_state["recording"]
         while not recording.wait(POLL_SECONDS):
             done, count = min(len(recording.slides), len(talk.slides) - 1), len(talk.slides)
-            with place.container():
-                st.progress(done / count, f"Drawing slide {done + 1} of {count}")
+            place.progress(done / count, f"Drawing slide {done + 1} of {count}")
         with place.container():
             _offer(talk.title, recording.slides)
 
