@@ -30,7 +30,9 @@ def of_run(run: Run, history: History, parent: Trained | None = None) -> str:
     if run.record.parent and 0 in history.samples:
         inherited = parent and parent.history.samples.get(run.record.parent.step)  # step 0 has the new tokens already
         before = _samples("What it wrote before fine-tuning", inherited or history.samples[0])
-        return f'<div class="written pair {layout}">{before}{_latest(run, history)}</div>'
+        former = "text" if inherited and parent and parent.record.data.kind == "text" else layout
+        before = f'<div class="written pair before {former}">{before}</div>'
+        return f'{before}<div class="written pair {layout}">{_latest(run, history)}</div>'
     return f'<div class="written {layout}">{_latest(run, history)}{_earlier(history)}</div>'
 
 

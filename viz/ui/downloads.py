@@ -31,7 +31,7 @@ def fetch(lacks: list[offline.Lack]) -> dict[str, str | None]:
 
 
 def still_lacking(slide: Slide) -> list[offline.Lack]:
-    """A corpus or a tokenizer is fetched on first use, as on any page, but tried only once. A model waits for a click."""
+    """A corpus or a tokenizer is fetched on first use, and tried only once. A model waits for a click."""
     tried = st.session_state.setdefault("tried", set())
     if small := [lack for lack in offline.lacking(slide) if not lack.model and lack.name not in tried]:
         offline.fetch_lacking(small, lambda *_: None)
