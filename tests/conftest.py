@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shlex
@@ -6,6 +7,12 @@ import sys
 import pytest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests' models are tiny, and several processes share the cores
+
+
+def pytest_runtest_setup():
+    """A full collection takes up to a second with torch and transformers loaded. So it passes over what earlier tests left."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,15 @@ import html
 import json
 import re
 import uuid
+from functools import cache
 
+from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
 from viz.ui import url
+
+# Each AppTest would read the metadata of all installed packages, in search of components that charlm does not use.
+manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 def open_page(name, **params):
