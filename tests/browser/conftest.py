@@ -26,7 +26,8 @@ class Server:
 
 
 @pytest.fixture(scope="session")
-def browser():
+def chromium():
+    """Playwright's driver of it, and where it is."""
     with sync_playwright() as playwright:
         found = map(
             shutil.which, ["chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path]
@@ -34,11 +35,11 @@ def browser():
         path = next(filter(None, found), None)
         if path is None:
             pytest.skip("needs Chromium: put it on the PATH, or run `playwright install chromium`")
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium, path
 
 
 @pytest.fixture(scope="session")
-def server(browser, tmp_path_factory):
+def server(chromium, tmp_path_factory):
     """The real app, with an empty workspace and an empty download cache."""
     folder = tmp_path_factory.mktemp("server")
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -65,9 +66,17 @@ def listening(port):
 
 
 @pytest.fixture(scope="session")
-def context(browser, server):
-    """Shared, so that the browser's cache is too."""
-    return browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 720})
+def context(chromium, server, tmp_path_factory):
+    """Shared, and with a profile on disk, which keeps compiled scripts: a new tab then costs half as much."""
+    (driver, path), profile = chromium, tmp_path_factory.mktemp("profile")
+    size = {"width": 1280, "height": 720}
+    with driver.launch_persistent_context(profile, executable_path=path, base_url=server.url, viewport=size) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def browser(context):
+    return context.browser
 
 
 @pytest.fixture
