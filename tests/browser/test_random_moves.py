@@ -5,7 +5,9 @@ For a longer run: `CHARLM_MONKEY_MOVES=40 CHARLM_MONKEY_SEED=7 pytest tests/brow
 
 import os
 import random
+import shutil
 import string
+from pathlib import Path
 
 import pytest
 
@@ -46,11 +48,20 @@ def runs(server):
         store.delete(*made)
 
 
+@pytest.fixture(scope="module")
+def old_talk(server):
+    """Its slides have no steps, which would train and play by themselves."""
+    (server.home / "talks").mkdir(parents=True, exist_ok=True)
+    stored = shutil.copy(Path(__file__).parents[1] / "talks/formats/1/talk.json", server.home / "talks" / "old.json")
+    yield
+    stored.unlink()
+
+
 @pytest.mark.parametrize("name", [*PAGES, "talk"])
-def test_every_move_keeps_the_rule(name, runs, visit, fresh):
+def test_every_move_keeps_the_rule(name, runs, old_talk, visit, fresh):
     rng = random.Random(f"{name} {SEED}")
     for done in range(0, MOVES, STRETCH):
-        start = "talk=built-in&slide=1" if name == "talk" else rng.choice(["", f"run={rng.choice(runs).id}"])
+        start = "talk=old&slide=1" if name == "talk" else rng.choice(["", f"run={rng.choice(runs).id}"])
         page = visit(f"/{name}?{start}")
         tabs = page.locator(".st-key-url-tab button").filter(has_not_text=AVOIDED).all()
         if tabs and (tab := rng.choice(tabs)) is not tabs[0]:
