@@ -6,6 +6,7 @@ const ARROWS = { ArrowRight: 1, ArrowLeft: -1 }; // these belong to a control wh
 const TAKES_KEYS = "input, textarea, select, [role=slider], [role=radio], [role=dialog], [role=listbox], .tokens, canvas";
 const TAKES_ESCAPE = "[role=dialog], [role=listbox], .menu[open]";
 const BUSY = '[data-arriving], .stApp:not([data-test-script-state="notRunning"]), .chart:not([data-drawn])';
+const busy = () => document.querySelector(BUSY) || [...document.querySelectorAll(".chart")].some(box => box.parentElement.chart?.painting);
 
 const MARKUP = `
   <button aria-label="Previous slide">chevron_left</button><output></output>
@@ -70,7 +71,7 @@ function start() {
   // A step presses, and a rehearsal goes on, once the slide has been at rest for a moment.
   let idle = 0;
   function watch() {
-    idle = (due || state.rehearsing) && asked("slide") && !document.querySelector(BUSY) ? idle + 1 : 0;
+    idle = (due || state.rehearsing) && asked("slide") && !busy() ? idle + 1 : 0;
     if (idle < 4) return;
     if (state.rehearsing) return state.beside(1) ? state.turn(1) : state.leave();
     press(due);
