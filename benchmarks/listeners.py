@@ -3,15 +3,23 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 
 from charlm.data.audio.corpus import RATE, Clip
+from charlm.data.audio.dataset import SoundSplit
+from charlm.runs.run import Run
+from charlm.speech import Speech
 
+Word = Clip | Speech
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+def training_clips(run: Run) -> Sequence[Clip]:
+    return cast(SoundSplit, run.dataset().splits["train"]).clips
 
 
 def coarse_spectrogram(samples: np.ndarray) -> np.ndarray:
@@ -22,11 +30,11 @@ def coarse_spectrogram(samples: np.ndarray) -> np.ndarray:
     return ((coarse - coarse.mean()) / coarse.std()).numpy()
 
 
-def by_neighbours(clips: Sequence[Clip], training: Sequence[Clip]) -> float:
+def by_neighbours(clips: Sequence[Word], training: Sequence[Clip]) -> float:
     """The share of clips whose word is the commonest among their five nearest training clips."""
     known = np.stack([coarse_spectrogram(clip.samples) for clip in training])
 
-    def heard(clip: Clip) -> str:
+    def heard(clip: Word) -> str:
         nearest = np.square(known - coarse_spectrogram(clip.samples)).sum(1).argsort()[:5]
         return Counter(training[i].labels[-1] for i in nearest).most_common(1)[0][0]
 
@@ -42,7 +50,7 @@ def _whisper() -> tuple[Any, Any]:
 
 
 @torch.no_grad()
-def by_whisper(clips: Sequence[Clip]) -> float:
+def by_whisper(clips: Sequence[Word]) -> float:
     """The share of clips whose digit whisper-tiny finds the likeliest of the ten as the first word of a transcript."""
     import soxr
 
@@ -60,7 +68,7 @@ def by_whisper(clips: Sequence[Clip]) -> float:
     return right / len(clips)
 
 
-def likeness(clip: Clip, training: Sequence[Clip]) -> float:
+def likeness(clip: Word, training: Sequence[Clip]) -> float:
     """The highest correlation, at any shift, with a training clip of the same word. A copy has 1."""
     alike = [each.samples for each in training if each.labels[-1] == clip.labels[-1]]
     size = len(clip.samples) + max(map(len, alike))

@@ -9,11 +9,13 @@ import sys
 import tempfile
 from typing import Any
 
+from benchmarks.listeners import by_neighbours, training_clips
 from charlm import paths
 from charlm.data.sources import load_corpus
 from charlm.runs.foreground import resume
 from charlm.runs.planning import create, plan
 from charlm.runs.record import update_record
+from charlm.runs.run import Run
 
 SNAPSHOTS = 10
 TRANSFORMER = {
@@ -51,9 +53,25 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "deep-tanh": ("lecture-mlp", "names", DEEP_TANH),
     "deep-tanh-broken": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 10}),
     "deep-tanh-repaired": ("lecture-mlp", "names", {**DEEP_TANH, "init_scale": 10, "norm": "batch"}),
+    "digits-none": ("wavenet-audio", "digits", {"global_conditioning": False, "local_conditioning": False}),
+    "digits-global": ("wavenet-audio", "digits", {"local_conditioning": False}),
+    "digits-local": ("wavenet-audio", "digits", {}),
+    "digits-context": ("wavenet-audio", "digits", {"local_conditioning": False, "context_stack": True}),
+    "digits": ("wavenet-audio", "digits-all", {"n_embd": 40, "n_hidden": 48, "steps": 7000, "batch_size": 24, "lr": 0.04}),
+    "notes": ("wavenet-audio", "notes", {}),
 }  # fmt: skip
 # With some seeds two heads learn to mirror, and then silencing one of them shows nothing; or the vowels start close.
 SEEDS = {"reverse-transformer": 2, "names-vowels": 1, "names-2d": 1}
+FEWER_SNAPSHOTS = {"digits": 7, "notes": 4} | {name: 1 for name in EXAMPLES if name.startswith("digits-")}
+
+
+def recognised(run: Run) -> dict[str, str]:
+    """For the digits: the share of 100 or more generated words that nearest neighbours give the right digit."""
+    if not run.data.name.startswith("digits"):
+        return {}
+    words = list(run.mu_law.words)
+    said = run.speak(words, n=-(-100 // len(words)), seed=0)
+    return {"recognised": f"{by_neighbours(said, training_clips(run)):.2f}"}
 
 
 def main(names: list[str]) -> None:
@@ -62,8 +80,10 @@ def main(names: list[str]) -> None:
         for name in names or EXAMPLES:
             preset, data, changes = EXAMPLES[name]
             new = plan(preset, load_corpus(data), {**changes, "keep": "last"}, "cpu")
-            run = resume(create(new, seed=SEEDS.get(name, 0), name=name, snapshots=SNAPSHOTS))
-            record = update_record(run.folder, id=name)  # links and talks outlast a rebuild
+            run = resume(
+                create(new, seed=SEEDS.get(name, 0), name=name, snapshots=FEWER_SNAPSHOTS.get(name, SNAPSHOTS))
+            )
+            record = update_record(run.folder, id=name, tags=recognised(run))  # links and talks outlast a rebuild
             target = paths.bundled() / "examples" / name
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(run.folder, target)

@@ -1,5 +1,7 @@
 """From a split's flat ids to batches `(ids, targets)`. Targets are (B, P), and IGNORE where a row has none."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -22,7 +24,7 @@ class Rows:
         self.targets, self.count = dataset.splits[split].targets, count_rows(dataset, s, split)
         self.at_once = evaluated_at_once(s, dataset.tokenizer.vocab_size, device)
         self.ids = torch.from_numpy(dataset.splits[split].inputs).to(device)
-        self.hears, self.lead_in = s.family.hears, s.family.lead_in
+        self.hears, self.lead_in, self.overheard = s.family.hears, s.family.lead_in, s.family.overheard
         self.index = torch.arange(s.block_size + 1, device=device)
         if not self.windowed:
             self.edges = torch.from_numpy(edges(dataset, split, s)).to(device)
@@ -44,10 +46,13 @@ class Rows:
         start, end = (
             self.edges[each][:, None] + (0 if offset is None else offset[:, None]) for each in (rows, rows + 1)
         )
-        at = start + torch.arange(-self.lead_in if offset is None else 0, len(self.index), device=self.ids.device)
+        at = start + torch.arange(
+            -self.overheard - (self.lead_in if offset is None else 0), len(self.index), device=self.ids.device
+        )
         tokens = self.ids[at.clamp(0, self.targets)].long()
         outside = (at[:, 1:] <= start) | (at[:, 1:] > end.clamp_(max=self.targets))
-        return tokens[:, :-1], (level(tokens) if self.hears else tokens)[:, 1:].masked_fill(outside, IGNORE)
+        targets = (level(tokens) if self.hears else tokens)[:, 1:].masked_fill(outside, IGNORE)
+        return tokens[:, :-1], targets[:, self.overheard :]
 
     def subset(self, targets: int | None = None) -> Tensor:
         """All rows, or a fixed choice of them with at most so many targets (but one row at least).
@@ -56,6 +61,9 @@ class Rows:
         """
         if targets is None or targets >= self.targets:
             return torch.arange(self.count, device=self.ids.device)
+        if self.hears:
+            count = max(1, targets // self.block_size)
+            return self._calm_to_rough[(2 * torch.arange(count) + 1) * self.count // (2 * count)].unique()
         length = STRETCH if self.windowed else max(STRETCH, self.block_size)
         starts = length * np.random.default_rng(0).permutation(-(-self.targets // length))[: targets // length + 2]
         spans = np.minimum(np.stack((starts, starts + length), axis=1), self.targets)
@@ -63,6 +71,12 @@ class Rows:
         rows = np.concatenate([np.arange(*span) for span in (spans if cuts is None else cuts.searchsorted(spans))])
         fitting = targets if cuts is None else (cuts[rows + 1] - cuts[rows]).cumsum().searchsorted(targets, "right")
         return torch.from_numpy(np.sort(rows[: max(1, fitting)])).to(self.ids.device)
+
+    @cached_property
+    def _calm_to_rough(self) -> Tensor:
+        """The rows of sound. A hiss is far harder to predict than a pause, so a subset takes some of each kind."""
+        changes = level(self.ids).diff().abs().cumsum(0)
+        return changes[self.edges[1:] - 1].diff(prepend=changes.new_zeros(1)).argsort(stable=True)
 
 
 class Order:

@@ -10,6 +10,7 @@ import numpy as np
 from charlm.data.corpus import BREAK, Corpus
 from charlm.data.splits import Part, cut, distinct, fingerprints
 from charlm.data.tokenizers import Tokenizer, code_points, tally, tokenize
+from charlm.errors import CharlmError
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,8 @@ class Dataset:
 
 def prepare(corpus: Corpus, tokenizer: str = "char", bpe_size: int = 512, marks: bool = True) -> Dataset:
     """Split and tokenize. The last few results are shared between callers, so leave their arrays unchanged."""
+    if corpus.kind == "sound":
+        raise CharlmError(f"{corpus.name} is sound, and cannot be cut into the tokens of a text.")
     return _prepare(corpus, tokenizer, *((bpe_size, marks) if tokenizer == "bpe" else (0, False)))
 
 

@@ -110,6 +110,11 @@ class Family(ABC):
         """The tokens that an evaluation reads before a row, so that the row's first targets have their context too."""
         return 0
 
+    @property
+    def overheard(self) -> int:
+        """Further tokens before every row, which the model reads but predicts nothing for."""
+        return 0
+
     def window(self, ids: Sequence[int], pad: int) -> list[int]:
         """What the model is given of some tokens: the latest, which for a window model are padded to a full window."""
         padding = [pad] * self.block_size if self.windowed else []

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
     from charlm.fast.decoding import Decoder
 
-RECENT = 8  # samples that the first layer reads
+RECENT = 16  # samples that the first layer reads
 POINTS = 13  # through a word, for local conditioning
 CONTEXT_LAYERS = 5
 CONDITION = 16  # numbers in the vector that conditions every layer
 FRAMES = 2**CONTEXT_LAYERS  # that the context stack reads
-CONTEXT_BLOCK = 2048  # the block_size that a context stack gets, unless the user gives one
+FRAME = 64  # samples in one step of the context stack
 
 
 class SoundWaveNet(GatedWaveNet):
@@ -30,8 +30,8 @@ class SoundWaveNet(GatedWaveNet):
     hears = True
     presets = (
         Recipe("wavenet-audio", "The paper's WaveNet on raw sound: it learns to say the digits",
-               {**TUNED, "lr": 0.07, "norm": "none", "block_size": 192, "n_embd": 32, "n_hidden": 32, "n_layer": 7, "steps": 1400, "batch_size": 12,
-                "keep": "last", "embedding_scale": 0.3}, data="digits"),
+               {**TUNED, "lr": 0.07, "norm": "none", "block_size": 192, "n_embd": 24, "n_hidden": 32, "n_layer": 7, "steps": 1200, "batch_size": 12,
+                "keep": "last", "embedding_scale": 0.3, "init_scale": 0.5, "momentum": 0.85, "warmup": 30}, data="digits"),
     )  # fmt: skip
 
     levels: int = setting(
@@ -48,8 +48,7 @@ class SoundWaveNet(GatedWaveNet):
 
     @property
     def frame(self) -> int:
-        """Samples in one step of the context stack, so that it reads a whole row."""
-        return max(1, self.block_size // FRAMES) if self.context_stack else 0
+        return FRAME if self.context_stack else 0
 
     @property
     def heard_labels(self) -> int:
@@ -84,14 +83,19 @@ class SoundWaveNet(GatedWaveNet):
         if self.heard_labels or self.local_conditioning:
             total.embedding((1 + self.heard_labels) * self.points, T, D)
         if self.context_stack:
-            total.linear(FRAMES, self.n_embd, D)
+            total.linear(FRAMES, 2, D)
             for _ in range(CONTEXT_LAYERS):
                 self.add_layer(total, FRAMES, 2 * D, D, D)
         return total
 
     def roles(self) -> Roles:
         text = super().roles()
-        axes = {"conditioning": ("T", "condition"), "context": ("T", "condition"), "context.*": ("frames", "condition")}
+        axes = {
+            "conditioning": ("T", "condition"),
+            "context": ("frames", "condition"),
+            "embedding.*": ("T", "n_embd"),
+            "context.*": ("frames", "condition"),
+        }
         return replace(
             text, embedding="", axes={**axes, "conditioning.*": ("", "labels", "B", "T", "condition"), **text.axes}
         )
@@ -105,7 +109,7 @@ class SoundWaveNet(GatedWaveNet):
         return super().receptive_field + RECENT - 1
 
     def reach(self, items: bool) -> int:
-        return self.receptive_field + self.frame * (FRAMES + 1)
+        return self.receptive_field + self.overheard
 
     @property
     def context_length(self) -> int:
@@ -113,7 +117,11 @@ class SoundWaveNet(GatedWaveNet):
 
     @property
     def lead_in(self) -> int:
-        return self.reach(False) - 1
+        return self.receptive_field - 1
+
+    @property
+    def overheard(self) -> int:
+        return self.frame * (FRAMES + 1)
 
     def faster(self, model: Any) -> "nn.Module":
         from torch import nn

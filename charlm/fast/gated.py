@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from charlm.models.gated import GatedWaveNet
 from charlm.models.layers import LayerNorm
-from charlm.models.sound import SoundWaveNet
+from charlm.models.sound import ContextStack, SoundWaveNet
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -136,8 +136,8 @@ class SoundDecoder(QueueDecoder):
         self.recent = np.zeros((self.first.shape[1], len(conditions)), np.float32)
         self.recent[-1] = 1
         self.vectors = np.zeros((self.BLOCK, *self.condition.shape[1:]), np.float32)
-        self.loudness, self.context = np.zeros_like(self.final), np.zeros_like(self.vectors[0])
-        self.frames: list[np.ndarray] = []
+        self.heard = np.zeros((len(conditions), conditions.shape[1] + 1), np.int64)
+        self.context = np.zeros_like(self.vectors[0])
         self.step(np.full(len(conditions), silence))
 
     def embed(self, tokens: np.ndarray, out: np.ndarray) -> None:
@@ -147,17 +147,14 @@ class SoundDecoder(QueueDecoder):
         self.first.dot(recent, out)
         if not at and self.sound.conditioning and (ahead := self.conditions[:, self.time :][:, : self.BLOCK]).numel():
             self.vectors[: ahead.shape[1]] = _array(self.sound.conditioning(ahead)).transpose(1, 2, 0)
-        self.condition[:] = self.vectors[at] + self._context(out) if self.frame else self.vectors[at]
+        self.condition[:] = self.vectors[at]
+        if self.sound.context:
+            self.heard[:, self.time] = tokens
+            self.condition += self._context(self.sound.context)
 
-    @property
-    def frame(self) -> int:
-        return self.c.frame
-
-    def _context(self, x: np.ndarray) -> np.ndarray:
-        """The context stack takes so few steps that it can read its frames again for each."""
-        self.loudness += np.abs(x)
-        if self.time % self.frame == 0:
-            self.frames = [*self.frames[-sum(self.c.context_dilations) :], self.loudness.T / self.frame]
-            self.context = _array(self.sound.context.slowly(torch.from_numpy(np.stack(self.frames, 1)))[:, -1]).T
-            self.loudness.fill(0)
+    def _context(self, stack: ContextStack) -> np.ndarray:
+        """It takes so few steps that it can read all of its frames again for each."""
+        if self.time % stack.frame == 0:
+            start = max(0, self.time - stack.frame * (sum(self.sound.config.context_dilations) + 1))
+            self.context = _array(stack(torch.from_numpy(self.heard[:, start : self.time + 1]))[:, -1]).T
         return self.context

@@ -60,14 +60,11 @@ class GatedWaveNet(nn.Module):
         self.relu = nn.ReLU()
         self.output = nn.Linear(c.n_hidden, c.vocab_size)
 
-    def condition(self, ids: Tensor, x: Tensor) -> Tensor | None:
-        """What every layer is told besides. Text has nothing."""
-        return None
-
     def forward(self, ids: Tensor) -> Tensor:
-        positions = token_positions(ids, self.config.boundary)
-        x = skipped = self.embedding(ids)  # (B, T, n_embd)
-        condition = self.condition(ids, x)
+        return self.predict(self.embedding(ids), token_positions(ids, self.config.boundary))
+
+    def predict(self, x: Tensor, positions: Tensor, condition: Tensor | None = None) -> Tensor:
+        skipped = x  # (B, T, n_embd)
         for layer in self.layers:
             out = layer(x, positions, condition)
             x = x + out if self.config.residual else out

@@ -19,6 +19,8 @@ class Config(gated.Config):
     points: int  # through a word, each with a vector of its own; 1 without local conditioning
     frame: int  # samples in one step of the context stack; 0 without one
     context_dilations: list[int]
+    block_size: int
+    lead_in: int  # samples before a row that its first predictions depend on
 
 
 class Waveform(LooksBack):
@@ -30,7 +32,8 @@ class Waveform(LooksBack):
         super().__init__()
         self.lags = list(reversed(range(c.recent)))
         y = np.linspace(-1, 1, c.vocab_size)
-        self.register_buffer("values", torch.tensor(np.stack([y, mu_law.expand(y)], 1) * 3).float(), persistent=False)
+        values = np.stack([y, 3 * mu_law.expand(y)], axis=1)  # speech is mostly quiet: this gives both a like spread
+        self.register_buffer("values", torch.tensor(values).float(), persistent=False)
         self.linear = nn.Linear(2 * c.recent, c.n_embd)
 
     def forward(self, ids: Tensor) -> Tensor:
@@ -59,20 +62,18 @@ class ContextStack(nn.Module):
 
     def __init__(self, c: Config) -> None:
         super().__init__()
-        self.frame = c.frame
+        self.frame, self.levels = c.frame, c.vocab_size
         small = replace(c, n_embd=c.n_condition, n_hidden=c.n_condition, n_condition=0, kernel_size=2)
-        self.input = nn.Linear(c.n_embd, c.n_condition)
+        self.input = nn.Linear(2, c.n_condition)
         self.layers = nn.ModuleList(GatedLayer(small, dilation) for dilation in c.context_dilations)
 
-    def forward(self, x: Tensor) -> Tensor:
-        past = F.pad(x.abs(), (0, 0, self.frame - 1, 0))  # a frame ends at the first sample that may use it
-        loudness = past.unfold(1, self.frame, self.frame).mean(-1)  # (B, frames, n_embd)
-        return self.slowly(loudness).repeat_interleave(self.frame, dim=1)[:, : x.shape[1]]  # (B, T, n_condition)
-
-    def slowly(self, frames: Tensor) -> Tensor:
-        h = self.input(frames)
+    def forward(self, ids: Tensor) -> Tensor:
+        y = 2 * conditions.level(ids) / (self.levels - 1) - 1
+        y = F.pad(y, (self.frame - 1, 0)).unfold(1, self.frame, self.frame)  # a frame ends where it is first used
+        loudness, roughness = y.abs().mean(-1), y.diff().abs().mean(-1)
+        h = self.input(3 * torch.stack([loudness, roughness], dim=-1))  # (B, frames, n_condition)
         for layer in self.layers:
-            h = h + layer(h, token_positions(frames, None))
+            h = h + layer(h, token_positions(h, None))
         return h
 
 
@@ -86,8 +87,16 @@ class SoundWaveNet(GatedWaveNet):
         self.conditioning = Conditioning(c) if c.n_labels or c.points > 1 else None
         self.context = ContextStack(c) if c.frame else None
 
-    def condition(self, ids: Tensor, x: Tensor) -> Tensor | None:
-        h = self.conditioning(ids) if self.conditioning else None
-        if self.context:
-            h = self.context(x) if h is None else h + self.context(x)
-        return h
+    def forward(self, ids: Tensor) -> Tensor:
+        c, told = self.config, []
+        if self.context:  # it alone reads all of a long row
+            slow = self.context(ids)
+            times = torch.arange(ids.shape[1], device=ids.device)[
+                -(c.block_size + (0 if self.training else c.lead_in)) :
+            ]
+            ids = ids[:, times]
+            told.append(slow[:, times // c.frame])
+        if self.conditioning:
+            told.append(self.conditioning(ids))
+        condition = sum(told[1:], told[0]) if told else None  # (B, T, n_condition)
+        return self.predict(self.embedding(ids), token_positions(ids, None), condition)

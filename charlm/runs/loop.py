@@ -82,7 +82,7 @@ class Loop:
         )
         self.cell = record.max_snapshots == 1  # of a sweep: nobody watches it, and it keeps only its result
         count = most_snapshots(record.parameters) if self.cell and self.s.keep == "best" else record.max_snapshots
-        self.snapshots = snapshot_steps(self.s.steps, count) | (set() if fresh else {0})
+        self.snapshots = snapshot_steps(self.s.steps, count, self.s.family.hears) | (set() if fresh else {0})
         self.saved_before = (run.folder / RESUME).exists()
         self.progress = progress.restore(run, self.trainer)
         self.alarm = outcome.Alarm(self.s.steps, tokenizer.vocab_size)

@@ -12,7 +12,6 @@ from charlm.data.rows import count_rows
 from charlm.data.splits import distinct
 from charlm.errors import CharlmError
 from charlm.families.recipes import NARROW, NARROW_TARGETS, SMALL_BOUNDS, SMALL_PER_TOKEN
-from charlm.families.sound import CONTEXT_BLOCK
 from charlm.presets import Preset, decay_is_sized
 
 FEW_EPOCHS = 2.5
@@ -24,7 +23,7 @@ def size_to_data(preset: Preset, s: Settings, given: Collection[str], dataset: D
     if preset.lecture_loss:
         return s, []
     if isinstance(dataset.tokenizer, MuLaw):
-        return _for_sound(s, given, dataset.tokenizer, dataset.splits["train"].targets)
+        return _for_sound(s, dataset.tokenizer)
     if "block_size" not in given and not s.family.windowed and dataset.splits["train"].targets <= s.block_size:
         s = s.changed({"block_size": dataset.splits["train"].targets // 2})
     share = _different_share(dataset)
@@ -41,15 +40,11 @@ def size_to_data(preset: Preset, s: Settings, given: Collection[str], dataset: D
     return sized, [SIZED.format(", ".join(changes))] if changes else []
 
 
-def _for_sound(s: Settings, given: Collection[str], codec: MuLaw, targets: int) -> tuple[Settings, list[str]]:
+def _for_sound(s: Settings, codec: MuLaw) -> tuple[Settings, list[str]]:
     s, notes = s.changed({"n_labels": sum(map(len, codec.names))}, strict=False), []
     if not codec.words and (s.global_conditioning or s.local_conditioning):
         s = s.changed({"global_conditioning": False, "local_conditioning": False})
         notes.append("This sound has no labels, so it trains without global and local conditioning.")
-    if s.context_stack and "block_size" not in given:
-        batch = s.batch_size if "batch_size" in given else max(1, round(s.batch_size * s.block_size / CONTEXT_BLOCK))
-        s = s.changed({"block_size": CONTEXT_BLOCK, "batch_size": batch})
-        notes.append(f"A context stack needs long rows: block_size {s.block_size}, batch_size {s.batch_size}.")
     return s, notes
 
 

@@ -28,8 +28,10 @@ def learning_rate(s: Settings, step: int, changes: Sequence[tuple[int, float]] =
             return lr * 1e5 ** (done - 1)
 
 
-def snapshot_steps(steps: int, count: int) -> set[int]:
-    """`count` steps from 0 to the end, log-spaced: a model changes most at the start."""
+def snapshot_steps(steps: int, count: int, late: bool = False) -> set[int]:
+    """`count` steps from 0 to the end, log-spaced: a model changes most at the start. Words are heard only `late`."""
+    if late and count > 1:
+        return {round(steps * (i / (count - 1)) ** 2.5) for i in range(count)}
     chosen = [0]
     for left in range(count - 1, 0, -1):
         start = chosen[-1]

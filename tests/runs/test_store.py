@@ -83,8 +83,11 @@ def test_stored_runs_of_every_format_open_whole(workspace, version):
 
 
 def test_the_examples_are_small_whole_and_keep_the_lectures_architecture():
-    assert sum(map(store.disk_bytes, store.examples())) <= 20e6
-    for run in store.examples():
+    sounds = [run for run in store.examples() if run.settings.family.hears]
+    texts = [run for run in store.examples() if run not in sounds]
+    assert sum(map(store.disk_bytes, texts)) <= 20e6 and sum(map(store.disk_bytes, sounds)) <= 6e6
+    assert all(run.id == run.name and run.speak(seconds=0.01) for run in sounds)
+    for run in texts:
         assert (run.id, len(run.snapshots), run.settings.family.departures(run.data.listed)) == (run.name, 10, [])
         assert sorted(file.name for file in run.folder.iterdir()) == ["metrics.jsonl", "run.json", "snapshots"]
         assert run.sample(max_tokens=3)

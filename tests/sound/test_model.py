@@ -7,7 +7,7 @@ from charlm.fast.gated import SoundDecoder
 from charlm.models import conditions, mu_law
 from charlm.modules import count_parameters
 
-SMALL = {"model": "sound-wavenet", "n_embd": 8, "n_hidden": 6, "n_layer": 3, "norm": "none", "block_size": 128}
+SMALL = {"model": "sound-wavenet", "n_embd": 8, "n_hidden": 6, "n_layer": 3, "norm": "none", "block_size": 256}
 SMALL |= {"n_labels": 3, "output_scale": 1, "global_conditioning": False, "local_conditioning": False}
 GLOBAL, LOCAL, CONTEXT = ({name: True} for name in ("global_conditioning", "local_conditioning", "context_stack"))
 KINDS = {
@@ -58,8 +58,24 @@ def test_a_sample_changes_nothing_before_it_and_nothing_beyond_the_reach(kind):
         assert changed.max() < at + family.reach(False)
         if kind == "plain":
             assert changed.max() == at + family.receptive_field - 1
-        if kind == "context":
-            assert changed.max() > at + 5 * family.receptive_field
+
+
+def test_a_context_stack_reads_a_quarter_of_a_second_and_no_more():
+    family, model = made("context")
+    ids = torch.randint(16, (1, 2400), generator=torch.Generator().manual_seed(0))
+    for back, counts in ((2000, True), (family.reach(False), False)):
+        other = ids.clone()
+        other[:, : 2400 - back] = 0
+        assert torch.equal(model(ids)[:, -1], model(other)[:, -1]) != counts
+
+
+def test_the_queues_give_the_plain_forward_pass_once_the_context_stack_is_full():
+    _, model = made("context")
+    ids = torch.randint(16, (1, 2400), generator=torch.Generator().manual_seed(0))
+    decoder = SoundDecoder(model, int(ids[0, 0]), torch.zeros_like(ids))
+    for token in ids.T[1:]:
+        decoder.add(token)
+    torch.testing.assert_close(decoder.logits(False), model(ids)[:, -1], atol=2e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,10 @@ def test_it_learns_to_say_what_it_is_asked():
         assert pitch(speech) == pytest.approx(PITCHES[speech.labels[0]], rel=0.1)
 
 
+def test_a_context_stack_is_measured_on_the_same_samples():
+    assert trained(tones(), context_stack=True).evaluate()[1] == 600
+
+
 def test_the_loss_is_that_of_one_pass_over_the_whole_split():
     run = trained(tones(), steps=10)
     split = run.dataset().splits["val"]
