@@ -10,11 +10,11 @@ import charlm
 from charlm.cli import app
 from scripts import settings_doc
 
-MANUAL = (Path(__file__).parent.parent / "docs" / "cli.md").read_text(encoding="utf-8")
+MANUAL, SOUND = ((Path(__file__).parent.parent / "docs" / name).read_text("utf-8") for name in ("cli.md", "sound.md"))
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
+def blocks(language, page=MANUAL):
+    return re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def test_the_commands_run(cli):
     assert [run.name for run in charlm.list_runs()] == ["wavenet-tuned-reverse-1", "first"]
 
 
-@pytest.mark.parametrize("code", blocks("python"), ids=["training", "figures"])
+@pytest.mark.parametrize("code", blocks("python", MANUAL + SOUND), ids=["training", "figures", "sound"])
 def test_the_python_examples_run(code):
     exec(code, {})  # they hold their own assertions
 

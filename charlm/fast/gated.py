@@ -83,7 +83,7 @@ class QueueDecoder:
         self.out = torch.empty(n, c.vocab_size)
 
     def embed(self, tokens: np.ndarray, out: np.ndarray) -> None:
-        out[:] = _array(self.model.embedding.weight)[tokens].T
+        out[:] = _array(self.model.get_parameter("embedding.weight"))[tokens].T
 
     def step(self, tokens: np.ndarray) -> None:
         c, slots, unit = self.c, self.slots[self.time % len(self.slots)], self.unit

@@ -37,7 +37,7 @@ class Sounds(Corpus):
     def of(cls, name: str, clips: Iterable[Clip], source: str | None = None, notes: Sequence[str] = ()) -> "Sounds":
         """Each clip is scaled to the same peak, and rounded to 16 bits. Doing so again changes nothing."""
         scaled = tuple(replace(clip, samples=_scaled(clip.samples)) for clip in clips)
-        lines = (f"{hashlib.sha256(clip.pcm).hexdigest()} {clip.held_out:d} {clip.labels!a}" for clip in scaled)
+        lines = (f"{hashlib.sha256(clip.pcm.data).hexdigest()} {clip.held_out:d} {clip.labels!a}" for clip in scaled)
         return cls(name, "sound", "\n".join(lines), source, notes=tuple(notes), clips=scaled)
 
     @property
