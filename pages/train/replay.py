@@ -2,6 +2,7 @@
 
 import plotly.graph_objects as go
 
+from charlm import paths
 from charlm.runs import store
 from charlm.runs.metrics import History
 from charlm.runs.planning import Plan
@@ -24,7 +25,12 @@ def pick(plan: Plan | None, parent: Run | None) -> Run | None:
     if not plan or url.get("run", runs.LATEST) != runs.LATEST:
         return live.pick(plan)
     wanted = (plan.settings.model, plan.dataset.corpus.hash, parent and parent.id)
-    ended = (run for run in (*store.list_runs(), *store.examples()) if run.status not in ACTIVE and run.record.step)
+    recordings = map(Run, sorted((paths.bundled() / "recordings").glob("*/")))  # runs without their weights
+    ended = (
+        run
+        for run in (*store.list_runs(), *store.examples(), *recordings)
+        if run.status not in ACTIVE and run.record.step
+    )
     if not (alike := [run for run in ended if _kind(run) == wanted]):
         with page.slots().notes:
             page.message("This model has not been trained on this data yet, so there is no recording.")

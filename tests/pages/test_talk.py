@@ -105,3 +105,9 @@ def test_a_built_in_talk_has_notes_and_opens_in_an_empty_workspace_wherever_it_n
         assert (shown.page, texts(app, "note") + texts(app, "message")) == (slide.page, []), slide.id
         assert set(slide.controls) <= set(slide.labels) & set(shown.controls), "run `python -m scripts.talk_labels`"
         assert not shown.unchecked & set(slide.moments[last].params), slide.id  # the page read every parameter
+
+
+def test_the_fine_tuning_of_a_built_in_talk_has_a_recording_with_its_settings():
+    [slide] = [slide for slide in store.load("next-word").slides if slide.id == "fine-tune"]
+    app = open_page("train", **slide.params, replay="true")
+    assert "100 / 100" in texts(app, "stats")[0] and not any("similar" in note for note in texts(app, "note"))
