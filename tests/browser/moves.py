@@ -34,10 +34,11 @@ AVOIDED = re.compile(
 ANYTHING = None
 PINNED = {"run", "runs", "model", "other", "other_step", "tokenizer", "data", "sweep", "result"}
 CLICKED = {"layer", "head", "query", "key", "node", "position", "row", "column", "channel", "token", "drawn", "runs"}
+CLICKED |= {"at"}
 # Controls that decide what others offer, and so can remove their values. Any other changes its own parameter alone.
 DECISIVE = {"tab", "view", "effect", "source", "lecture", "run", "other", "story", "data", "tokenizer", "preset"}
 DECISIVE |= {"model", "text", "prompt", "cut", "T", "unfold", "ladder", "from", "vary", "vary2", "group_size"}
-DECISIVE |= {"n_embd", "n_layer", "block_size", "optimizer", "norm", "positions", "block", "matrix"}
+DECISIVE |= {"n_embd", "n_layer", "block_size", "optimizer", "norm", "positions", "block", "matrix", "voice", "word"}
 ALSO_SET = {"tab": {"mask", "view", "batch", "T", "part", "numbers", "token"}, "group_size": {"block_size"}}
 
 
