@@ -27,6 +27,7 @@ Page = Literal[
     "softmax",
     "normalization",
     "sample",
+    "sound",
     "data",
     "embeddings",
     "health",

@@ -24,7 +24,7 @@ MOST_RUNS = 40
 TEST = (
     "The loss on a part of the data that was kept aside. Look only when you have chosen your settings, or it flatters"
 )
-EXAMPLES = ("names-bigram", "names-wavenet", "names-gated", "names-transformer", "digits", "notes")
+EXAMPLES = ("names-bigram", "names-wavenet", "names-gated", "names-transformer", "digits", "digits-local", "notes")
 LOSSES = {"val": "Validation", "train": "Training, smoothed", "batch": "Each batch"}
 COSTS = {"size": "parameters", "time": "seconds"}
 VIEWS = {axis: axis.title() for axis in curves.AXES} | {"size": "Best for size", "time": "Best for time"}
@@ -92,7 +92,7 @@ def _default(own: Sequence[Run], known: dict[str, Run]) -> list[str]:
     first = known.get(selected_run(), own[0] if own else known[EXAMPLES[0]])
     alike = [run for run in own if run.data.hash == first.data.hash]
     if len(alike) < 2:
-        alike += [known[id] for id in EXAMPLES if id in known and known[id].data.hash == first.data.hash]
+        alike += [known[id] for id in EXAMPLES if known[id].data.hash == first.data.hash]
     return list(dict.fromkeys(run.id for run in (first, *alike)))[:4]
 
 

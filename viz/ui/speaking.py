@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 UNLABELLED_SECONDS = 1.5
 MOST_SECONDS = 3.0  # of one clip on a page
+USUAL_VOICE = "jackson"  # the speaker of `digits`
 STAGE_WORDS = 5
 MOST_STAGES = 64  # that are kept
 
@@ -27,7 +28,7 @@ _stages: dict[tuple[Run, int], np.ndarray] = {}
 def pick_voice(clips: Collection[Labels]) -> dict[str, Labels]:
     """The words of the chosen voice, each with all its labels. Sound without labels has none."""
     voices = list(dict.fromkeys(labels[0] for labels in clips if len(labels) == 2))
-    voice = (controls.select("Voice", "voice", voices, width=170),) if voices else ()
+    voice = (controls.select("Voice", "voice", voices, USUAL_VOICE, width=170),) if voices else ()
     return {labels[-1]: labels for labels in clips if labels and labels[:-1] == voice}
 
 
@@ -49,7 +50,7 @@ def _said(
 
 def stage_words(run: Run) -> list[Labels]:
     """What a run is asked to say at every stage of its training."""
-    return list(run.mu_law.words)[:STAGE_WORDS] or [()]
+    return sorted(run.mu_law.words, key=lambda labels: labels[:-1] != (USUAL_VOICE,))[:STAGE_WORDS] or [()]
 
 
 def stage(run: Run, step: int) -> np.ndarray:
