@@ -10,7 +10,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests' models are tiny, and
 
 
 def pytest_runtest_setup():
-    """A full collection takes up to a second with torch and transformers loaded. So it passes over what earlier tests left."""
+    """With transformers loaded a full collection takes up to a second, so it passes over what earlier tests left."""
     gc.collect()
     gc.freeze()
 

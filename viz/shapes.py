@@ -48,8 +48,8 @@ def layer_blocks(
     sketch.text(0, 13, title, 19, align="left")
     stretched = f"{'widths' if wide > high else 'heights'} stretched {max(wide / high, high / wide):.0f}×"
     scale = "to scale" if wide == high else stretched
-    scale += ", logits cut short" * bool(cut)
-    sketch.text(BLOCKS / 2, TOP - 14, f"batch ↗   time ↓   channels →   {scale}", 15, theme.MUTED)
+    scale += ", logits cut" * bool(cut)
+    sketch.text(BLOCKS / 2, TOP - 14, f"batch ↗   time ↓   channels →   {scale}", 14 if cut else 15, theme.MUTED)
     for heading, x in COLUMNS.items():
         sketch.text(x, TOP - 14, heading, 15, theme.MUTED, "left")
     sketch.text(WIDTH - 6, TOP - 14, "parameters", 15, theme.MUTED, "right")
@@ -62,7 +62,9 @@ def layer_blocks(
         _table_row(sketch, layer, middle, colour, 17 if len(layers) <= 16 else 15)
     middles = {layer.name: y for layer, y in zip(layers, tops + rows / 2, strict=True)}
     for group in parallel:
-        _bracket(sketch, {name: middles[name] for name in group if name in middles})
+        _bracket(
+            sketch, {layer: middles[layer.name] for layer in layers if layer.name in group}, list(middles.values())
+        )
     sketch.tables = [_table(layer) for layer in layers]
     tips = [layer.name + (": click to enlarge the product" if layer.product else "") for layer in layers]
     boxes = [(0, top, WIDTH, row) for top, row in zip(tops, rows, strict=True)]
@@ -191,14 +193,18 @@ def _role(name: str) -> str:
     return {"mix.linear": "mix", "position": "pos"}.get(name, name.rpartition(".")[2].removesuffix("_gate"))
 
 
-def _bracket(sketch: Sketch, middles: dict[str, float]) -> None:
-    """Join the rows of parallel layers, and say so where other rows have their product."""
+def _bracket(sketch: Sketch, middles: dict[Layer, float], rows: list[float]) -> None:
+    """Join the rows of parallel layers, and say so: beside the bracket, or among the products if there is room."""
     if len(middles) < 2:
         return
-    x, ys = COLUMNS["layer"] - 24, list(middles.values())
-    sketch.line([[(x, min(ys)), (x, max(ys))], *([(x, y), (x + 8, y)] for y in ys)], theme.INK, 2)
-    for name, y in middles.items():
-        others = ", ".join(_role(other) for other in middles if other != name)
+    ys, end = list(middles.values()), COLUMNS["layer"] - 16
+    x = end - (16 if sum(min(ys) <= y <= max(ys) for y in rows) > 2 * len(ys) else 8)  # clear of brackets inside it
+    sketch.line([[(x, min(ys)), (x, max(ys))], *([(x, y), (end, y)] for y in ys)], theme.INK, 2)
+    if any(layer.product or len(_role(layer.name)) > 12 for layer in middles):
+        sketch.text(x - 4, (min(ys) + max(ys)) / 2, "parallel", 14, theme.MUTED, "right", series="parallel")
+        return
+    for layer, y in middles.items():
+        others = ", ".join(_role(other.name) for other in middles if other != layer)
         sketch.text(COLUMNS["product"], y, f"parallel to {others}", 15, theme.MUTED, "left", series="parallel")
 
 
@@ -209,6 +215,8 @@ def _table_row(sketch: Sketch, layer: Layer, y: float, colour: str, size: int) -
         "0123456789"
     ) not in layer.type.lower()
     label = role if layer.type == "Tap" else f"{layer.type} ({role})" if telling else layer.type
+    if len(label) > 24:  # it would hide the shape
+        label = layer.type if len(layer.type) <= 24 else f"…{layer.type[-22:]}"
     if role.isdigit():  # a stranger's layer in a Sequential, or the tap of a function such as relu.0
         label = layer.name.partition(".")[0] if layer.type == "Tap" else layer.type
     if ".*." in layer.name:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import torch
 from torch import nn
 
 from charlm.analysis.trace import trace
 from charlm.config import ModelSettings
+from charlm.modules import twin
 from charlm.roles import Roles, all_axes, roles_of
 
 Shape = tuple[int, ...]
@@ -29,11 +30,13 @@ class Layer:
     axes: tuple[str, ...]  # such as ("B", "T/2", "n_hidden")
     product: tuple[Shape, Shape] | None = None  # the two sides of the `@` that it computes
     block: int | None = None  # which of the repeated blocks it is a part of
+    beside: str = ""  # the first layer with weights that was given the very same tensor, which may be itself
 
 
 def shapes(model: nn.Module, batch: int, block_size: int) -> list[Layer]:
     """The innermost layers and any others with parameters, in the order in which they run, measured on two rows."""
-    values = trace(model, torch.zeros(2, block_size, dtype=torch.long))
+    copy, beside = _comparing_inputs(model)
+    values = trace(copy, torch.zeros(2, block_size, dtype=torch.long))
     modules, roles = dict(model.named_modules()), roles_of(model)
     ran = [name for name in values if name in modules]
     outer = {parent for name in ran for parent in _parents(name)}
@@ -49,8 +52,30 @@ def shapes(model: nn.Module, batch: int, block_size: int) -> list[Layer]:
         shape, axes = _with_batch(values[name].shape, all_axes(named), batch)
         product = _product(name, modules[name], shape, layers, roles)
         kind = type(modules[name]).__name__
-        last = layers[name] = Layer(name, kind, shape, owned[name], axes, product, _block(name, roles))
+        block = _block(name, roles)
+        last = layers[name] = Layer(name, kind, shape, owned[name], axes, product, block, beside.get(name, ""))
     return list(layers.values())
+
+
+def _comparing_inputs(model: nn.Module) -> tuple[nn.Module, dict[str, str]]:
+    """A copy, and what a pass through it fills with each layer's `beside`."""
+    copy, beside = twin(model), dict[str, str]()
+    readers: dict[tuple[torch.Tensor, int], str] = {}  # by a tensor's identity, and its count of changes in place
+
+    def note(name: str, _layer: nn.Module, args: tuple[object, ...]) -> None:
+        if args and isinstance(x := args[0], torch.Tensor) and x.is_floating_point():
+            beside[name] = readers.setdefault((x, x._version), name)
+
+    for name, layer in copy.named_modules():
+        if list(layer.parameters()) and not list(layer.children()):
+            layer.register_forward_pre_hook(partial(note, name))
+    return copy, beside
+
+
+def side_by_side(layers: Sequence[Layer]) -> list[list[str]]:
+    """The names of each group of layers that read one input."""
+    firsts = dict.fromkeys(layer.beside for layer in layers if layer.beside)
+    return [[layer.name for layer in layers if layer.beside == first] for first in firsts]
 
 
 def _parents(name: str) -> list[str]:

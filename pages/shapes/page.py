@@ -60,6 +60,7 @@ def layers_tab() -> None:
         title += f": {sum(layer.parameters for layer in layers):,} parameters"
         rows = [shapes.inputs(batch, s.block_size), *rows]
         parallel = diagram.parallel(s.family.diagram(), s.family.roles().attention)
+        parallel += [] if s.family.diagram() else shapes.side_by_side(rows)
         picture = figures.layer_blocks(rows, title, repeats if fold else 1, parallel)
         height = figures.needed_height(len(rows))
     chart(picture, "layers", height=height, on_click=lambda click: url.update(layer=click.custom or None))

@@ -4,6 +4,8 @@ import re
 import numpy as np
 import pytest
 
+import charlm
+from tests.language_models import save_tiny
 from tests.pages.driving import figure, open_page, texts
 from viz.export import array
 from viz.ui.runs import example_run
@@ -93,3 +95,17 @@ def test_the_drawn_receptive_field_is_the_inputs_with_a_gradient(sliders):
 )
 def test_parallel_layers_are_marked(model, others):
     assert words(figure(open_page("shapes", model=model), "layers"), "parallel") == [f"parallel to {x}" for x in others]
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [
+        ("gpt2", []),
+        ("llama", ["parallel", "parallel"]),  # the three projections of attention, and the MLP's gate and up
+        ("gpt_neox", ["parallel"]),  # the norms of attention and of the MLP
+    ],
+)
+def test_a_strangers_layers_that_read_one_input_are_parallel(tmp_path, kind, said):
+    run = charlm.pull(save_tiny(tmp_path / kind, kind))
+    marks = words(figure(open_page("shapes", run=run.id), "layers"), "parallel")
+    assert [mark for mark in marks if "," not in mark] == said  # besides q, k and v
