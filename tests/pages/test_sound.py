@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import soundfile
+from starlette.requests import Request
 
 from charlm.data.audio.corpus import wav
 from charlm.data.reading import File
@@ -13,7 +14,7 @@ from charlm.errors import CharlmError
 from charlm.experiments import comparison, sweeps
 from tests.pages.driving import control, figure, open_page, texts, view
 from viz.export import array
-from viz.ui import corpus, runs
+from viz.ui import corpus, routes, runs
 
 
 def heard(html):
@@ -89,3 +90,17 @@ def test_an_uploaded_folder_becomes_a_labelled_corpus(monkeypatch):
     view(app).passing["sound"] = corpus.OwnFile(tuple(files), folder="pets")
     assert "Clips2Length2.2 sWords2" in texts(app.run(), "stats")[0]
     assert "“&lt;b&gt;”, take 1 of 1" in figure(app, "clips")["layout"]["annotations"][0]["text"]
+
+
+def test_a_stage_is_served_whole_or_in_the_range_that_is_asked_for():
+    def get(step, *headers):
+        return routes.said(Request({"type": "http", "path_params": {"run": "notes", "step": step}, "headers": headers}))
+
+    whole, part = get(0), get(0, (b"range", b"bytes=0-3"))
+    assert len(soundfile.read(io.BytesIO(whole.body))[0]) == 5 * 3200 + 4 * (8000 // 6)
+    assert (part.status_code, part.body, part.headers["content-range"]) == (
+        206,
+        b"RIFF",
+        f"bytes 0-3/{len(whole.body)}",
+    )
+    assert get(1).status_code == 404
