@@ -81,7 +81,7 @@ else:
         if is_live:
             run = trials[-1] if trials else None
         else:
-            run = replay.pick(plan, setup.parent) if is_replay else live.pick(plan)
+            run = replay.pick(plan, setup.seed) if is_replay else live.pick(plan)
         axis = controls.segmented("x axis", "axis", AXES, label_visibility="collapsed")
     if run:
         require(run.settings.family.code, run.name)

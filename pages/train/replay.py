@@ -2,7 +2,6 @@
 
 import plotly.graph_objects as go
 
-from charlm import paths
 from charlm.runs import store
 from charlm.runs.metrics import History
 from charlm.runs.planning import Plan
@@ -20,28 +19,18 @@ def is_on() -> bool:
     return url.get("replay", False, {"true": True}.__getitem__)
 
 
-def pick(plan: Plan | None, parent: Run | None) -> Run | None:
-    """Where the view names no run, one that is like what Train would start: at best with the very same settings."""
+def pick(plan: Plan | None, seed: int) -> Run | None:
+    """Where the view names no run, one that is like what Train would start. A handout brings a `stand-in` too."""
     if not plan or url.get("run", runs.LATEST) != runs.LATEST:
         return live.pick(plan)
-    wanted = (plan.settings.model, plan.dataset.corpus.hash, parent and parent.id)
-    recordings = map(Run, sorted((paths.bundled() / "recordings").glob("*/")))  # runs without their weights
-    ended = (
-        run
-        for run in (*store.list_runs(), *store.examples(), *recordings)
-        if run.status not in ACTIVE and run.record.step
-    )
-    if not (alike := [run for run in ended if _kind(run) == wanted]):
+    view = url.view()
+    if plan.parent:
+        view.runs["parent"] = plan.parent.id
+    if not (run := _nearest(plan) or view.passing.get("stand-in", lambda *_: None)(plan, seed)):
         with page.slots().notes:
             page.message("This model has not been trained on this data yet, so there is no recording.")
         return None
-
-    def distance(run: Run) -> tuple[bool, int]:
-        """The user's own come newest first, and so win a tie."""
-        return _differs(run, plan), run.example * abs(run.record.parameters - plan.parameters)
-
-    run = min(alike, key=distance)
-    url.view().runs["run"] = run.id
+    view.runs["run"] = run.id
     page.text(runs.run_label(run), muted=True)
     if _differs(run, plan):
         page.note("This is a recording of a similar training, whose settings were not all the same.")
@@ -68,6 +57,17 @@ def show(run: Run, axis: Axis, places: live.Places) -> None:
     if places.samples:
         with places.samples:
             place(now, "written")
+
+
+def _nearest(plan: Plan) -> Run | None:
+    """At best it has the very same settings. The user's own come newest first, and so win a tie."""
+    wanted = (plan.settings.model, plan.dataset.corpus.hash, plan.parent and plan.parent.id)
+    ended = (run for run in (*store.list_runs(), *store.examples()) if run.status not in ACTIVE and run.record.step)
+    return min(
+        (run for run in ended if _kind(run) == wanted),
+        key=lambda run: (_differs(run, plan), run.example * abs(run.record.parameters - plan.parameters)),
+        default=None,
+    )
 
 
 def _kind(run: Run) -> tuple[str, str, str | None]:

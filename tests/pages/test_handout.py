@@ -5,6 +5,7 @@ import html
 import json
 import re
 import zlib
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -30,10 +31,11 @@ def few_stops(monkeypatch):
 
 
 def record(*slides):
-    return list(recorder.Recorder(store.create(Talk(title="T", slides=list(slides)))).slides())
+    with TemporaryDirectory() as scratch:
+        return list(recorder.Recorder(store.create(Talk(title="T", slides=list(slides))), scratch).slides())
 
 
-def slide(page, controls=(), steps=(), **params):
+def slide(page, controls=(), steps=(), /, **params):
     return Slide(title=page, page=page, params=params, controls=list(controls), steps=list(steps))
 
 
@@ -67,12 +69,13 @@ def test_a_slider_that_was_played_stays_at_its_end_until_a_step_moves_it():
     assert ["Now" in shot.heading for shot in recorded.shots] == [False, False, True, True]
 
 
-def test_a_live_training_is_replayed_from_an_existing_run_and_the_workspace_stays_as_it_was(tiny, workspace):
+def test_a_live_training_is_replayed_and_the_workspace_stays_as_it_was(tiny, workspace):
     own = tiny("bigram", steps=30)
     params = {"preset": "bigram", "steps": "30", "batch_size": "8"}
     same = Slide(title="Live", page="train", params=params, steps=[Step(press="train")])
     before = {file: file.read_bytes() for file in (workspace / "runs").rglob("*") if file.is_file()}
-    mine, example, none = record(same, slide("train", preset="gru", lr="0.5"), slide("train", data="sort"))
+    short, long = (slide("train", preset="bigram", data="sort", steps=steps) for steps in ("7", "200000"))
+    mine, example, stand_in, none = record(same, slide("train", preset="gru", lr="0.5"), short, long)
     assert before == {file: file.read_bytes() for file in (workspace / "runs").rglob("*") if file.is_file()}
 
     untrained, replay = mine.shots
@@ -85,6 +88,7 @@ def test_a_live_training_is_replayed_from_an_existing_run_and_the_workspace_stay
 
     for scene in example.shots[0].scenes:
         assert "names-gru (example)" in scene and "a recording of a similar training" in scene
+    assert "7 / 7" in stand_in.shots[0].scenes[-1] and not stand_in.problems
     assert not example.own and "no recording" in none.problems[0]
 
 

@@ -14,6 +14,7 @@ from charlm.talks import store
 from pages.talk.handout import own
 from pages.talk.handout.markup import Scene
 from pages.talk.handout.recording import Film, Recorded, Shot
+from pages.talk.handout.stand_in import StandIn
 from viz.ui import url
 
 # A slider with more stops than these allow keeps some of them, evenly spaced.
@@ -24,8 +25,8 @@ PATIENCE = 1800  # seconds for one run of a page
 
 
 class Recorder:
-    def __init__(self, talk_id: str) -> None:
-        self.talk_id = talk_id
+    def __init__(self, talk_id: str, scratch: str) -> None:
+        self.talk_id, self.stand_in = talk_id, StandIn(scratch)
         self.app = AppTest.from_string("import app; app.main()", default_timeout=PATIENCE)
 
     def slides(self) -> Iterator[Recorded]:
@@ -49,7 +50,7 @@ class Recorder:
             self.played.pop(key, None)
         changes = dict(self.played)
         if self.slide.page == "train" and all(later.press != "train" for later in moments[click + 1 :]):
-            changes["replay"] = "true"
+            changes["replay"], self.view.passing["stand-in"] = "true", self.stand_in
         if changes:
             self.view.params |= changes
             self.app.run()
@@ -101,7 +102,7 @@ class Recorder:
         return scene
 
 
-def main(talk_id: str) -> None:
+def main(talk_id: str, scratch: str) -> None:
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a user's model may print
     logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").disabled = True  # "no server"
@@ -109,10 +110,10 @@ def main(talk_id: str) -> None:
     app = importlib.import_module("app")
     app.first_page_done.set()
     app.warm_up()
-    for slide in Recorder(talk_id).slides():
+    for slide in Recorder(talk_id, scratch).slides():
         pipe.write(slide.model_dump_json().encode() + b"\n")
         pipe.flush()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pydantic import BaseModel
@@ -49,8 +50,9 @@ class Recording:
 
     def __init__(self, talk_id: str) -> None:
         self.slides: list[Recorded] = []  # so far
+        self._scratch = TemporaryDirectory(prefix="charlm-handout-")
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "pages.talk.handout.recorder", talk_id],
+            [sys.executable, "-m", "pages.talk.handout.recorder", talk_id, self._scratch.name],
             stdout=subprocess.PIPE,
             cwd=paths.app_root(),
             env={**os.environ, "CHARLM_HOME": str(paths.home()), "CHARLM_DOWNLOADS": str(paths.downloads())},
@@ -59,7 +61,7 @@ class Recording:
         self._reader.start()
 
     def _read(self) -> None:
-        with self._process as process:
+        with self._scratch, self._process as process:
             for line in process.stdout or ():
                 if line.endswith(b"\n"):  # else it was cancelled in the middle of one
                     self.slides.append(Recorded.model_validate_json(line))
