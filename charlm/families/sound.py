@@ -31,7 +31,7 @@ class SoundWaveNet(GatedWaveNet):
     presets = (
         Recipe("wavenet-audio", "The paper's WaveNet on raw sound: it learns to say the digits",
                {**TUNED, "lr": 0.07, "norm": "none", "block_size": 192, "n_embd": 24, "n_hidden": 32, "n_layer": 7, "steps": 1200, "batch_size": 12,
-                "keep": "last", "embedding_scale": 0.3, "init_scale": 0.5, "momentum": 0.85, "warmup": 30}, data="digits"),
+                "keep": "last", "precision": "fp32", "embedding_scale": 0.3, "init_scale": 0.5, "momentum": 0.85, "warmup": 30}, data="digits"),
     )  # fmt: skip
 
     levels: int = setting(
@@ -124,11 +124,10 @@ class SoundWaveNet(GatedWaveNet):
         return self.frame * (FRAMES + 1)
 
     def faster(self, model: Any) -> "nn.Module":
-        from torch import nn
+        from charlm.fast.layers import faster
+        from charlm.fast.sound import FORMS
 
-        from charlm.fast.layers import FastTanh, faster
-
-        return faster(model, {nn.Tanh: FastTanh})
+        return faster(model, FORMS)
 
     def decoder(self, model: Any, start: Sequence[int], n: int, items: bool) -> "Decoder":
         """For levels that are sampled as text, without labels. Speech comes from `charlm.speech`."""

@@ -43,7 +43,12 @@ def test_mu_law_is_the_papers():
 def test_the_arithmetic_counts_what_is_built_and_the_faster_copy_agrees(kind):
     family, model = made(kind)
     assert family.size(16).parameters == count_parameters(model)
-    torch.testing.assert_close(family.faster(model)(LEVELS + condition()), model(LEVELS + condition()))
+    for length in (3, T):
+        found = []
+        for each in (family.faster(model), model):
+            logits = each((LEVELS + condition())[:, :length])
+            found.append((logits, *torch.autograd.grad(logits.square().mean(), list(model.parameters()))))
+        torch.testing.assert_close(*found)
 
 
 @pytest.mark.parametrize("kind", KINDS)
