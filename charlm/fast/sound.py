@@ -50,7 +50,7 @@ class _Stack(torch.autograd.Function):
             torch.mul(d_unit, both[H:], out=d_both[:H])
             torch.mul(d_unit, filtered, out=d_both[H:])
             torch.ops.aten.sigmoid_backward.grad_input(d_both, both, grad_input=d_both)
-            torch.mm(d_both, joined.T, out=d_into[i])
+            d_into[i] = (joined @ d_both.T).T
             d_joined = (into[i].T @ d_both).view(-1, B, T)
             dx += d_joined[C : 2 * C]
             dx[..., :-d] += d_joined[:C, :, d:]
