@@ -1,6 +1,5 @@
 """`wavenet-audio`: its time beside the baseline, whether its words are understood, and how fast it speaks."""
 
-import statistics
 import tempfile
 from pathlib import Path
 from typing import cast
