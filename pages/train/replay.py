@@ -2,6 +2,7 @@
 
 import plotly.graph_objects as go
 
+from charlm import paths
 from charlm.runs import store
 from charlm.runs.metrics import History
 from charlm.runs.planning import Plan
@@ -32,6 +33,7 @@ def pick(plan: Plan | None, seed: int) -> Run | None:
         return None
     view.runs["run"] = run.id
     page.text(runs.run_label(run), muted=True)
+    page.credit(run.data.source)
     if _differs(run, plan):
         page.note("This is a recording of a similar training, whose settings were not all the same.")
     return run
@@ -62,7 +64,12 @@ def show(run: Run, axis: Axis, places: live.Places) -> None:
 def _nearest(plan: Plan) -> Run | None:
     """At best it has the very same settings. The user's own come newest first, and so win a tie."""
     wanted = (plan.settings.model, plan.dataset.corpus.hash, plan.parent and plan.parent.id)
-    ended = (run for run in (*store.list_runs(), *store.examples()) if run.status not in ACTIVE and run.record.step)
+    recordings = map(Run, sorted((paths.bundled() / "recordings").glob("*/")))  # runs without their weights
+    ended = (
+        run
+        for run in (*store.list_runs(), *store.examples(), *recordings)
+        if run.status not in ACTIVE and run.record.step
+    )
     return min(
         (run for run in ended if _kind(run) == wanted),
         key=lambda run: (_differs(run, plan), run.example * abs(run.record.parameters - plan.parameters)),
