@@ -134,12 +134,13 @@ def empty_chart(levels: dict[str, float], steps: int, sound: bool = False) -> go
 
 
 def _bits(yaxis: parts.Spec) -> tuple[list[parts.Spec], parts.Spec]:
-    """A second axis, which has the same loss in bits, and the empty trace without which plotly would not draw it."""
+    """A second axis, which has the same loss in bits, and empty traces: plotly draws no axis without one."""
     low, high = np.array(yaxis["range"]) / math.log(2)
     bits = np.arange(0, high, 0.5 if high - low < 4 else 1 + (high - low) // 8)
     axis = {"overlaying": "y", "matches": "y", "side": "right", "showgrid": False, "zeroline": False}
     axis |= {"title": {"text": "bits per sample"}, "tickvals": bits * math.log(2), "ticktext": [f"{b:g}" for b in bits]}
-    return [parts.QUIET | {"x": [], "y": [], "yaxis": "y2"}], {"yaxis2": axis | {"range": yaxis["range"]}}
+    empty = [parts.QUIET | {"x": [], "y": [], "yaxis": name} for name in ("y", "y2")]
+    return empty, {"yaxis2": axis | {"range": yaxis["range"]}}
 
 
 def frame(

@@ -31,8 +31,7 @@ def show() -> None:
         seed, temperature = choice.pick_draw()
         with st.container():
             page.text(
-                "Recognised: of 100 generated words, those whose nearest real recordings have the digit that was asked "
-                "for (a guess gets 10%). Bits: the validation loss per sample.",
+                "Recognised: how often a program hears the digit that was asked for. A guess gets 10%. Bits: the loss.",
                 muted=True,
             )
     shown = waiting.each(lambda run: _takes(run, labels, seed, temperature), examples)
