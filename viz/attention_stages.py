@@ -14,8 +14,8 @@ from charlm.analysis import attention
 from charlm.analysis.attention import Stages, Trace
 from charlm.errors import CharlmError
 from viz import parts, theme
-from viz.attention import outline, place, quote, text_axis, title, tokens_of, wei_cells
-from viz.parts import Spec
+from viz.attention import outline, place, quote, text_axis, tokens_of, wei_cells
+from viz.parts import Spec, heading
 
 STAGES = {"qk": "q, k", "dot": "q @ kᵀ", "scale": "scale", "mask": "mask", "softmax": "softmax", "out": "@ v"}
 Part = tuple[list[Spec], Spec, list[Spec], list[Spec]]  # traces, axes, frames and titles
@@ -44,8 +44,7 @@ def one_head(
     return theme.figure(
         [each for traces, *_ in pieces for each in traces],
         **{name: axis for _, axes, *_ in pieces for name, axis in axes.items()},
-        shapes=[frame for *_, frames, _ in pieces for frame in frames],
-        annotations=[text for *_, titles in pieces for text in titles],
+        shapes=[shape for *_, frames, titles in pieces for shape in frames + titles],
         margin={"t": 52 if stage == "out" else 32, "b": 4, "l": 30 if stage in ("qk", "out") else 8},
     )
 
@@ -76,14 +75,14 @@ def _vectors(s: Stages, tokens: list[str], query: int, key: int) -> Part:
         _channels(s.q, "q", 0, limit, "query") + _channels(s.k, "k", 1, limit, "key"),
         place(0, [0, 0.26], [0, 1], x, y) | place(1, [0.31, 0.57], [0, 1], x, _inner(tokens)),
         [outline(0, (0, size - 1), (query, query)), outline(1, (0, size - 1), (key, key))],
-        [title(0, "<b>q</b>: what each token looks for"), title(1, "<b>k</b>: what each token offers")],
+        [heading(0, "<b>q</b>: what each token looks for"), heading(1, "<b>k</b>: what each token offers")],
     )
 
 
 def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> Part:
     """The (T, T) matrix, with q along its rows and k along its columns, as in a product worked by hand."""
     (T, size), limit = s.q.shape, _largest(s.q, s.k)
-    heading = {
+    about = {
         "dot": "<b>q @ kᵀ</b>: how well each query matches each key",
         "scale": f"<b>Divided by √{size}</b>, so that softmax does not pick just one"
         if s.scaled
@@ -111,6 +110,7 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
     queries[0] |= {"xgap": 0, "ygap": 0}
     words = max(map(len, tokens)) > 3  # which stand upright, and have no room under kᵀ
     x, y = text_axis(tokens, side="bottom" if words else "top"), text_axis(tokens, reverse=True)
+    beside: Spec = {"textposition": "middle left", "xanchor": "right", "yanchor": "middle", "padding": 0}
     upright = {"visible": False, "fixedrange": True, "range": [size - 0.5, -0.5]}
     across, up = [0.14 + 0.008 * min(max(map(len, tokens)) - 1 + 3 * (T > 33), 8), 0.57], [0, 0.84 if words else 0.76]
     return (
@@ -125,9 +125,9 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
             outline(2, (key, key), (0, size - 1)),
         ],
         [
-            title(1, f"<b>q</b> ({T}, {size})"),
-            title(2, f"<b>kᵀ</b> ({size}, {T})", x=0, y=0.5, xanchor="right", yanchor="middle", xshift=-8),
-            title(2, heading, 18),
+            heading(1, f"<b>q</b> ({T}, {size})"),
+            heading(2, f"<b>kᵀ</b> ({size}, {T})", **beside) | {"x0": -0.02},
+            heading(2, about, 18),
         ],
     )
 
@@ -172,8 +172,8 @@ def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
         place(3, across, [0.86, 1], x, rows | {"fixedrange": True}) | place(4, across, [0.3, 0.73], x, heights),
         [],
         [
-            title(3, f"One cell: the query of {quote(tokens[query])} and the key of {quote(tokens[key])}", 18),
-            title(4, f"Their {size} products add up to <b>{products.sum():z.2f}</b>"),
+            heading(3, f"One cell: the query of {quote(tokens[query])} and the key of {quote(tokens[key])}", 18),
+            heading(4, f"Their {size} products add up to <b>{products.sum():z.2f}</b>"),
         ],
     )
 
@@ -187,13 +187,14 @@ def _journey(s: Stages, stage: str, query: int, key: int) -> Part:
         "mask": ("mask", score if s.mask[query, key] else "-inf"),
         "softmax": ("softmax", f"{s.wei[query, key]:.4f}"),
     }
-    words = []
+    words, low = [], {"yref": "paper", "y0": 0.005, "y1": 0.165}
+    inside: Spec = {"textposition": "middle center", "yanchor": "middle"}
     for i, (name, (what, number)) in enumerate(stops.items()):
-        box = {"bgcolor": theme.PANEL, "bordercolor": theme.ORANGE if name == stage else theme.PANEL, "borderwidth": 2}
-        spot = {"yref": "paper", "y": 0, "yshift": 29, "xanchor": "center", "yanchor": "middle"}
-        words.append(title(4, f"{what}<br><b>{number}</b>", 17, x=0.1 + i * 0.8 / 3, borderpad=5, **box, **spot))
+        x, edge = 0.1 + i * 0.8 / 3, {"color": theme.ORANGE if name == stage else theme.PANEL, "width": 2}
+        box = {"x0": x - 0.095, "x1": x + 0.095, "line": edge, "fillcolor": theme.PANEL}
+        words.append(heading(4, f"{what}<br><b>{number}</b>", **inside) | box | low)
         if i:
-            words.append(title(4, "→", 18, x=0.1 + (i - 0.5) * 0.8 / 3, **spot))
+            words.append(heading(4, "→", 18, **inside) | {"x0": x - 0.8 / 3, "x1": x} | low)
     return [], {}, [], words
 
 
@@ -218,5 +219,5 @@ def _gathering(s: Stages, tokens: list[str], query: int) -> Part:
         + _channels(s.out, "out", 3, limit, "query"),
         axes,
         [outline(0, (0, T - 1), (query, query)), outline(3, (0, size - 1), (query, query))],
-        [title(panel, text) for panel, text in enumerate(headings)],
+        [heading(panel, text) for panel, text in enumerate(headings)],
     )

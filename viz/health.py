@@ -12,6 +12,7 @@ from charlm.analysis import findings
 from charlm.analysis.findings import Finding
 from charlm.analysis.health import PER_DECADE, Activations, Gradient
 from viz import curves, parts, theme
+from viz.attention import place
 from viz.parts import BARE, Spec
 
 TANH_AXIS = BARE | {"range": [-1.07, 1.07], "tickvals": [-1, 0, 1], "showticklabels": True, "showline": True}
@@ -22,37 +23,35 @@ STATES = [[0, theme.PANEL], [0.5, theme.ORANGE], [1, theme.INK]]  # active, flat
 def activations(layers: Mapping[int, Activations], finding: Finding) -> go.Figure:
     """For each numbered layer: its histogram, and below it which units are flat on which examples."""
     count, traces, titles, captions = len(layers), [], [], []
-    for i, (n, layer) in enumerate(layers.items()):
-        traces.append(histogram(layer, theme.BLUE, theme.ORANGE, name=f"layer {n}") | parts.on_panel(i))
-        picture = {
-            "type": "heatmap",
-            "z": layer.picture,
-            "colorscale": STATES,
-            "zmin": 0,
-            "zmax": 2,
-            "showscale": False,
-        }
-        picture |= {"name": f"layer {n}: 0 active, 1 flat, 2 dead", "hoverinfo": "skip"}
-        traces.append(picture | parts.on_panel(count + i))
-        share = parts.strong(f"{layer.flat:.0%} {FLAT[layer.kind]}", theme.ORANGE)
-        titles.append(f"<b>layer {n}</b>, std {layer.std:#.2g}<br>{share}")
-        captions.append(f"units: <b>{layer.dead:,}</b> of {layer.units:,} dead")
     x: list[Spec] = [
         TANH_AXIS if layer.kind == "tanh" else {"nticks": 3 if count > 4 else 7, "showline": True, "tickangle": 0}
         for layer in layers.values()
     ]
-    x += [BARE | {"title": caption} for caption in captions]
-    upper, lower = BARE | {"domain": [0.57, 1]}, BARE | {"domain": [0, 0.42], "autorange": "reversed"}
-    y = [
-        upper | {"title": "share of values"},
-        *[upper] * (count - 1),
-        lower | {"title": "examples"},
-        *[lower] * (count - 1),
-    ]
-    layout = parts.panels(
-        titles + [""] * count, x, y, columns=count, gap=(0.02, 0), title_size=18 if count <= 6 else 15
-    )
-    return theme.figure(traces, title=headline(finding), margin={"t": 98}, **layout)
+    fixed = BARE | {"automargin": False}
+    y = [fixed | {"domain": [0.57, 1], "title": "share of values", "visible": i == 0} for i in range(count)]
+    layout = parts.panels([""] * count, [axis | {"automargin": False} for axis in x], y, gap=(0.02, 0))
+    spans = [layout[parts.layout_key(parts.on_panel(i)["xaxis"])]["domain"] for i in range(count)]
+    for i, ((n, layer), span) in enumerate(zip(layers.items(), spans, strict=True)):
+        traces.append(histogram(layer, theme.BLUE, theme.ORANGE, name=f"layer {n}") | parts.on_panel(i))
+        traces.append(_states(layer.picture, span, f"layer {n}") | parts.on_panel(count))
+        share = parts.strong(f"{layer.flat:.0%} {FLAT[layer.kind]}", theme.ORANGE)
+        titles.append(parts.heading(i, f"<b>layer {n}</b>, std {layer.std:#.2g}<br>{share}", 18 if count <= 6 else 15))
+        captions.append(f"units: <b>{layer.dead:,}</b> of {layer.units:,} dead")
+    # The lower pictures share one panel, since each axis costs the browser time.
+    under = {"tickvals": np.mean(spans, axis=1), "ticktext": captions, "showticklabels": True, "tickangle": 0}
+    across = fixed | under | {"range": [0, 1], "tickfont": {"size": 16}}
+    layout |= place(count, [0, 1], [0, 0.42], across, fixed | {"range": [1, 0], "title": "examples"})
+    return theme.figure(traces, title=headline(finding), margin={"t": 98, "l": 30, "b": 28}, shapes=titles, **layout)
+
+
+def _states(picture: np.ndarray, span: Sequence[float], name: str) -> Spec:
+    """A layer's examples by its units, over this span of the width."""
+    rows, columns = picture.shape
+    wide = (span[1] - span[0]) / columns
+    edges = {"x0": span[0] + wide / 2, "dx": wide, "y0": 0.5 / rows, "dy": 1 / rows}
+    cells = {"type": "heatmap", "z": picture, "colorscale": STATES, "zmin": 0, "zmax": 2, "showscale": False}
+    places = {"x": np.arange(columns), "y": np.arange(rows)[:, None]}
+    return cells | edges | {"name": f"{name}: 0 active, 1 flat, 2 dead", "hoverinfo": "skip", "csv": places}
 
 
 def histogram(layer: Activations, active: str, saturated: str, **trace: Any) -> Spec:

@@ -145,6 +145,13 @@ def refs(panel: int) -> Spec:
     return {"xref": f"x{_suffix(panel)}", "yref": f"y{_suffix(panel)}"}
 
 
+def heading(panel: int, text: str, size: int = 17, **label: Any) -> Spec:
+    """Words above a panel, as an unseen shape. The browser draws an annotation twice, and measures it each time."""
+    axes, where = on_panel(panel), {"textposition": "top center", "yanchor": "bottom", "padding": 3}
+    box = {"xref": f"{axes['xaxis']} domain", "yref": f"{axes['yaxis']} domain", "x0": 0, "x1": 1, "y0": 0, "y1": 1}
+    return box | {"line": {"width": 0}, "label": {"text": text, "font": {"size": size}} | where | label}
+
+
 def layout_key(axis: str) -> str:
     """The layout's name for the axis of a trace: "xaxis2" for "x2"."""
     return f"{axis[0]}axis{axis[1:]}"

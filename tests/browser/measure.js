@@ -29,7 +29,7 @@
       const edge = plot?.getBoundingClientRect();
       if (edge && Math.max(edge.left - left, right - edge.right, edge.top - top, bottom - edge.bottom) > 1.5)
         faults.push(`"${text}" is cut off`);
-      if (parent.closest('[class$="tick"], .infolayer'))
+      if (parent.closest('[class$="tick"], .infolayer, .shapelayer'))
         for (const picture of plot?.querySelectorAll(".hm image, .bars .point path") ?? [])
           if (shared(box, picture.getBoundingClientRect()) > 1.5) faults.push(`"${text}" is on a picture`);
       words.push({ text, line: parent.closest("text") ?? node, ...box });

@@ -29,7 +29,8 @@ def named(drawn, name):
 
 
 def words(drawn):
-    return " ".join(note["text"] for note in drawn["layout"]["annotations"]).replace("<br>", " ")
+    labels = [shape["label"] for shape in drawn["layout"].get("shapes", []) if "label" in shape]
+    return " ".join(note["text"] for note in drawn["layout"].get("annotations", []) + labels).replace("<br>", " ")
 
 
 def test_the_picture_and_the_text_view_show_the_chosen_head_at_the_chosen_step():

@@ -66,7 +66,8 @@ def test_tokens_stay_text():
     labels = ["<b>", "$x$", "1", "1", " ", "\n", *LABELS[6:]]
     figure = one_head(untrained(6, n_embd=8), labels, query=0, key=1)
     assert [html.unescape(tick) for tick in figure.layout.xaxis.ticktext] == ["<b>", "$x$", "1", "1", "␣", "↵"]
-    assert any("&lt;b&gt;" in note.text and "&#36;x&#36;" in note.text for note in figure.layout.annotations)
+    titles = [shape.label.text or "" for shape in figure.layout.shapes]
+    assert any("&lt;b&gt;" in title and "&#36;x&#36;" in title for title in titles)
 
 
 def test_36_heads_on_256_tokens_make_a_small_figure():
