@@ -44,7 +44,7 @@ def windows(x: np.ndarray, y: np.ndarray, labels: Sequence[str]) -> go.Figure:
     words = [[labels[id] if id >= 0 else "→" for id in row] for row in ids]
     numbers = [[str(id) if id >= 0 else "→" for id in row] for row in ids]
     traces = _grid(fills, words, 0) + _grid(fills, numbers, 1)
-    titles = ["Each window, and the token that follows it", f"As ids: X is ({B}, {T}) and Y is ({B},)"]
+    titles = ["Each window, and the token that follows it", f"The same as numbers: X ({B}, {T}) and Y ({B},)"]
     return theme.figure(traces, [_table("X", x, labels), _table("Y", y, labels)], **_grid_layout(titles, ids.shape))
 
 

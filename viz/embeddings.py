@@ -120,7 +120,7 @@ def token_map(
     cosines: parts.Spec = {
         "range": [-1.5 if similarity.min(initial=0) < 0 else 0, 1.3],  # with room for the figures
         "tickvals": [-1, 0, 1],
-        "title": "cosine similarity",
+        "title": "how alike (cosine)",
     }
     layout = parts.panels(
         [title, f"Nearest to <b>{parts.escape(labels[chosen])}</b>"],

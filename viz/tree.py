@@ -123,7 +123,7 @@ def _next_token(sketch: Sketch, p: np.ndarray, labels: Sequence[str]) -> None:
 def _enlarged(sketch: Sketch, level: Level, node: int, tokens: Sequence[str]) -> None:
     values, covered, width = np.asarray(level.values[node]), level.covers(node), WIDTH - PANEL
     places = f"tokens {covered.start + 1} to {covered.stop}" if level.span > 1 else f"token {covered.stop}"
-    sketch.text(PANEL, 14, f"This node of {level.name} covers {places}", 16, theme.MUTED, "left")
+    sketch.text(PANEL, 14, f"This node covers {places} ({level.name})", 16, theme.MUTED, "left")
     sketch.text(PANEL, 48, f"<b>{quoted(tokens[covered])}</b>", 30, LIT, "left", True, "covered")
     z = _folded(values, max(min(8, len(values)), int(np.sqrt(len(values) / 3))))
     hidden = {"visible": False}

@@ -48,7 +48,7 @@ def word_map(
     ]
     both, margin = np.concatenate([points, shown]), unit * (boxes[:, 0].max() / 2 + 8, SIZE)
     x, y = (BARE | {"range": each} for each in np.array([both.min(0) - margin, both.max(0) + margin]).T.tolist())
-    cosines = {"range": [min(0, float(similarity.min(initial=0))), 1.15], "dtick": 0.5, "title": "cosine similarity"}
+    cosines = {"range": [min(0, float(similarity.min(initial=0))), 1.15], "dtick": 0.5, "title": "how alike (cosine)"}
     layout = parts.panels(
         [title, f"Nearest to {parts.strong(parts.shortened(chosen, 20), theme.ORANGE)}"],
         [x, cosines | {"fixedrange": True}],

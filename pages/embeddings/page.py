@@ -43,7 +43,7 @@ def map_tab() -> None:
 
     def draw(step: int) -> go.Figure:
         frame = frames.get(step) or frames[max(frames)]  # a run that trains may just have gained a snapshot
-        title = f"{width} dimensions, flattened to 2 by PCA, which keeps {frame.share:.0%} of the variance"
+        title = f"Each token's {width} numbers, flattened to 2 (PCA keeps {frame.share:.0%} of their variance)"
         nearest = embeddings.neighbours(table(run, step), chosen, NEIGHBOURS)
         title = title if width > 2 else "The embeddings themselves"
         return figures.token_map(frame.points, ids, labels, run.tokenizer.tokens, chosen, nearest, title)

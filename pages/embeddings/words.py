@@ -30,7 +30,7 @@ def map_view(run: Inspectable, row: DeltaGenerator) -> None:
         chosen = (texts.box([run.tokenizer], words[0], "Neighbours of", "word", width=160).split() or words)[0]
     vectors = _vectors(run, [*words, chosen])[:-1]
     [plane] = embeddings.maps([vectors.astype(float)])
-    title = f"{vectors.shape[1]:,} dimensions, flattened to 2 by PCA, which keeps {plane.share:.0%} of the variance"
+    title = f"Each word's {vectors.shape[1]:,} numbers, flattened to 2 (PCA keeps {plane.share:.0%} of their variance)"
     picture = word_map(plane.points, words, title, chosen, *_nearest(run, chosen))
     chart(picture, "words", on_click=lambda click: url.update(word=click.custom))
     page.explain(ABOUT, embeddings.word_tokens, embeddings.nearest_to)

@@ -23,7 +23,7 @@ RUNS = {
 
 
 def show() -> None:
-    page.hint("Play all four. Their losses are nearly the same, and what they say is not.")
+    page.hint("Play all four: their losses are nearly the same, but they sound very different.")
     examples = [runs.example_run(name) for name in RUNS]
     page.credit(examples[0].data.source)
     with controls.row():

@@ -12,7 +12,7 @@ from viz.ui.chart import Click
 
 
 def show() -> None:
-    page.hint("Click a moment of the sound. At step 0 the model has no idea what comes next.")
+    page.hint("Click a moment of the sound, to see what the model heard and what it expected next.")
     with controls.row():
         run = choice.pick_run()
         labels = choice.pick_word(run.mu_law.words)

@@ -111,7 +111,8 @@ def _relatives(run: Run) -> tuple[list[Trained], Trained | None]:
             ancestors.append(_trained(parent))
             record = parent.record
         for other in () if run.record.parent or run.example else own:
-            if other.record.status == "diverged":
+            rehearsal = url.presenting() and other.settings == run.settings
+            if other.record.status == "diverged" or rehearsal:
                 continue
             alike = (task_of(other), other.data.splits) == (task_of(run), run.data.splits)
             if alike and other.record.created < record.created and other.val_loss is not None and not other.tags:

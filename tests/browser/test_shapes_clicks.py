@@ -18,4 +18,4 @@ def test_a_click_enlarges_a_product_or_a_node(visit):
     settle(page)
     box = page.locator(".chart .textpoint text").get_by_text("s", exact=True).bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] - 20, delay=50)
-    expect(page.locator(".chart")).to_contain_text("This node of embedding covers token 3")
+    expect(page.locator(".chart")).to_contain_text("This node covers token 3 (embedding)")

@@ -46,8 +46,8 @@ def one_moment(
     levels = {"range": [-0.5, count - 0.5], "title": {"text": "level"}, "zeroline": False}
     levels["tickvals"] = sorted({*range(0, count, max(1, count // 4)), count - 1})
     right = sheet.panel((0.63, 1), (0, 0.45), bars, levels, {"range": [0, 1.1 * highest], "nticks": 5})
-    chosen = parts.strong(f"level {level} has {probabilities[level]:.2g}", theme.ORANGE)
-    sheet.title(right, f"{count} probabilities for the next: {chosen}")
+    chosen = parts.strong(f"level {level} had a chance of {probabilities[level]:.2g}", theme.ORANGE)
+    sheet.title(right, f"The next sample: {chosen}")
     return sheet.figure(hovermode="x")
 
 

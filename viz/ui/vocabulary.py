@@ -3,7 +3,7 @@
 from charlm.data.tokenizers import Tokenizer
 from viz.ui import controls
 
-TOKENIZER_NAMES = {"char": "Characters", "bpe": "Learned BPE", "gpt2": "GPT-2"}
+TOKENIZER_NAMES = {"char": "Characters", "bpe": "BPE", "gpt2": "GPT-2"}
 
 
 def pick_tokenizer(default: str = "char") -> str:
