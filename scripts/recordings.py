@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from typing import Any
 
 import charlm
 from charlm import paths
@@ -13,7 +14,7 @@ NAME = "shakespeare-tuned"
 
 def main() -> None:
     [params] = [slide.params for slide in store.read("next-word").slides if slide.id == "fine-tune"]
-    changes = {name: int(params[name]) for name in ("steps", "batch_size")}
+    changes: dict[str, Any] = {name: int(params[name]) for name in ("steps", "batch_size")}
     run = charlm.finetune(params["preset"].removeprefix("run-"), params["data"], name=NAME, device="cpu", **changes)
     target = paths.bundled() / "recordings" / NAME
     target.mkdir(parents=True, exist_ok=True)
