@@ -77,7 +77,7 @@ def trained(
         curve |= {"x": np.asarray(curves[name][0]), "y": np.asarray(curves[name][1])}
         traces.append(curve | {"hovertemplate": f"{name}, step %{{x:,.0f}}: <b>%{{y:.3f}}</b><extra></extra>"})
         top = 1 - row * 0.375
-        text = f"{parts.strong(name, colour)}<br>val loss<br><b>{val_losses[name]:.3f}</b>"
+        text = f"{parts.strong(name, colour)}<br>final val loss<br><b>{val_losses[name]:.3f}</b>"
         notes.append(
             {"text": text, "xref": "paper", "yref": "paper", "x": 0.43, "y": top - 0.125, "font": {"size": 18}}
         )

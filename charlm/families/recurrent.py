@@ -51,7 +51,7 @@ class Recurrent(Family):
     uses = (*NEURAL, "n_hidden", "n_layer")
     replayable = True
     presets = (
-        Recipe("gru", "A recurrent network: it reads token by token, and keeps a memory",
+        Recipe("gru", "A recurrent network, which reads one token at a time",
                {**TUNED, "block_size": 32, "n_hidden": 192, "lr": 0.09, "steps": 450, "batch_size": 32, "precision": "fp32"}),
     )  # fmt: skip
 

@@ -13,7 +13,7 @@ from viz.ui import controls, page, url
 from viz.ui.component import asset
 
 st.html(f"<style>{asset('style.css', beside=__file__)}</style>")
-page.header("Train", "A real model learns to predict what comes next. As it gets better, its loss falls.")
+page.header("Train", "A real model learns to predict what comes next, and its loss falls.")
 trail = url.trail()
 actions = trail.actions
 
