@@ -3,6 +3,7 @@
 In a notebook: `one_head(run.trace("emma"), run.tokenizer.labels, layer=0, head=1, stage="scale")`.
 """
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +19,7 @@ from viz.attention import outline, place, quote, text_axis, tokens_of, wei_cells
 from viz.parts import Spec, heading
 
 STAGES = {"qk": "q, k", "dot": "q @ kᵀ", "scale": "scale", "mask": "mask", "softmax": "softmax", "out": "@ v"}
+MOST_LETTERS = 12  # of a token, for which the margins are reckoned
 Part = tuple[list[Spec], Spec, list[Spec], list[Spec]]  # traces, axes, frames and titles
 
 
@@ -41,12 +43,23 @@ def one_head(
     else:
         main = _vectors(s, tokens, query, key) if stage == "qk" else _matrix(s, tokens, stage, query, key)
         pieces = [main, _products(s, tokens, query, key), _journey(s, stage, query, key)]
+    wide = any(unicodedata.east_asian_width(letter) in "WF" for letter in "".join(tokens))
+    measured = {"automargin": wide or len(tokens) > 33 or max(map(len, tokens)) > MOST_LETTERS}
     return theme.figure(
         [each for traces, *_ in pieces for each in traces],
-        **{name: axis for _, axes, *_ in pieces for name, axis in axes.items()},
+        **{name: axis | measured for _, axes, *_ in pieces for name, axis in axes.items()},
         shapes=[shape for *_, frames, titles in pieces for shape in frames + titles],
-        margin={"t": 52 if stage == "out" else 32, "b": 4, "l": 30 if stage in ("qk", "out") else 8},
+        margin=_margin(tokens, stage),
     )
+
+
+def _margin(tokens: list[str], stage: str) -> Spec:
+    """Room for the tokens' labels. Where the browser has to find it, it draws the picture twice."""
+    letters = min(max(map(len, tokens)), MOST_LETTERS)
+    beside, under = (16 + 0.6 * letters * text_axis(tokens, reverse)["tickfont"]["size"] for reverse in (True, False))
+    if stage in ("qk", "out"):
+        return {"t": 52 if stage == "out" else 32, "l": max(30, beside), "b": max(30, under * (stage == "out"))}
+    return {"t": 32, "l": 8, "b": under if letters > 3 else 4}
 
 
 def _channels(values: Tensor, name: str, panel: int, limit: float | None = None, meta: str = "") -> list[Spec]:

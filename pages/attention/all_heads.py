@@ -1,6 +1,6 @@
 """All heads: arcs over the sentence, the grid of a small model's heads, and the overview of any number."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import plotly.graph_objects as go
 from streamlit.delta_generator import DeltaGenerator
@@ -16,7 +16,7 @@ from viz.arcs import arcs
 from viz.attention import all_heads, heads_shown
 from viz.heads import overview
 from viz.ui import controls, page, runs, url
-from viz.ui.chart import Click
+from viz.ui.chart import Click, foresee
 
 VIEWS = {"arcs": "Arcs", "grid": "Grid", "overview": "Overview"}
 ORDERS = {"layer": "layer", "previous": "previous token", "induction": "induction", "first": "first token"}
@@ -38,9 +38,10 @@ def _arcs(reading: Reading, row: DeltaGenerator) -> None:
         hidden = _pick_sink()
     query, _ = controls.choice("query", range(len(reading.tokens)), len(reading.tokens) - 1)
 
-    def draw(step: int) -> go.Figure:
+    def draw(step: int, layer: int = layer, head: int = head) -> go.Figure:
         return arcs(_trace(reading, step, hidden), reading.labels, layer, head, query)
 
+    foresee("arcs", partial(draw, runs.current_step(reading.run)), **picking.head_choices(reading, layer, head))
     runs.step_chart(reading.run, draw, "arcs", on_click=lambda click: url.update(query=click.custom, key=None))
     page.explain(FORMULA + "The arcs are one row of `wei`.", heads.without_sink, model=reading.run.settings)
 

@@ -1,5 +1,7 @@
 """One head: from q and k to `wei @ v`, stage by stage."""
 
+from functools import partial
+
 import plotly.graph_objects as go
 
 from charlm.analysis import attention, averaging
@@ -8,7 +10,7 @@ from pages.attention import picking
 from pages.attention.reading import FORMULA
 from viz.attention_stages import STAGES, one_head
 from viz.ui import controls, page, runs, url
-from viz.ui.chart import chart
+from viz.ui.chart import chart, foresee
 
 
 def show() -> None:
@@ -25,13 +27,15 @@ def show() -> None:
         stage = controls.segmented("Stage", "stage", STAGES, "dot")
         with controls.more():
             query = picking.pick_token("Query: the cell's row", "query", pieces, len(pieces) - 1)
-            heaviest = int(attention.stages(final, layer, head).wei[query].argmax())
-            key = picking.pick_token("Key: the cell's column", "key", pieces, heaviest)
+            key = picking.pick_token("Key: the cell's column", "key", pieces, _heaviest(final, layer, head, query))
             if not lecture:
                 picking.pick_lecture()
 
-    def draw(step: int) -> go.Figure:
-        return one_head(reading.trace(step), reading.labels, layer, head, stage, query, key)
+    chosen = "key" in url.view().params
+
+    def draw(step: int, layer: int = layer, head: int = head, stage: str = stage) -> go.Figure:
+        column = key if chosen else _heaviest(final, layer, head, query)
+        return one_head(reading.trace(step), reading.labels, layer, head, stage, query, column)
 
     if lecture:
         page.hint("Switch the mask off: every token now sees the whole text, as in an encoder.", mask=False)
@@ -40,9 +44,15 @@ def show() -> None:
     else:
         example = {"lecture": True, "stage": "softmax", "query": None, "key": None, "mask": None}
         page.hint("Click a cell, and follow it from stage to stage. Or see the lecture's own head.", **example)
+        choices = picking.head_choices(reading, layer, head)
+        foresee("stages", partial(draw, runs.current_step(reading.run)), stage=(STAGES, stage), **choices)
         runs.step_chart(reading.run, draw, "stages", on_click=picking.choose_cell)
     words = FORMULA + "Blue is positive and orange is negative."
     if lecture:
         page.explain(words, SelfAttention)
     else:
         page.explain(words, model=reading.run.settings)
+
+
+def _heaviest(trace: attention.Trace, layer: int, head: int, query: int) -> int:
+    return int(attention.stages(trace, layer, head).wei[query].argmax())

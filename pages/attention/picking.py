@@ -1,5 +1,7 @@
 """The controls that the Attention page's tabs share, and what a click in their pictures chooses."""
 
+from collections.abc import Iterable
+
 from charlm.analysis.what_if import Changes
 from charlm.errors import CharlmError
 from charlm.runs.inspectable import Inspectable
@@ -49,6 +51,15 @@ def pick_head(reading: Reading) -> tuple[int, int]:
     counts, (layer, head) = reading.run.roles.heads, chosen_head(reading)
     controls.select("Layer", "layer", range(len(counts)), layer, width=76)
     return layer, controls.select("Head", "head", range(counts[layer]), head, width=76)
+
+
+def head_choices(reading: Reading, layer: int, head: int) -> dict[str, tuple[Iterable[int], int]]:
+    """Those two controls, for `foresee`: the layers that have this head, and this layer's heads."""
+    counts = reading.run.roles.heads
+    return {
+        "layer": ([i for i, count in enumerate(counts) if head < count], layer),
+        "head": (range(counts[layer]), head),
+    }
 
 
 def chosen_head(reading: Reading, default: tuple[int, int] | None = None) -> tuple[int, int]:

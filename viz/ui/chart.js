@@ -4,6 +4,7 @@ const LOWEST = 260; // pixels; a chart that fills the window never gets lower
 const FILM_SECONDS = 6;
 const FEED_MS = 232;
 const FIRST_FEEDS_MS = [60, 60, 60, 100]; // a run that has just been started has its first point about now
+const RUNNING = '.stApp[data-test-script-state="running"]';
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
 const AT_ONCE = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
@@ -67,6 +68,7 @@ class Chart {
     this.halt = () => this.playing && Object.assign(this, { playing: false, halted: true });
     window.addEventListener("charlm-turn", this.halt);
 
+    this.stopForeseeing = foresee(this);
     this.refit = () => this.fit() && this.paint();
     this.observer = new ResizeObserver(() => requestAnimationFrame(this.refit));
     for (const box of [this.root, this.root.closest(".stMainBlockContainer")]) if (box) this.observer.observe(box);
@@ -172,6 +174,7 @@ class Chart {
     const before = this.drawn;
     this.drawn = Object.fromEntries(Object.entries(parts).map(([name, part]) => [name, JSON.stringify(part)]));
     const same = (...names) => names.every(name => this.drawn[name] === before?.[name]);
+    if (same("rest", "points", "marks")) return;
     const fixed = Object.keys(frame).every(key => !/^[xy]axis/.test(key) || (frame[key].range && frame[key].fixedrange));
     if (same("rest", "points") && frame.xaxis && frame.yaxis && fixed) await Plotly.relayout(this.plot, { shapes });
     else if (same("rest", "marks") && this.options.feed) await Plotly.animate(this.plot, { data: points }, AT_ONCE);
@@ -219,7 +222,7 @@ class Chart {
     await sleep(350);
     await loadPlotly(this.options.plotly);
     for (const i of [...labels.keys()].sort((a, b) => Math.abs(a - index) - Math.abs(b - index)).slice(0, ahead)) {
-      while (document.querySelector('.stApp[data-test-script-state="running"]')) await sleep(30);
+      while (document.querySelector(RUNNING)) await sleep(30);
       if (token !== this.options.slider?.token || index !== this.options.slider.index || !this.root.isConnected) return;
       await this.frame(i);
     }
@@ -277,6 +280,7 @@ class Chart {
 
   close() {
     this.observer.disconnect();
+    this.stopForeseeing();
     window.removeEventListener("resize", this.refit);
     window.removeEventListener("keydown", this.onKey);
     window.removeEventListener("charlm-turn", this.halt);

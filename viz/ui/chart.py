@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import plotly
@@ -103,6 +104,24 @@ def scrub(
     return value
 
 
+def foresee(key: str, draw: Callable[..., go.Figure], **choices: tuple[controls.Options[Any], Any]) -> None:
+    """Have the chart `key`, which comes next, follow a click on a list or on buttons without waiting for the rerun.
+
+    Each keyword is a control's key, with its options and its value. `draw(KEY=option)` must give just what the rerun
+    will, under the rules of `scrub`.
+    """
+    films = {}
+    for name, (options, value) in choices.items():
+        labels = controls.choice(name, options, value)[1]
+        film = Film(partial(_draw_with, draw, name), list(labels), list(labels.values()), name, {})
+        films[name] = film, film.values.index(value)
+    url.view().passing[f"foreseen-{key}"] = films
+
+
+def _draw_with(draw: Callable[..., go.Figure], name: str, option: object) -> go.Figure:
+    return draw(**{name: option})
+
+
 def _show(
     picture: str,
     key: str,
@@ -114,6 +133,7 @@ def _show(
     moved: Callable[[str], None] | None = None,
     feed: str | None = None,
 ) -> None:
+    foreseen = st.session_state[f"foreseen-{key}"] = url.view().passing.pop(f"foreseen-{key}", {})  # keeps them alive
     options = {
         "name": f"{url.view().page}-{key}",
         "height": height,
@@ -121,6 +141,7 @@ def _show(
         "clickable": on_click is not None,
         "slider": slider,
         "feed": feed,
+        "foreseen": {name: {"token": f.token, "labels": f.labels, "index": i} for name, (f, i) in foreseen.items()},
         "subject": _subject(picture, key),
         "dark": theme.DARK,
         "plotly": plotly.__version__,

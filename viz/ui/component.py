@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 # Files of functions that a component calls.
-HELPERS = {"chart": ("../legible.js", "save.js", "player.js"), "navigation": ("input.js",)}
+HELPERS = {"chart": ("../legible.js", "save.js", "player.js", "foresee.js"), "navigation": ("input.js",)}
 
 
 @functools.cache

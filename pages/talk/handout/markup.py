@@ -93,7 +93,7 @@ class Scene:
         if name == "chart":  # these differ from run to run, and the viewer sets them
             if slider := data["options"]["slider"]:
                 self.sliders[key] = slider
-            data["options"] |= {"slider": None, "feed": None, "subject": None, "clickable": False}
+            data["options"] |= {"slider": None, "feed": None, "foreseen": None, "subject": None, "clickable": False}
         elif "clickable" in data:
             data["clickable"] = False
         text = self._without_files(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
