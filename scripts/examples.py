@@ -62,7 +62,14 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
 }  # fmt: skip
 # With some seeds two heads learn to mirror, and then silencing one of them shows nothing; or the vowels start close.
 SEEDS = {"reverse-transformer": 2, "names-vowels": 1, "names-2d": 1}
-FEWER_SNAPSHOTS = {"digits": 7, "notes": 4} | {name: 1 for name in EXAMPLES if name.startswith("digits-")}
+FEWER_SNAPSHOTS = {
+    "digits": 7,
+    "notes": 4,
+    "digits-local": 3,
+    "digits-none": 1,
+    "digits-global": 1,
+    "digits-context": 1,
+}
 
 
 def recognised(run: Run) -> dict[str, str]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from charlm.fast.decoding import Decoder
 
 RECENT = 16  # samples that the first layer reads
-POINTS = 13  # through a word, for local conditioning
+POINTS = 20  # through a word, for local conditioning
 CONTEXT_LAYERS = 5
 CONDITION = 16  # numbers in the vector that conditions every layer
 FRAMES = 2**CONTEXT_LAYERS  # that the context stack reads

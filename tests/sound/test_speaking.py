@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import charlm
+from charlm.data.audio import alignment
 from charlm.data.audio.corpus import Clip, Sounds
 from charlm.data.audio.dataset import prepare_sound
 from charlm.runs.foreground import resume
@@ -95,6 +96,15 @@ def test_copies_of_a_take_stay_on_one_side():
     corpus = Sounds.of("twice", tones().clips * 2)
     train, val = ({clip.pcm.tobytes() for clip in prepare_sound(corpus).splits[s].clips} for s in ("train", "val"))
     assert (len(train), len(val), train & val) == (18, 2, set())
+
+
+def test_takes_are_aligned_by_what_is_said_and_not_by_the_clock():
+    changes = (1400, 2300, 3300)
+    takes = [Clip(np.r_[tone(400, 0, at), tone(1600, 0, 4700 - at)]) for at in changes]
+    found = alignment.progress(takes[:2], takes[2:])
+    assert np.ptp([each[at // 100] for at, each in zip(changes, found, strict=True)]) < 0.1  # by the clock, 0.4
+    assert all(each[0] == 0 and each[-1] == 1 and (np.diff(each) >= 0).all() for each in found)
+    assert np.array_equal(alignment.progress(takes[:2]), found[:2])
 
 
 def test_the_command_writes_wav_files_and_replaces_none(cli, tmp_path):

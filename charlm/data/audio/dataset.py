@@ -1,11 +1,13 @@
 """Sound made ready for training. A split is its clips, one after another, and trains as running text does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
+from itertools import chain
 
 import numpy as np
 
+from charlm.data.audio import alignment
 from charlm.data.audio.corpus import Clip, Sounds
 from charlm.data.audio.mu_law import Labels, MuLaw
 from charlm.data.dataset import Dataset, Split
@@ -21,6 +23,7 @@ HELD_OUT = 0.1
 class SoundSplit(Split):
     clips: Sequence[Clip] = field(repr=False)
     codec: MuLaw = field(repr=False)
+    progress: Callable[[], dict[Clip, np.ndarray]] = field(repr=False)  # through its word; found when first needed
 
     @property
     def characters(self) -> int:
@@ -29,7 +32,8 @@ class SoundSplit(Split):
     @property
     def inputs(self) -> np.ndarray:
         """Each level with the condition of the sample after it, which is the one to predict."""
-        each = [self.codec.conditions(clip.labels, len(clip.samples)) for clip in self.clips]
+        found = self.progress()
+        each = [self.codec.conditions(clip.labels, len(clip.samples), found.get(clip, ())) for clip in self.clips]
         return self.ids + np.concatenate([*each, [0]])
 
 
@@ -46,7 +50,17 @@ def prepare_sound(corpus: Sounds, levels: int = 256) -> Dataset:
     if (count := sum(map(len, codec.names))) > MOST_LABELS:
         raise CharlmError(f"{corpus.name} has {count:,} labels, and the limit is {MOST_LABELS:,}.")
     no_text = Part("", fingerprints(b""))
-    return Dataset(corpus, codec, {name: SoundSplit(ids[name], no_text, clips[name], codec) for name in clips})
+    aligned = cache(partial(_aligned, clips["train"], clips["val"]))
+    return Dataset(corpus, codec, {name: SoundSplit(ids[name], no_text, clips[name], codec, aligned) for name in clips})
+
+
+def _aligned(train: Sequence[Clip], val: Sequence[Clip]) -> dict[Clip, np.ndarray]:
+    found: dict[Clip, np.ndarray] = {}
+    known, held = _by_labels(train), _by_labels(val)
+    for labels in filter(None, known | held):
+        takes = known.get(labels, []), held.get(labels, [])
+        found.update(zip(chain(*takes), alignment.progress(*takes), strict=True))
+    return found
 
 
 def _by_labels(clips: Sequence[Clip]) -> dict[Labels, list[Clip]]:

@@ -60,14 +60,15 @@ class MuLaw(Tokenizer):
         alike = [length for word, length in self.words.items() if word[-1] == labels[-1]]
         return self.words.get(labels) or int(np.median(alike or [self.sample_length]))
 
-    def conditions(self, labels: Labels, length: int) -> np.ndarray:
-        """What is added to the token before each sample of a clip."""
+    def conditions(self, labels: Labels, length: int, progress: Sequence[float] | np.ndarray = (0, 1)) -> np.ndarray:
+        """What is added to the token before each sample of a clip, whose `progress` is given at even steps."""
         if not labels:
             return np.zeros(length, np.int64)
         if len(labels) != len(self.names) or not set(enumerate(labels)) <= self._numbers.keys():
             raise CharlmError(f"This run has no clip labelled {quoted(labels)}.")
         first, second, *_ = (*(self._numbers[each] for each in enumerate(labels)), 0)
-        return conditions.condition(first, second, np.arange(length) * conditions.END // max(length - 1, 1))
+        done = np.interp(np.linspace(0, 1, length), np.linspace(0, 1, len(progress)), progress)
+        return conditions.condition(first, second, (done * conditions.END).astype(np.int64))
 
     @cached_property
     def _numbers(self) -> dict[tuple[int, str], int]:
