@@ -102,7 +102,8 @@ def test_takes_are_aligned_by_what_is_said_and_not_by_the_clock():
     changes = (1400, 2300, 3300)
     takes = [Clip(np.r_[tone(400, 0, at), tone(1600, 0, 4700 - at)]) for at in changes]
     found = alignment.progress(takes[:2], takes[2:])
-    assert np.ptp([each[at // 100] for at, each in zip(changes, found, strict=True)]) < 0.1  # by the clock, 0.4
+    before, after = ([each[at // 100 + side] for at, each in zip(changes, found, strict=True)] for side in (-3, 3))
+    assert max(before) < min(after)
     assert all(each[0] == 0 and each[-1] == 1 and (np.diff(each) >= 0).all() for each in found)
     assert np.array_equal(alignment.progress(takes[:2]), found[:2])
 
