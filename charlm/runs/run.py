@@ -1,7 +1,6 @@
 """A stored run, as the Python API and the pages see it. Each method imports only what it needs."""
 
 import math
-import secrets
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,24 +10,22 @@ from charlm import paths
 from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.own import trust
-from charlm.runs.inspectable import Inspectable
 from charlm.runs.locks import Busy, alive, probing
 from charlm.runs.record import Data, Outputs, Record, Status, read_record
 from charlm.runs.snapshots import load_tensors, snapshot_file, stored_steps
+from charlm.runs.speaking import Speaking
 
 if TYPE_CHECKING:
     import pandas as pd
-    from torch import Tensor, nn
+    from torch import nn
 
-    from charlm.data.audio.mu_law import MuLaw
     from charlm.data.corpus import Corpus
     from charlm.data.dataset import Dataset
     from charlm.data.tokenizers import Tokenizer
     from charlm.runs.metrics import History
-    from charlm.speech import Speech
 
 
-class Run(Inspectable):
+class Run(Speaking):
     """A handle on a run's folder. It follows a run that is still training. `step=None` always means the result step."""
 
     data: Data
@@ -196,46 +193,6 @@ class Run(Inspectable):
             raise CharlmError(f"{self.data.name} has no split {split!r}, only {there}.")
         model = self.settings.family.faster(self.shared_model(step))
         return evaluate(model, Rows(self.dataset(), split, self.settings), targets)
-
-    def speak(
-        self,
-        labels: "str | int | Iterable[str | int | tuple[str, ...]]" = (),
-        seconds: float | None = None,
-        temperature: float | None = None,
-        seed: int | None = None,
-        step: int | None = None,
-        n: int = 1,
-        top_k: int | None = None,
-        top_p: float | None = None,
-    ) -> list["Speech"]:
-        """`n` clips of each word that is named, in each voice that is named. A tuple names exactly one clip."""
-        from charlm import speech
-        from charlm.sampling import Sampling
-
-        codec, given = self.mu_law, [labels] if isinstance(labels, str | int) else list(labels)
-        words = [each for each in given if isinstance(each, tuple)]
-        if len(words) < len(given) or not given:
-            words += codec.choose([str(each) for each in given if not isinstance(each, tuple)])
-        if not 1 <= n <= speech.MOST_CLIPS:
-            raise CharlmError(f"n must be from 1 to {speech.MOST_CLIPS:,}, not {n:,}.")
-        temperature = speech.TEMPERATURE if temperature is None else temperature
-        how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
-        return speech.speak(self.shared_model(step), codec, [w for w in words for _ in range(n)], seconds, how)
-
-    def heard(self, speech: "Speech", at: int, step: int | None = None) -> "Tensor":
-        """The probability of each level at sample `at` of a clip, before any temperature."""
-        from charlm.speech import logits_at
-
-        return logits_at(self.shared_model(step), self.settings.family, speech, at).softmax(-1)
-
-    @property
-    def mu_law(self) -> "MuLaw":
-        """Its codec, if it is a model of sound."""
-        from charlm.data.audio.mu_law import MuLaw
-
-        if not isinstance(self.tokenizer, MuLaw):
-            raise CharlmError(f"The run {self.name!r} writes text, and makes no sound.")
-        return self.tokenizer
 
     def bits_per_character(self, loss: float, split: str = "val") -> float:
         """A loss per token in the unit that compares across tokenizers."""

@@ -75,7 +75,7 @@ def test_stored_runs_of_every_format_open_whole(workspace, version):
     for name, then in expected.items():
         run = charlm.open_run(name)
         assert run.evaluate()[0] == pytest.approx(then["val_loss"], abs=1e-4)
-        assert run.trace("an")["logits"][0, -1].tolist() == pytest.approx(then["logits"], abs=1e-4)
+        assert run.trace(then.get("text", "an"))["logits"][0, -1].tolist() == pytest.approx(then["logits"], abs=1e-4)
         assert len(run.metrics()) == run.record.step + 1 and all(run.model(step) for step in run.snapshots)
         if run.status == "paused":
             assert charlm.resume(run).val_loss == pytest.approx(then["resumed_val_loss"], abs=0.01)
