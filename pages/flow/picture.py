@@ -1,5 +1,7 @@
 """The Forward and Backward tabs: one picture, the walk through it, and what a click in it does."""
 
+from functools import partial
+
 import plotly.graph_objects as go
 import streamlit as st
 
@@ -8,7 +10,7 @@ from pages.flow.reading import Reading, diagram_of, pick_reading
 from viz.flow import band, closeup, stream, unrolled
 from viz.flow.scene import Scene
 from viz.ui import controls, runs, url
-from viz.ui.chart import Click
+from viz.ui.chart import Click, foresee
 
 CLOSED = {"numbers": None, "channel": None}
 
@@ -37,21 +39,23 @@ def show(backward: bool) -> Reading:
     lanes = 1 if backward else min(predicted, unrolled.MOST_TOKENS if diagram.unrolled else band.LANES)
     position = controls.choice("token", range(count)[-lanes:], count - 1)[0]
 
-    def scene(step: int) -> Scene:
+    def scene(step: int, block: int = opened) -> Scene:
         guesses = [] if close else reading.guesses(step, position)
         labels, between = run.tokenizer.labels, " " * runs.hears(run)
-        return Scene(diagram, reading.seen(step), labels, opened, position, part, guesses, details, between)
+        return Scene(diagram, reading.seen(step), labels, block, position, part, guesses, details, between)
 
     channel = 0
     if part and close:
         channels = range(scene(now).rows(part.key).shape[1])
         channel = url.get("channel", closeup.liveliest(scene(run.result_step), part), lambda n: channels.index(int(n)))
 
-    def draw(step: int) -> go.Figure:
+    def draw(step: int, block: int = opened) -> go.Figure:
         if part and close:
             return closeup.close_up(scene(step), part, channel)
-        return (unrolled.unrolled if diagram.unrolled else stream.whole_model)(scene(step))
+        return (unrolled.unrolled if diagram.unrolled else stream.whole_model)(scene(step, block))
 
+    if part is None:  # else another block may end the walk
+        foresee("flow", partial(draw, now), block=(numbers, opened))
     runs.step_chart(run, draw, "flow", on_click=lambda click: _clicked(click, reading))
     return reading
 
