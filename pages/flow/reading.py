@@ -67,12 +67,17 @@ def pick_reading(backward: bool) -> Reading:
         raise CharlmError("Type a text: its last token is the target, which the model has to predict.")
     target = tokens.pop() if last else run.tokenizer.stops[0] if ends else None
     ids = run.settings.family.window(run.tokenizer.context(tokens), run.tokenizer.pad)
-    most = MOST_WHEN_LARGE if count_parameters(run.shared_model()) > descent.LARGE else MOST_TOKENS
+    most = _most_tokens(run)
     if (count := min(len(ids), len(tokens))) > most:
         raise CharlmError(f"This page follows at most {most} tokens through this model, and the text has {count:,}.")
     if len(tokens) > len(ids):
         page.note(f"The model sees only the last {len(ids)} of these {len(tokens):,} tokens.")
     return Reading(run, text, tuple(ids), target, ends)
+
+
+@lru_cache(maxsize=16)
+def _most_tokens(run: Inspectable) -> int:
+    return MOST_WHEN_LARGE if count_parameters(run.shared_model()) > descent.LARGE else MOST_TOKENS
 
 
 @lru_cache(maxsize=16)

@@ -19,8 +19,8 @@ class Band:
         """All its gradients share one scale of breadth, and those at `keys` also one of colour."""
         self.canvas, self.scene = canvas, canvas.scene
         self.keys, self.tokens = keys, range(len(self.scene.tokens))[-LANES:]
-        self.longest = max(map(self.scene.length, keys + head)) or 1
-        limits = [colour_limit(self.scene.rows(key)[-LANES:]) for key in keys if self.scene.length(key)]
+        self.longest = (self.scene.backward and max(map(self.scene.length, keys + head))) or 1
+        limits = (colour_limit(self.scene.rows(key)[-LANES:]) for key in keys if self.scene.length(key))
         self.limit = max(limits, default=None) if self.scene.backward else None
         self.at: tuple[float, float] | None = None  # where it has got to, and how broad it is there
 

@@ -135,8 +135,9 @@ class Canvas(Sketch):
 
 
 def colour_limit(z: np.ndarray) -> float:
-    sizes = np.abs(z[np.isfinite(z) & (z != 0)])
-    return float(np.quantile(sizes, 0.97)) if sizes.size else 1.0
+    """The 97% quantile of the sizes that are not 0. `np.quantile` is far slower on so few."""
+    sizes = np.sort(np.abs(z[np.isfinite(z) & (z != 0)]))
+    return float(np.interp(0.97 * (sizes.size - 1), np.arange(sizes.size), sizes)) if sizes.size else 1.0
 
 
 def outline(box: Box, radius: float = 0) -> np.ndarray:
