@@ -5,6 +5,7 @@ import sys
 from functools import partial
 
 from benchmarks.report import row, seconds, table
+from charlm import paths
 
 LINES = (
     "--help",
@@ -14,7 +15,11 @@ LINES = (
     "runs",
     "eval latest",
     "sample latest -n 1000",
+    "score latest isabella",
+    "finetune latest --data reverse",
     "shapes gpt",
+    "data digits-all",
+    "sample digits --label 7 --wav {folder}",
 )
 
 
@@ -25,4 +30,5 @@ def charlm(*words: str) -> bytes:
 def main() -> None:
     table("Command", "Seconds")
     for line in LINES:
-        row(f"`charlm {line}`", f"{seconds(partial(charlm, *line.split())):.2f}")
+        words = [word.format(folder=paths.home()) for word in line.split()]
+        row(f"`charlm {line.format(folder='out')}`", f"{seconds(partial(charlm, *words)):.2f}")

@@ -46,7 +46,7 @@ def probabilities(logits: Tensor, how: Sampling) -> Tensor:
     logits = logits.double()
     top_k = 1 if how.temperature == 0 else how.top_k
     if how.temperature not in (0, 1):
-        logits = (logits - logits.amax(-1, keepdim=True)) / how.temperature
+        logits = logits / max(how.temperature, 1e-100)  # any less could overflow, and is as greedy
     if (top_k is None or top_k >= logits.shape[-1]) and how.top_p is None:
         return logits.softmax(-1)
     ranked = torch.from_numpy(np.sort(logits.detach().numpy())).flip(-1)[..., :top_k]  # ten times as fast as torch's

@@ -1,4 +1,4 @@
-"""Make the README's pictures in docs/images, from the real app on an empty workspace: `make screenshots`."""
+"""Make the README's pictures in docs/images, from the real app on a new workspace: `make screenshots`."""
 
 import io
 import itertools
@@ -10,15 +10,15 @@ from PIL import Image
 from playwright.sync_api import Page
 
 from benchmarks.browser import running_app, visit
+from benchmarks.commands import charlm
 from charlm import paths
 
 FOLDER = paths.app_root() / "docs" / "images"
 VIEWS = {
     "flow": "/flow?run=names-transformer",
-    "attention": "/attention?run=reverse-transformer",
-    "shapes": "/shapes?tab=tree&run=names-wavenet",
-    "normalization": "/normalization",
-    "sample": "/sample?tab=score&run=names-wavenet",
+    "attention": "/attention?run=gpt2",
+    "sound": "/sound",
+    "own": "/flow?run=my-model",
 }
 FRAME_SECONDS = 0.15
 MOST_FRAMES = 25  # each takes about 50 kB
@@ -52,6 +52,9 @@ def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(CHARLM_HOME=home, OMP_NUM_THREADS="1")  # filming needs a core of its own
+        charlm("pull", "openai-community/gpt2")
+        charlm("new", f"{home}/my_model.py")
+        charlm("train", f"{home}/my_model.py", "--name", "my-model")
         with running_app() as (page, _, _):
             for name, view in VIEWS.items():
                 visit(page, view)

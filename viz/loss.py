@@ -139,7 +139,7 @@ def _bits(yaxis: parts.Spec) -> tuple[list[parts.Spec], parts.Spec]:
     bits = np.arange(0, high, 0.5 if high - low < 4 else 1 + (high - low) // 8)
     axis = {"overlaying": "y", "matches": "y", "side": "right", "showgrid": False, "zeroline": False}
     axis |= {"title": {"text": "bits per sample"}, "tickvals": bits * math.log(2), "ticktext": [f"{b:g}" for b in bits]}
-    empty = [parts.QUIET | {"x": [], "y": [], "yaxis": name} for name in ("y", "y2")]
+    empty: list[parts.Spec] = [parts.QUIET | {"x": [], "y": [], "yaxis": name} for name in ("y", "y2")]
     return empty, {"yaxis2": axis | {"range": yaxis["range"]}}
 
 
