@@ -5,6 +5,7 @@ const SMALLEST_TYPE = 14; // pixels
 function keepLegible(plot) {
   if (!plot.legible) plot.on("plotly_relayout", () => keepLegible(plot));
   plot.legible = true;
+  for (const spent of plot.querySelectorAll(".textpoint:empty")) spent.remove(); // or plotly skips its next label
   for (const heatmap of plot.querySelectorAll("g.hm")) fitToCells(plot, heatmap);
   keepApart([...plot.querySelectorAll('[class$="tick"] > text, .bartext, .textpoint > text')]);
 }

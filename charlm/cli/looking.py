@@ -54,6 +54,8 @@ def score(run: RunName, text: Annotated[str, Argument(metavar="TEXT")], step: St
     from charlm.runs.pulled import open_model
 
     opened = open_model(run)
+    if opened.settings.family.hears:
+        raise CharlmError(f"{opened.name!r} makes sound, and cannot score a text. `charlm eval` gives its loss.")
     lines = [text] if opened.tokenizer.boundary is None else text.splitlines()  # each is an item
     fitted = [fit_whole(opened.tokenizer, line) for line in lines]
     tell(*dict.fromkeys(each.note for each in fitted if each.note))

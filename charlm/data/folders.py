@@ -65,7 +65,7 @@ def _read_sound(found: Sequence[tuple[Path, Path]], name: str, several: bool) ->
 
     def folders(path: Path, file: Path) -> tuple[str, ...]:
         own = [path.resolve().name] if several and path != file else []
-        return tuple(map(base_name, (*own, *file.relative_to(path).parts[:-1])))
+        return tuple(part.encode(errors="replace").decode() for part in (*own, *file.relative_to(path).parts[:-1]))
 
     sounds = read_sounds([SoundFile(folders(path, file), base_name(file.name), file) for path, file in found], name)
     return replace(sounds, files=tuple(base_name(path.name) for path in dict(found))) if several else sounds

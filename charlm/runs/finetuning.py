@@ -49,8 +49,9 @@ def plan_finetune(
 def _sound(parent: Run, corpus: Corpus) -> Dataset:
     dataset = prepare_for(corpus, parent.settings)
     if isinstance(dataset.tokenizer, MuLaw) and dataset.tokenizer.names != parent.mu_law.names:
-        known = quoted([name for names in parent.mu_law.names for name in names], 20) or "none"
-        raise CharlmError(f"To fine-tune {parent.name!r}, {corpus.name} must have the labels that it knows: {known}.")
+        known = quoted([name for names in parent.mu_law.names for name in names], 20)
+        needed = f"the labels that it knows: {known}" if known else "no labels, as its own sound had none"
+        raise CharlmError(f"To fine-tune {parent.name!r}, {corpus.name} must have {needed}.")
     return dataset
 
 

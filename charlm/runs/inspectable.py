@@ -108,6 +108,8 @@ class Inspectable(ABC):
         """How surprised the model is by a text: its `loss`, and its `tokens` with their probabilities."""
         from charlm.analysis.scoring import score
 
+        if self.settings.family.hears:
+            raise CharlmError(f"{self.name!r} makes sound, and cannot score a text.")
         return score(self.shared_model(step), self.settings, self.tokenizer, text)
 
     def stream(

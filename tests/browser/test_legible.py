@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from playwright.sync_api import expect
+
 from tests.browser.driving import plotted, settle
 from tests.views import CHARTS
 
@@ -31,3 +33,10 @@ def test_labels_that_have_no_room_come_back_on_a_zoom(visit):
     assert not page.evaluate(FAULTS)
     plotted(page, "similarity", "Plotly.relayout(plot, {'yaxis.range': [9.5, -0.5]}).then(() => null)")
     assert page.locator(LEFT_OUT).count() == 0
+
+
+def test_a_label_appears_where_the_picture_before_had_none(visit):
+    page = visit("/attention?view=arcs&run=reverse-transformer&text=abcde>edcb&query=6")
+    page.evaluate("charlmNavigation.go(location.href.replace('query=6', 'query=7'), false)")
+    expect(page.locator(".gtitle")).to_contain_text("attention to d")
+    expect(page.locator(".textpoint", has_text="%")).to_have_count(1)

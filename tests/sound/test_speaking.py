@@ -118,6 +118,9 @@ def test_the_command_writes_wav_files_and_replaces_none(cli, tmp_path):
         assert (file.getframerate(), file.getnchannels(), file.getnframes()) == (8000, 1, 160)
     assert "--wav FOLDER" in cli("sample latest", 2)
     assert "seconds must be" in cli(f"sample latest --seconds 999 --wav {tmp_path}", 2)
+    assert "cannot score a text" in cli("score latest hello", 2)
+    with pytest.raises(charlm.CharlmError, match="cannot score a text"):
+        charlm.open_run("latest").score("1 2 3")
     assert "writes text" in cli(f"sample names-bigram --wav {tmp_path}", 2)
 
 

@@ -123,6 +123,12 @@ def test_folders_that_are_no_labels(tmp_path, paths, sentence):
         load_corpus(tmp_path / "voices")
 
 
+def test_a_label_is_its_folders_whole_name(tmp_path):
+    for label in ("7:30", "8:30", "a\\b"):
+        write(tmp_path / "times" / label / "a.wav")
+    assert [clip.labels for clip in load_corpus(tmp_path / "times").clips] == [("7:30",), ("8:30",), ("a\\b",)]
+
+
 def test_an_option_reads_the_text_beside_the_sound(tmp_path):
     write(tmp_path / "both/a.wav")
     with pytest.raises(CharlmError, match="are for text"):
