@@ -76,7 +76,8 @@ def show_untrained(plan: Plan, places: Places) -> None:
         "counted bigram": counted_bigram_loss(plan.dataset),
     }
     sound = plan.settings.family.hears
-    blank = {"step (untrained)": f"0 / {plan.settings.steps:,}", "train loss": "–", "val loss": "–"}
+    state = "not started" if plan.parent else "untrained"
+    blank = {f"step ({state})": f"0 / {plan.settings.steps:,}", "train loss": "–", "val loss": "–"}
     parts = {"figures": page.stats_html(blank), "written": written.nothing(sound)}
     news = News(empty_chart(levels, plan.settings.steps, sound), parts, last=True)
     page.credit(plan.dataset.corpus.source)
