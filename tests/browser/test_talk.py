@@ -55,7 +55,7 @@ def test_steps_are_added_with_one_button_and_the_notes_window_follows_them(visit
     page.get_by_role("radio", name="Head size").click()
     page.wait_for_url("**tab=head-size*")
     settle(page)
-    page.get_by_role("button", name="Add step").click()
+    page.get_by_role("button", name="Add step").dblclick()
     expect(page.get_by_text("Added to slide")).to_be_visible()
     page.get_by_role("link", name="Talk").click()
     with page.expect_popup() as opened:

@@ -20,7 +20,8 @@ export default function ({ parentElement, data, setTriggerValue }) {
   if (!parentElement.button || turn !== state.turn) Object.assign(state, { turn, pressed: null });
   const button = (parentElement.button ??= parentElement.appendChild(document.createElement("button")));
   Object.assign(button, { className: "add-step", textContent: label, title: "One click of the clicker will lead to this view" });
-  button.onclick = () => {
+  button.onclick = ({ detail }) => {
+    if (detail > 1) return; // the second half of a double click would replace the first
     setTriggerValue("added", state.pressed ?? { press: null });
     state.pressed = null;
   };
