@@ -108,7 +108,7 @@ def _work(sketch: Sketch, slid: Slid) -> None:
         sketch.tables.append({"series": f"{name}: multiplications", "value": work.multiplications})
     same = f"differ by at most {slid.difference:.0e}" if np.isfinite(slid.difference) else "have diverged"
     same = same if slid.difference else "are identical"
-    sketch.text(WIDTH - 36, 16, f"The logits of the two ways {same}", 16, theme.MUTED, "right")
+    sketch.text(WIDTH - 36, 16, f"The results of the two ways {same}", 16, theme.MUTED, "right")
     key = f"{parts.tinted('●', theme.BLUE)} computed once; its number counts the windows that use it"
     sketch.text(WIDTH - 36, 46, key, 16, theme.MUTED, "right")
 

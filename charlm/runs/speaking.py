@@ -31,7 +31,7 @@ class Speaking(Inspectable):
         from charlm.sampling import Sampling
 
         codec, given = self.mu_law, [labels] if isinstance(labels, str | int) else list(labels)
-        words = [each for each in given if isinstance(each, tuple)]
+        words = [tuple(map(str, each)) for each in given if isinstance(each, tuple)]
         if len(words) < len(given) or not given:
             words += codec.choose([str(each) for each in given if not isinstance(each, tuple)])
         if not 1 <= n <= speech.MOST_CLIPS:
@@ -44,6 +44,8 @@ class Speaking(Inspectable):
         """The probability of each level at sample `at` of a clip, before any temperature."""
         from charlm.speech import logits_at
 
+        if (speech.codec.vocab_size, speech.codec.names) != (self.mu_law.vocab_size, self.mu_law.names):
+            raise CharlmError(f"This clip is from a run with other levels or labels than {self.name!r}.")
         return logits_at(self.shared_model(step), self.settings.family, speech, at).softmax(-1)
 
     @property

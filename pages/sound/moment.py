@@ -23,7 +23,7 @@ def show() -> None:
         at = controls.number("Sample", "at", 0, len(samples) - 1, moment(samples, 0.8).start, width=170)
     probabilities = {step: run.heard(speech, at, step).numpy() for step in run.snapshots}
     highest = max(float(each.max()) for each in probabilities.values())
-    label = f"The model's “{' '.join(labels)}”" if labels else "The model's sound"
+    label = ", in the voice of ".join([f"The model's “{labels[-1]}”", *labels[:-1]]) if labels else "The model's sound"
 
     def draw(step: int) -> go.Figure:
         return one_moment(samples, label, at, int(speech.ids[at]), probabilities[step], reach, highest)

@@ -83,6 +83,10 @@ def test_labels_choose_words_and_voices():
     assert said(("bo", "low")) == [("bo", "low")]
     with pytest.raises(charlm.CharlmError, match=r"no label 'middle', only 'ann', 'bo', 'low', 'High'"):
         said("middle")
+    with pytest.raises(charlm.CharlmError, match="no clip labelled 'bo', '7'"):
+        said(("bo", 7))
+    with pytest.raises(charlm.CharlmError, match="other levels or labels"):
+        run.heard(charlm.open_run("notes").speak("C4", seconds=0.01)[0], at=9)
 
 
 def test_a_recording_without_labels_trains_like_running_text():
