@@ -43,7 +43,7 @@ def test_the_drawn_curve_grows_while_the_run_trains(visit):
     page = visit("/?preset=lecture-mlp&steps=200000")
     page.locator(".st-key-train button").click()
     expect(page.get_by_text("step (running)")).to_be_visible(**LONG)
-    page.wait_for_function("document.querySelector('.plot')._fullData.at(-1).name.includes('targets')", **LONG)
+    page.wait_for_function("document.querySelector('.plot')._fullData.at(-1).name.includes('tokens')", **LONG)
     width = "[...document.querySelectorAll('.plot .scatterlayer .js-line')].at(-2)?.getBBox().width"
     for _ in range(6):
         page.wait_for_function(f"{width} > {page.evaluate(width) or 0}", **LONG)
