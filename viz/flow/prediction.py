@@ -8,13 +8,13 @@ from viz.flow.canvas import BACK, CARD, Canvas, brief, outline
 from viz.flow.scene import Scene
 from viz.sketch import WIDTH, quoted
 
-LEFT = WIDTH - 128
+LEFT = WIDTH - 138
 TOP, ROW, COUNT = 106, 49, 7
 
 
 def prediction(canvas: Canvas, x: float, y: float, thickness: float) -> None:
     """The likeliest tokens, and a fan to them from a band that ends at (x, y)."""
-    scene, width = canvas.scene, WIDTH - LEFT - 6
+    scene, width = canvas.scene, WIDTH - LEFT - 16
     p, target = np.nan_to_num(scene.probabilities), scene.seen.target
     ids = np.argpartition(-p, min(COUNT, len(p)) - 1)[:COUNT]
     ids = ids[np.argsort(-p[ids], kind="stable")]
@@ -34,7 +34,7 @@ def prediction(canvas: Canvas, x: float, y: float, thickness: float) -> None:
         size = 21 if len(label) <= 2 else 17 if len(label) <= 7 else 15
         canvas.text(LEFT, top + 9, f"<b>{parts.shortened(label, 9)}</b>", size, align="left", mono=True, series="next")
         number = f"{value:.2f}" if target is None else f"{value:+.2f}".replace("-", "−")
-        canvas.text(WIDTH - 4, top + 10, number, 17, align="right", series="probability")
+        canvas.text(WIDTH - 14, top + 10, number, 17, align="right", series="probability")
         what = "append it" if target is None else "make it the target"
         canvas.place(
             (LEFT, top, width, ROW - 4), f"next {token}", f"{quoted([label])}, {p[token]:.4f}: click to {what}"
@@ -46,7 +46,7 @@ def prediction(canvas: Canvas, x: float, y: float, thickness: float) -> None:
     )
     canvas.text(LEFT, 63, f"<b>{title}</b>", 19, theme.BLUE if target is None else BACK, "left")
     canvas.text(LEFT, 87, below, 15, theme.MUTED, "left")
-    canvas.mark(SOFTMAX, (LEFT - 4, 50, width + 6, TOP - 56 + len(ids) * ROW))
+    canvas.mark(SOFTMAX, (LEFT - 9, 46, width + 19, TOP - 52 + len(ids) * ROW))
 
 
 def summary(scene: Scene, way: str, first: float, last: float) -> str:
