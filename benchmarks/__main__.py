@@ -7,8 +7,15 @@ import platform
 import tempfile
 
 USUAL = ("training", "sampling", "commands", "corpora", "pages", "flow", "compare", "pretrained")
-LONG = ("medium", "lectures", "gpu", "memory")
-MODULES = {"medium": "training", "lectures": "training", "gpu": "training", "memory": "pages", "flow": "pages"}
+LONG = ("sound", "voices", "medium", "lectures", "gpu", "memory")
+MODULES = {
+    "voices": "sound",
+    "medium": "training",
+    "lectures": "training",
+    "gpu": "training",
+    "memory": "pages",
+    "flow": "pages",
+}
 
 
 def main() -> None:

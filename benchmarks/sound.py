@@ -22,7 +22,7 @@ def _bits(run: Run) -> str:
     return f"{run.bits_per_character(run.val_loss or 0):.3f}"
 
 
-def sound() -> None:
+def main() -> None:
     digits = cast(Sounds, load_corpus("digits"))
     baseline = Vocoder(torch.from_numpy(prepare_sound(digits).splits["train"].ids))
     table("Seed", "Seconds", "Baseline, seconds", "Less by", "Bits a sample", "Neighbours", "whisper-tiny", "Likeness")
