@@ -25,7 +25,8 @@ class Reading:
     ends: bool  # or else the token that ends a text
 
     def seen(self, step: int) -> flow.Pass:
-        return _seen(self.run, self.ids, self.target, step)
+        small = len(self.ids) <= MOST_WHEN_LARGE and _parameters(self.run) < 1e6
+        return (_small_passes if small else _large_passes)(self.run, self.ids, self.target, step)
 
     def guesses(self, step: int, position: int) -> list[tuple[int, float]]:
         return _guesses(self, step, position) if self.target is None and diagram_of(self.run).lens else []
@@ -67,7 +68,7 @@ def pick_reading(backward: bool) -> Reading:
         raise CharlmError("Type a text: its last token is the target, which the model has to predict.")
     target = tokens.pop() if last else run.tokenizer.stops[0] if ends else None
     ids = run.settings.family.window(run.tokenizer.context(tokens), run.tokenizer.pad)
-    most = _most_tokens(run)
+    most = MOST_WHEN_LARGE if _parameters(run) > descent.LARGE else MOST_TOKENS
     if (count := min(len(ids), len(tokens))) > most:
         raise CharlmError(f"This page follows at most {most} tokens through this model, and the text has {count:,}.")
     if len(tokens) > len(ids):
@@ -76,8 +77,8 @@ def pick_reading(backward: bool) -> Reading:
 
 
 @lru_cache(maxsize=16)
-def _most_tokens(run: Inspectable) -> int:
-    return MOST_WHEN_LARGE if count_parameters(run.shared_model()) > descent.LARGE else MOST_TOKENS
+def _parameters(run: Inspectable) -> int:
+    return count_parameters(run.shared_model())
 
 
 @lru_cache(maxsize=16)
@@ -96,9 +97,12 @@ def _keys(run: Inspectable) -> set[str]:
     return {*(key for part in drawn for key in (part.key, part.made_by)), *run.roles.stream, *run.roles.blocks}
 
 
-@lru_cache(maxsize=4)
 def _seen(run: Inspectable, ids: tuple[int, ...], target: int | None, step: int) -> flow.Pass:
     return flow.follow(run.shared_model(step), ids, target, _keys(run))
+
+
+_small_passes = lru_cache(maxsize=24)(_seen)  # more than a run has steps, or the slider's frames push out the one shown
+_large_passes = lru_cache(maxsize=4)(_seen)
 
 
 @lru_cache(maxsize=64)
