@@ -38,6 +38,7 @@ VIEWS = {
     "/embeddings?run=names-wavenet": None,
     "/health?run=deep-tanh": None,
     "/health?live=true": "depth",
+    "/sound?tab=mulaw": None,
 }
 LARGE = {"n_layer": 6, "n_head": 6, "n_embd": 192, "block_size": 256, "steps": 20, "batch_size": 2}
 LARGE_VIEW = "/attention?run=large&view=grid&text=" + quote_plus("the class of the " * 15)

@@ -18,7 +18,7 @@ VIEWS = {
     "flow": "/flow?run=names-transformer",
     "attention": "/attention?run=gpt2",
     "sound": "/sound",
-    "own": "/flow?run=my-model",
+    "own": "/attention?run=my-model",
 }
 FRAME_SECONDS = 0.15
 MOST_FRAMES = 25  # each takes about 50 kB
