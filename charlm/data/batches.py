@@ -43,14 +43,12 @@ class Rows:
                 inside = (window != self.boundary).flip(1).cumprod(1).flip(1)
                 window = window.masked_fill(inside == 0, self.boundary)
             return window, tokens[:, -1:]
-        start, end = (
-            self.edges[each][:, None] + (0 if offset is None else offset[:, None]) for each in (rows, rows + 1)
-        )
-        at = start + torch.arange(
-            -self.overheard - (self.lead_in if offset is None else 0), len(self.index), device=self.ids.device
-        )
+        moved, lead_in = (0, self.lead_in) if offset is None else (offset, 0)
+        start = (self.edges[rows] + moved)[:, None]
+        end = (self.edges[rows + 1] + moved).clamp_(max=self.targets)[:, None]
+        at = start + torch.arange(-self.overheard - lead_in, len(self.index), device=self.ids.device)
         tokens = self.ids[at.clamp(0, self.targets)].long()
-        outside = (at[:, 1:] <= start) | (at[:, 1:] > end.clamp_(max=self.targets))
+        outside = (at[:, 1:] <= start) | (at[:, 1:] > end)
         targets = (level(tokens) if self.hears else tokens)[:, 1:].masked_fill(outside, IGNORE)
         return tokens[:, :-1], targets[:, self.overheard :]
 
