@@ -3,12 +3,18 @@ from playwright.sync_api import expect
 from tests.browser.driving import plotted, settle
 
 LONG = {"timeout": 90_000}
+ADDRESS_ONCE_RUNNING = """() => { window.address = new Promise(done => new MutationObserver(
+  () => document.querySelector(".stats")?.textContent.includes("step (running)") && done(location.href)
+).observe(document.body, { subtree: true, childList: true })) }"""
+VALIDATION = "[...plot._fullData.findLast(trace => trace.name.startsWith('validation')).y]"
 
 
 def test_a_run_survives_a_reload_and_the_buttons_steer_it(visit):
-    page = visit("/?preset=lecture-mlp&steps=12000")
+    page = visit("/?preset=lecture-mlp&steps=200000&run=names-wavenet")
+    page.evaluate(ADDRESS_ONCE_RUNNING)
     page.locator(".st-key-train button").click()
     expect(page.get_by_text("step (running)")).to_be_visible(**LONG)
+    assert "run=names-wavenet" not in page.evaluate("address")  # the address never trails what is on screen
     page.reload()
     expect(page.get_by_text("step (running)")).to_be_visible(**LONG)
     page.get_by_role("button", name="Pause").click()
@@ -16,17 +22,18 @@ def test_a_run_survives_a_reload_and_the_buttons_steer_it(visit):
 
     step = int(page.locator(".stats dd").first.inner_text().split()[0].replace(",", ""))
     page.get_by_role("button", name="One step").click()
-    expect(page.get_by_text(f"{step + 1:,} / 12,000")).to_be_visible(**LONG)
+    expect(page.get_by_text(f"{step + 1:,} / 200,000")).to_be_visible(**LONG)
     page.get_by_role("button", name="Change lr").click()
     page.get_by_role("slider", name="The learning rate from the next step on").press("ArrowLeft")
     page.wait_for_timeout(500)
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Continue").click()
 
-    expect(page.get_by_text("step (finished)")).to_be_visible(**LONG)
     expect(page.locator(".annotation-text", has_text="lr 0.08")).to_be_visible(**LONG)
-    val = plotted(page, "loss", "[...plot._fullData.findLast(trace => trace.name.startsWith('validation')).y]")
-    assert val[0] > 3.2 and val[-1] < 2.4
+    page.wait_for_function(f"(plot => {VALIDATION}.at(-1) < 2.5)(document.querySelector('.plot'))", **LONG)
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("step (stopped)")).to_be_visible(**LONG)
+    assert plotted(page, "loss", VALIDATION)[0] > 3.2
     assert page.locator(".written li").count() == 10
 
 

@@ -28,7 +28,7 @@ def opened(app, name, params):
 
 def arrive(app, address, resume=False):
     """Go to an address as Back or the clicker does or, with `resume`, by a page's link."""
-    app.session_state["navigation-begun"] = {"visit": {"id": uuid.uuid4().hex, "address": address, "resume": resume}}
+    app.session_state["navigation-bar"] = {"visit": {"id": uuid.uuid4().hex, "address": address, "resume": resume}}
     return app.run()
 
 

@@ -40,14 +40,21 @@ function start() {
   return state;
 }
 
-export default function ({ data, setStateValue }) {
-  const state = (window.charlmNavigation ??= start());
-  const { visit, actions, address, phase, number } = JSON.parse(new TextDecoder().decode(data));
-  if (phase === "begun") state.send = setStateValue;
+function hear(state, { visit, actions, address, phase, number }) {
   if (visit !== state.visit) return;
   if (phase === "drawn") delete document.documentElement.dataset.arriving;
   if (number <= state.number) return;
   if (phase === "drawn") state.drawn();
   if (address !== here()) history[actions > state.actions ? "pushState" : "replaceState"](null, "", address);
   Object.assign(state, { actions, number });
+}
+
+export default function ({ parentElement, setStateValue }) {
+  const state = Object.assign((window.charlmNavigation ??= start()), { send: setStateValue });
+  const bar = parentElement.closest(".st-key-navigation");
+  const read = () => bar.querySelectorAll("[data-view]").forEach(each => hear(state, JSON.parse(each.dataset.view)));
+  state.reader?.disconnect();
+  state.reader = new MutationObserver(read);
+  state.reader.observe(bar, { subtree: true, childList: true });
+  read();
 }

@@ -4,7 +4,9 @@ Streamlit's own navigation and `st.query_params` are not used to write. They add
 two for a change of page.
 """
 
+import html
 import itertools
+import json
 from collections.abc import Sequence
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -38,6 +40,7 @@ def bar(pages: Sequence[str]) -> DeltaGenerator:
     here = url.view().page
     links = (f'<a href="{_path(page)}"{" aria-current=page" * (page == here)}>{page.title()}</a>' for page in pages)
     with (place := st.container(key="navigation", gap=None)):
+        mount("navigation", "bar", {}, visit=lambda _: None)
         _publish("begun")
         st.html(f'<nav class="pages" aria-label="Pages">{"".join(links)}</nav>')
     if _new_visit():  # a new session of an open tab hears of it only now
@@ -56,14 +59,16 @@ def address(view: url.View) -> str:
 
 
 def _publish(phase: str) -> None:
+    """As plain HTML, which the browser has as soon as the page. A component hears of new data only some time later."""
     trail = url.trail()
     state = {"visit": trail.visit, "actions": trail.actions, "address": address(trail.view)}
-    mount("navigation", phase, state | {"phase": phase, "number": next(_messages)}, visit=lambda _: None)
+    message = json.dumps(state | {"phase": phase, "number": next(_messages)})
+    st.html(f'<i data-view="{html.escape(message)}"></i>')
 
 
 def _new_visit() -> dict | None:
     """It is the component's state and not an event, which Streamlit drops when the next request overtakes it."""
-    visit = st.session_state.get("navigation-begun", {}).get("visit")
+    visit = st.session_state.get("navigation-bar", {}).get("visit")
     return visit if visit and visit["id"] != url.trail().visit else None
 
 
