@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from charlm.config import ModelSettings
 from charlm.data.codec import Codec
-from charlm.errors import CharlmError
+from charlm.errors import CharlmError, check_numbers
 from charlm.families.family import Family
 from charlm.fast.decoding import Decoder
 
@@ -31,6 +31,8 @@ class Sampling:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        check_numbers(temperature=self.temperature, top_p=self.top_p)
+        check_numbers(whole=True, top_k=self.top_k, seed=self.seed)
         if not 0 <= self.temperature < float("inf"):
             raise CharlmError(f"temperature must be 0 or more, not {self.temperature}.")
         if self.top_k is not None and self.top_k < 1:

@@ -4,6 +4,9 @@ from charlm.config import ModelSettings, Settings
 
 # How much is evaluated in one pass: it should stay in the processor's cache, and must stay in its memory.
 TARGETS_AT_ONCE, NUMBERS_AT_ONCE = 2048, 100_000_000
+# The nominal time is that of bare steps on a fast processor. Whole runs of the tuned presets, with their evaluations,
+# snapshots and K-FAC's covariances, take 1.3 to 2.2 times as long on one like a laptop's.
+USUAL_SLOWNESS = 1.7
 
 
 def evaluated_at_once(s: ModelSettings, vocab_size: int, device: str) -> int:

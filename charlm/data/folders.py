@@ -17,16 +17,20 @@ _CLUTTER = (".", "~$", "__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")  #
 
 
 def are_paths(given: Sequence[str | Path]) -> bool:
-    """Strings are items, unless they name files, as those from `glob` do."""
+    """Strings are items, unless they name files or folders, as those from `glob` do.
+
+    Where all look like paths, by their endings or by a folder that they share, a mistyped one does not change that.
+    """
     if any(isinstance(each, Path) for each in given):
         return True
     named = all(str(each).lower().endswith(_SUFFIXES) for each in given)
-    return bool(given) and (any if named else all)(map(_is_file, given))
+    shared = bool(given) and (folder := Path(given[0]).parent).name and all(Path(e).parent == folder for e in given)
+    return bool(given) and (any if named or shared else all)(map(_exists, given))
 
 
-def _is_file(entry: str | Path) -> bool:
+def _exists(entry: str | Path) -> bool:
     try:
-        return Path(entry).expanduser().is_file()
+        return entry != "" and Path(entry).expanduser().exists()
     except (OSError, RuntimeError):  # too long for a name, or ~ before an unknown user
         return False
 
@@ -35,6 +39,8 @@ def read_paths(given: Sequence[str | Path], how: ReadAs) -> Corpus:
     if "" in given:
         raise CharlmError("An empty path names no file or folder.")
     paths = [Path(each).expanduser() for each in given]
+    for path in paths:
+        path.stat()  # or a mistyped one among recordings would pass for a file that is not sound
     name = base_name(paths[0].resolve().name) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
     found = [(path, each) for path in paths for each in (_inside(path) if path.is_dir() else [path])]
     if is_sound([each.name for _, each in found], how):

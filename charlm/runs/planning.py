@@ -29,7 +29,7 @@ from charlm.runs.record import Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
 from charlm.runs.sizing import size_to_data
 from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, save_tensors, snapshot_file
-from charlm.sizes import nominal_seconds
+from charlm.sizes import USUAL_SLOWNESS, nominal_seconds
 from charlm.training import devices
 
 
@@ -60,9 +60,8 @@ class Plan:
         records = [r for r in records if r.status == "finished" and r.device == self.device and r.train_seconds > 0.5]
         records = [r for r in records if r.settings.model == self.settings.model] or records
         ratios = [r.train_seconds / nominal_seconds(r.settings, r.data.vocab_size, r.device) for r in records[:5]]
-        return statistics.median(ratios or [1]) * nominal_seconds(
-            self.settings, self.dataset.tokenizer.vocab_size, self.device
-        )
+        slowness = statistics.median(ratios or [USUAL_SLOWNESS if self.device == "cpu" else 1])
+        return slowness * nominal_seconds(self.settings, self.dataset.tokenizer.vocab_size, self.device)
 
 
 def corpus_for(

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from charlm.errors import CharlmError
+from charlm.errors import CharlmError, check_numbers
 from charlm.runs.inspectable import Inspectable
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Speaking(Inspectable):
     def speak(
         self,
-        labels: "str | int | Iterable[str | int | tuple[str, ...]]" = (),
+        labels: "str | int | Iterable[str | int | tuple[str, ...]] | None" = None,
         seconds: float | None = None,
         temperature: float | None = None,
         seed: int | None = None,
@@ -30,7 +30,13 @@ class Speaking(Inspectable):
         from charlm import speech
         from charlm.sampling import Sampling
 
-        codec, given = self.mu_law, [labels] if isinstance(labels, str | int) else list(labels)
+        check_numbers(seconds=seconds)
+        check_numbers(whole=True, n=n, step=step)
+        labels = () if labels is None else labels
+        codec, given = (
+            self.mu_law,
+            [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else [*labels],
+        )
         words = [tuple(map(str, each)) for each in given if isinstance(each, tuple)]
         if len(words) < len(given) or not given:
             words += codec.choose([str(each) for each in given if not isinstance(each, tuple)])
@@ -42,8 +48,11 @@ class Speaking(Inspectable):
 
     def heard(self, speech: "Speech", at: int, step: int | None = None) -> "Tensor":
         """The probability of each level at sample `at` of a clip, before any temperature."""
-        from charlm.speech import logits_at
+        from charlm.speech import Speech, logits_at
 
+        if not isinstance(speech, Speech):
+            raise CharlmError(f"heard takes one of the clips that speak returns, not {type(speech).__name__}.")
+        check_numbers(whole=True, at=at, step=step)
         if (speech.codec.vocab_size, speech.codec.names) != (self.mu_law.vocab_size, self.mu_law.names):
             raise CharlmError(f"This clip is from a run with other levels or labels than {self.name!r}.")
         return logits_at(self.shared_model(step), self.settings.family, speech, at).softmax(-1)

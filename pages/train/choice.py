@@ -72,9 +72,10 @@ def pick() -> Setup:
     default = usual_sound() if asked and asked.settings.family.hears else DEFAULT
 
     def other_data() -> None:
-        if is_sound(url.get("data", "")) != sound:
+        if (to_sound := is_sound(url.get("data", ""))) != sound:
             settings.reset("preset", *shown)
-            url.update(run=url.chosen("run"))  # an example that nobody chose gives way to one of this kind
+        if to_sound or sound:
+            url.update(run=url.chosen("run"))  # an example that nobody chose gives way to one that fits
 
     corpus = pick_corpus(180, other_data, parent.settings.family.hears if parent else None, default)
     sound = corpus.kind == "sound"

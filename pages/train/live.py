@@ -41,8 +41,19 @@ def pick(plan: Plan | None) -> Run | None:
             controls.select("Run", "run", labels, label_visibility="collapsed", width=270)
             return None
         url.pin(run=going[0].id)
-    example = "digits" if plan and plan.settings.family.hears else "names-wavenet"
-    return runs.pick_run(example=example, unstarted=True, sound=True, label_visibility="collapsed")
+    return runs.pick_run(example=_example(plan), unstarted=True, sound=True, label_visibility="collapsed")
+
+
+def _example(plan: Plan | None) -> str:
+    """For sound, the one that is most like the planned run: first in its data, and then in its settings."""
+    if not (plan and plan.settings.family.hears):
+        return "names-wavenet"
+
+    def distance(run: Run) -> tuple[bool, int]:
+        differing = dict(run.settings).items() - dict(plan.settings).items()
+        return run.data.hash != plan.dataset.corpus.hash, len(differing)
+
+    return min(filter(runs.hears, store.examples()), key=distance).id
 
 
 def reporter(run: Run, axis: Axis) -> Callable[..., News]:

@@ -7,11 +7,12 @@ import pytest
 import soundfile
 from starlette.requests import Request
 
-from charlm.data.audio.corpus import wav
+from charlm.data.audio.corpus import Clip, Sounds, wav
 from charlm.data.reading import File
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.experiments import comparison, sweeps
+from pages.train import said
 from tests.pages.driving import control, figure, open_page, texts, view
 from viz.export import array
 from viz.ui import corpus, routes, runs
@@ -31,9 +32,9 @@ def test_listen_says_the_number_and_credits_the_recordings_that_are_not_here():
     assert texts(app, "note")[0].startswith("Left out 'x'")
     assert "Zohar Jackson" in texts(app, "credit")[0]
     assert app.button(key="recordings")
-    [said], length = sounds(app, "listen"), runs.example_run("digits").mu_law.words["jackson", "7"]
-    assert len(said) == 2 * length + 8000 // 6
-    assert not np.allclose(said[100 : length - 100], said[100 - length : -100], atol=0.01)
+    [both], length = sounds(app, "listen"), runs.example_run("digits").mu_law.words["jackson", "7"]
+    assert len(both) == 2 * length + 8000 // 6
+    assert not np.allclose(both[100 : length - 100], both[100 - length : -100], atol=0.01)
 
 
 def test_the_notes_example_plays_the_pitch_that_is_typed_beside_the_corpus():
@@ -66,6 +67,17 @@ def test_train_offers_what_fits_the_data_and_plays_each_stage(tiny):
     control(app, "data").select("names").run()
     assert control(app, "preset").value == "wavenet"
     assert "levels" not in view(app).params
+
+
+def test_train_opens_on_the_example_that_fits_the_data(monkeypatch):
+    monkeypatch.setattr(said, "generate", lambda *_: False)
+    monkeypatch.setattr(corpus, "_held", {})
+    ten_words = Sounds.of("ten", [Clip(np.sin(np.arange(900) / n), (f"w{n}",)) for n in range(1, 11)])
+    corpus._held[corpus.data_key(ten_words)] = ten_words, None
+    app = open_page("train", data="notes")
+    assert control(app, "run").value == "notes"
+    control(app, "data").select(corpus.data_key(ten_words)).run()
+    assert control(app, "run").value == "digits-local"
 
 
 @pytest.mark.parametrize(("page", "shown"), [("flow", True), ("health", True), ("sample", False), ("attention", False)])

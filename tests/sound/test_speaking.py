@@ -9,6 +9,7 @@ import charlm
 from charlm.data.audio import alignment
 from charlm.data.audio.corpus import Clip, Sounds
 from charlm.data.audio.dataset import prepare_sound
+from charlm.data.batches import Rows
 from charlm.runs.foreground import resume
 from charlm.runs.planning import create, plan
 
@@ -131,3 +132,27 @@ def test_the_command_writes_wav_files_and_replaces_none(cli, tmp_path):
 def test_sound_and_text_are_not_mixed_up(cli):
     assert "names is text" in cli("train wavenet-audio --data names", 2)
     assert "use the preset wavenet-audio" in cli("train gpt --data notes", 2)
+
+
+@pytest.mark.parametrize("given", [{"seconds": "1"}, {"temperature": "1"}, {"n": 1.5}, {"seed": "a"}, {"step": "0"}])
+def test_a_wrong_type_is_named(given):
+    with pytest.raises(charlm.CharlmError, match=f"{next(iter(given))} must be a (whole )?number"):
+        charlm.open_run("notes").speak("C4", **given)
+
+
+def test_numpy_numbers_are_numbers_and_a_list_is_no_clip():
+    run = charlm.open_run("digits-local")
+    clips = run.speak(np.int64(7), seconds=np.float32(0.01), n=np.int64(2))
+    assert [clip.labels for clip in clips] == [("7",)] * 2
+    with pytest.raises(charlm.CharlmError, match="one of the clips that speak returns, not list"):
+        run.heard(clips, at=0)
+
+
+def test_all_rows_of_a_split_share_its_inputs():
+    planned = plan("wavenet-audio", tones(), TINY, "cpu")
+    first, second = (Rows(planned.dataset, "train", planned.settings) for _ in range(2))
+    assert first.ids.data_ptr() == second.ids.data_ptr()
+
+
+def test_the_first_estimate_is_near_the_measured_16_to_20_seconds():
+    assert 16 <= plan("wavenet-audio", tones(), {}, "cpu").seconds() <= 20

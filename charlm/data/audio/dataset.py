@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
 
 import numpy as np
@@ -29,12 +29,15 @@ class SoundSplit(Split):
     def characters(self) -> int:
         return self.targets
 
-    @property
+    @cached_property
     def inputs(self) -> np.ndarray:
         """Each level with the condition of the sample after it, which is the one to predict."""
-        found = self.progress()
-        each = [self.codec.conditions(clip.labels, len(clip.samples), found.get(clip, ())) for clip in self.clips]
-        return self.ids + np.concatenate([*each, [0]])
+        found, inputs, start = self.progress(), self.ids.astype(np.int64), 0
+        for clip in self.clips:
+            length = len(clip.samples)
+            inputs[start : start + length] += self.codec.conditions(clip.labels, length, found.get(clip, ()))
+            start += length
+        return inputs
 
 
 @lru_cache(maxsize=2)

@@ -7,7 +7,7 @@ from charlm.runs.loop import execute
 from charlm.runs.planning import Plan, create
 from charlm.runs.run import Run
 
-LONGEST = 15  # seconds
+LONGEST = 25  # seconds
 
 
 class StandIn:

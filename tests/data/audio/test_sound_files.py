@@ -123,6 +123,16 @@ def test_folders_that_are_no_labels(tmp_path, paths, sentence):
         load_corpus(tmp_path / "voices")
 
 
+def test_folders_in_a_list_can_be_strings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for word in ("yes", "no"):
+        write(tmp_path / "voices" / word / "a.wav")
+    assert load_corpus(["voices/yes", "voices/no/"]).hash == load_corpus("voices").hash
+    with pytest.raises(CharlmError, match="voices/noo is neither a file"):
+        load_corpus(["voices/yes", "voices/noo"])
+    assert load_corpus(["voices", *(f"word {n}" for n in range(99))]).kind == "items"
+
+
 def test_a_label_is_its_folders_whole_name(tmp_path):
     for label in ("7:30", "8:30", "a\\b"):
         write(tmp_path / "times" / label / "a.wav")
