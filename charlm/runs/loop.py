@@ -224,10 +224,12 @@ class Loop:
             save_tensors(snapshot_file(run.folder, step), last, durable=True)
             metrics.append(run.folder, {"step": step, "seconds": self.tick(), "loss": [], **self.samples(160)})
         history, vocab_size = run.history(), run.data.vocab_size
-        blew_up = self.alarm.ringing or (status == "finished" and outcome.blew_up(history, vocab_size))
-        if blew_up or status == "diverged":
+        peak = history.loss.max() if self.alarm.ringing else None
+        if status == "finished":
+            peak = outcome.blow_up(history, vocab_size, self.trainer.next_loss)
+        if peak is not None or status == "diverged":
             status = "diverged"
-            facts["message"] = outcome.why_diverged(history, blew_up, run.record.highest_lr, self.s.optimizer)
+            facts["message"] = outcome.why_diverged(history, peak, run.record.highest_lr, self.s.optimizer)
         facts |= {"status": status, "judged": True} | (
             {"result_step": step} if status == "paused" else self.result(status)
         )

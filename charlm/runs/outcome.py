@@ -5,9 +5,8 @@ begins confidently wrong has not diverged, and neither has one that comes back f
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from statistics import median
 from typing import TYPE_CHECKING
 
 from charlm.presets import OPTIMIZER_DEFAULTS
@@ -45,20 +44,25 @@ class Alarm:
         return list(losses)
 
 
-def blew_up(history: "History", vocab_size: int) -> bool:
-    """Whether a run shot up and ended worse than it began. One that memorises does so on validation alone."""
+def blow_up(history: "History", vocab_size: int, last_loss: Callable[[], float]) -> float | None:
+    """The peak of a run that shot up and ended worse than it began. One that memorises does so on validation alone.
+
+    `last_loss` is the training loss of the last weights. No batch loss shows it, as each comes before its update.
+    """
     if not history.step or 0 not in history.val_loss:
-        return False
+        return None
     start = max(history.val_loss[0], math.log(vocab_size))
-    train, val = median(history.loss[-max(3, history.step // 20) :]), history.val_loss[max(history.val_loss)]
-    return bool(history.loss.max() > BLOWN_UP * start and min(train, val) > NOT_BACK * start)
+    if history.val_loss[max(history.val_loss)] <= NOT_BACK * start or (train := last_loss()) <= NOT_BACK * start:
+        return None
+    peak = max(train, float(history.loss.max()))
+    return None if peak <= BLOWN_UP * start else peak
 
 
-def why_diverged(history: "History", finite: bool, lr: float, optimizer: str) -> str:
+def why_diverged(history: "History", peak: float | None, lr: float, optimizer: str) -> str:
     lower = min(lr / 10, OPTIMIZER_DEFAULTS[optimizer]["lr"])
     what = f"was no longer finite after step {history.step:,}"
-    if finite:
-        what = f"blew up to {loss_text(history.loss.max(), 1)} and did not come back"
+    if peak is not None and math.isfinite(peak):
+        what = f"blew up to {loss_text(peak, 1)} and did not come back"
     return f"The loss {what}: try a lower lr than {lr:g}, such as {lower:g}."
 
 

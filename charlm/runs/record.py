@@ -195,8 +195,10 @@ def _judged(record: Record, folder: Path) -> Record:
         history = read_history(folder)
     except CharlmError:
         return record
-    if loss is None or outcome.blew_up(history, vocab_size):
-        why = outcome.why_diverged(history, loss is not None, record.highest_lr, record.settings.optimizer)
+    measured = record.train_loss if record.result_step == record.step else None  # on the last weights
+    peak = None if loss is None else outcome.blow_up(history, vocab_size, lambda: measured or history.loss[-1])
+    if loss is None or peak is not None:
+        why = outcome.why_diverged(history, peak, record.highest_lr, record.settings.optimizer)
         return record.model_copy(update={"status": "diverged", "message": why})
     return record.model_copy(update={"message": outcome.why_nothing_learned(history, loss, vocab_size)})
 

@@ -117,6 +117,14 @@ class Trainer:
         ]
         return loss, dict(zip(matrices, torch.stack(ratios).nan_to_num(0, 0).tolist() if ratios else (), strict=True))
 
+    @torch.no_grad()
+    def next_loss(self) -> float:
+        """The median loss of the present weights on the next three batches, as a step would measure it."""
+        before = self.weights()
+        losses = [cross_entropy(self.model(ids), to) for ids, to in map(self.batches, range(self.step, self.step + 3))]
+        self.model.load_state_dict(before)  # BatchNorm has updated its buffers
+        return float(torch.stack(losses).median())
+
     def weights(self) -> dict[str, Tensor]:
         """A copy of the parameters and buffers, on the CPU."""
         return copied(self.model.state_dict())

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -46,6 +47,25 @@ def test_a_run_that_blows_up_late_has_diverged_and_keeps_what_it_had_learned(few
     execute(run)
     assert (run.status, run.record.step) == ("diverged", 100) and "lower lr than 100," in run.record.message
     assert run.val_loss < 3
+
+
+@pytest.mark.parametrize("keep", ["best", "last"])
+@pytest.mark.parametrize("left", [1, 2])
+def test_a_run_that_blows_up_in_its_last_steps_has_diverged(few, keep, left):
+    run = new(few, steps=30, keep=keep)
+    execute(run, steps=30 - left)
+    commands.ask_for_rate(run.folder, 1000)
+    execute(run)
+    assert run.status == "diverged" and run.val_loss < 3.2
+    assert float(re.search(r"blew up to (\S+)", run.record.message)[1]) > 20
+
+
+def test_an_older_run_that_blew_up_in_its_only_step_has_diverged(few, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr(outcome, "BLOWN_UP", 1e30)
+        file = charlm.resume(new(few, lr=1000, steps=1, keep="last")).folder / "run.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 2, "message": None, "judged": False}))
+    assert charlm.open_run("latest").status == "diverged"
 
 
 def test_a_spike_that_passes_is_left_alone(few):
