@@ -12,6 +12,7 @@ from torch import Tensor
 
 from charlm.analysis import attention
 from charlm.analysis.attention import Habit, Trace
+from charlm.arguments import typed
 from viz import parts, theme
 from viz.parts import QUIET, Spec
 
@@ -84,6 +85,7 @@ def heads_shown(n_layer: int, n_head: int, layer: int, head: int) -> list[tuple[
     return [(i, j) for i in layers for j in range(head - head % MOST_HEADS, n_head)[:MOST_HEADS]]
 
 
+@typed
 def all_heads(
     trace: Trace, labels: Sequence[str], layer: int = 0, head: int = 0, query: int | None = None
 ) -> go.Figure:

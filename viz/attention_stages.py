@@ -13,6 +13,7 @@ from torch import Tensor
 
 from charlm.analysis import attention
 from charlm.analysis.attention import Stages, Trace
+from charlm.arguments import typed
 from charlm.errors import CharlmError
 from viz import parts, theme
 from viz.attention import outline, place, quote, text_axis, tokens_of, wei_cells
@@ -23,6 +24,7 @@ MOST_LETTERS = 12  # of a token, for which the margins are reckoned
 Part = tuple[list[Spec], Spec, list[Spec], list[Spec]]  # traces, axes, frames and titles
 
 
+@typed
 def one_head(
     trace: Trace,
     labels: Sequence[str],

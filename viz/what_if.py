@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from charlm.analysis import attention, what_if
 from charlm.analysis.attention import Trace
+from charlm.arguments import typed
 from charlm.errors import CharlmError
 from viz import parts, theme
 from viz.attention import guesses, outline, place, quote, text_axis, title, tokens_of, wei_cells
@@ -25,6 +26,7 @@ SIDES = {"as trained": theme.BLUE, "changed": theme.ORANGE}
 Losses = Sequence[tuple[float, int]] | str  # a loss and its number of targets for each side, or why there is none
 
 
+@typed
 def logit_lens(trace: Trace, labels: Sequence[str], model: nn.Module, query: int = -1) -> go.Figure:
     """The likeliest next token after each layer, for the positions around `query`."""
     query = range(trace["ids"].shape[1])[query]

@@ -131,12 +131,7 @@ def load_corpus(
         if how != ReadAs(how.kind) or how.kind not in (None, source.kind):
             raise CharlmError(f"{data} is built in: --kind, --column, --header and --encoding are for your own files.")
         return _built_in(source, paths.downloads())
-    if not isinstance(data, str | Path | Iterable):
-        raise CharlmError(f"data is a name, a path, or a list of strings or of paths, not {type(data).__name__}.")
     given = [data] if isinstance(data, str | Path) else list(data)
-    for number, each in enumerate(given, start=1):
-        if not isinstance(each, str | Path):
-            raise CharlmError(f"Entry {number:,} of data is {each!r:.40}, which is neither a string nor a path.")
     if not isinstance(data, str) and not are_paths(given):
         return read_strings(list(map(str, given)), how)
     try:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from charlm.arguments import typed
 from charlm.data.codec import Codec, Ending
 from charlm.data.tokenizers import label
 from charlm.errors import CharlmError
@@ -61,6 +62,7 @@ class PretrainedCodec(Codec):
     def chats(self) -> bool:
         return bool(self._inner.chat_template)
 
+    @typed
     def chat(self, message: str) -> str:
         if not self.chats:
             return super().chat(message)

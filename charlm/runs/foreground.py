@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from charlm.arguments import typed
 from charlm.data.corpus import Corpus
 from charlm.data.sources import Given, load_corpus
 from charlm.errors import CharlmError
@@ -18,6 +19,7 @@ from charlm.runs.record import ACTIVE
 from charlm.runs.run import Run
 
 
+@typed
 def train(
     preset: str | Path = "wavenet",
     data: Given | None = None,
@@ -40,6 +42,7 @@ def train(
     return resume(create(plan(str(preset), corpus, settings, device, run_code=True), seed, options["name"]))
 
 
+@typed
 def finetune(
     run: Run | str,
     data: Given | None = None,
@@ -75,12 +78,11 @@ def child_of(
 ) -> Run:
     """Queued. The seed after its parent's gives it other batches."""
     parent = store.open_run(run) if isinstance(run, str) else run
-    if not isinstance(parent, Run):
-        raise CharlmError(f"Only a run that charlm has trained can be fine-tuned, not {parent!r}.")
     planned = plan_finetune(parent, corpus, changes, device)
     return create(planned, (parent.record.seed + 1) % 2**63 if seed is None else seed, name)
 
 
+@typed
 def resume(run: Run | str, show: Callable[[int, float | None], None] | None = None) -> Run:
     """Train a run to its end. `show` gets the step and the batch loss, about ten times a second."""
     run = store.open_run(run) if isinstance(run, str) else run

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from charlm.arguments import typed
 from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.roles import Roles
@@ -82,11 +83,13 @@ class Inspectable(ABC):
     def roles(self) -> Roles:
         return self.settings.family.roles()
 
+    @typed
     def encode(self, text: str) -> list[int]:
         return self.tokenizer.encode(text)
 
+    @typed
     def decode(self, ids: Iterable[int]) -> str:
-        return self.tokenizer.decode(int(id) for id in ids)
+        return self.tokenizer.decode(ids)
 
     def context(self, text: str) -> list[int]:
         """The ids of a whole text, as a model reads them."""
@@ -96,6 +99,7 @@ class Inspectable(ABC):
         """The part of `context(text)` that the model is given at once."""
         return self.settings.family.window(self.context(text), self.tokenizer.pad)
 
+    @typed
     def trace(self, text: str, step: int | None = None, edits: "Edits | None" = None) -> dict[str, "Tensor"]:
         """Every layer's output for `window(text)`, by name, between `ids` and `logits`."""
         import torch
@@ -104,6 +108,7 @@ class Inspectable(ABC):
 
         return trace(self.shared_model(step), torch.tensor([self.window(text)]), edits)
 
+    @typed
     def score(self, text: str, step: int | None = None) -> "Score":
         """How surprised the model is by a text: its `loss`, and its `tokens` with their probabilities."""
         from charlm.analysis.scoring import score
@@ -112,6 +117,7 @@ class Inspectable(ABC):
             raise CharlmError(f"{self.name!r} makes sound, and cannot score a text.")
         return score(self.shared_model(step), self.settings, self.tokenizer, text)
 
+    @typed
     def stream(
         self,
         n: int = 1,

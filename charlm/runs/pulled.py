@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from charlm.arguments import typed
 from charlm.errors import CharlmError
 from charlm.files import patiently, write_atomic, writing
 from charlm.pretrained import memory
@@ -57,6 +58,7 @@ class Pulled(Inspectable):
     def tokenizer(self) -> "Codec":
         return _codec(self.source, self.name, self.record.design.vocab_size)
 
+    @typed
     def model(self, step: int | None = None) -> "nn.Module":
         from charlm.pretrained.model import load
 
@@ -121,11 +123,13 @@ def open_model(name: str) -> Inspectable:
     return next((each for each in found if name in (each.name, each.id)), None) or store.open_run(name)
 
 
+@typed
 def open_run(name: str) -> Any:
     """`open_model` for a user's program, which knows whether the name is a `Run`'s or a `Pulled`'s."""
     return open_model(name)
 
 
+@typed
 def pull(
     model: str | os.PathLike[str], name: str | None = None, progress: Callable[[int, int], object] = lambda *_: None
 ) -> Pulled:

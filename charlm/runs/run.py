@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from charlm import paths
+from charlm.arguments import typed
 from charlm.config import Settings
 from charlm.errors import CharlmError
 from charlm.own import trust
@@ -159,6 +160,7 @@ class Run(Speaking):
         frame["tokens"] = (frame["step"] * record.tokens_per_step).round().astype(int)
         return frame
 
+    @typed
     def model(self, step: int | None = None) -> "nn.Module":
         self.check_code()
         return self.load(self.result_step if step is None else step)
@@ -183,6 +185,7 @@ class Run(Speaking):
         step = self.result_step if step is None else step
         return (_small_models if self.record.parameters < 1e6 else _large_models)(self, step)
 
+    @typed
     def evaluate(self, split: str = "val", step: int | None = None, targets: int | None = None) -> tuple[float, int]:
         """The loss in nats and the number of targets: all of the split's, or a fixed subset of at most `targets`."""
         from charlm.data.batches import Rows
@@ -198,6 +201,7 @@ class Run(Speaking):
         """A loss per token in the unit that compares across tokenizers."""
         return loss * self.data.splits[split] / self.data.characters[split] / math.log(2)
 
+    @typed
     def seen_in(self, items: Iterable[str]) -> list[str | None]:
         """For each item: train, val or test; None if it is new, or for running text; "unknown" without the corpus.
 

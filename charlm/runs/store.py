@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from charlm import paths
+from charlm.arguments import typed
 from charlm.errors import CharlmError
 from charlm.files import patiently, writing
 from charlm.runs.locks import locked, probing, workspace
@@ -96,6 +97,7 @@ def _with_own_id(copy: Run) -> Run:
     return Run(copy.folder)
 
 
+@typed
 def list_runs(cells: bool = False) -> list[Run]:
     """The user's runs, newest first. The cells of sweeps would bury the others, and come only when asked for."""
     return [run for run in scan()[0] if cells or CELL not in run.tags]

@@ -183,8 +183,6 @@ def test_a_folder_several_files_and_a_list(tmp_path):
     (folder / "book.txt").write_text("It was a long way to the sea, and nobody knew the road that led there.\n" * 20)
     with pytest.raises(ChoiceNeeded, match=r"book\.txt like running text"):
         load_corpus(folder.parent)
-    with pytest.raises(CharlmError, match="Entry 13 of data is None"):
-        load_corpus([*TOWNS, None])
 
 
 def test_paragraphs_from_training_to_samples(tmp_path):
