@@ -16,6 +16,7 @@ CHARTS = [
     "/shapes?tab=flatten&view=flat",
     "/shapes?tab=convolution",
     "/shapes?tab=convolution&view=gated",
+    "/shapes?tab=convolution&view=gated&run=notes",
     "/attention?run=shakespeare-transformer",
     "/attention?run=shakespeare-transformer&view=grid",
     "/attention?view=overview&sort=previous",

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from charlm.analysis.convolution import Lags, Slid, cone, reach
 from viz import parts, theme
 from viz.sketch import WIDTH, Sketch, quoted, token_row
+from viz.sound.pieces import MS
 
 HEIGHT, LEFT = 440, 110
 MOST_EDGES = 1500  # more lines than this are one smear, and slow to draw
@@ -17,14 +18,16 @@ MOST_EDGES = 1500  # more lines than this are one smear, and slow to draw
 class Lattice:
     """A row of nodes for the inputs and for each layer, bottom to top, and a column for each position."""
 
-    def __init__(self, sketch: Sketch, lags: Lags, length: int, top: float, bottom: float) -> None:
+    def __init__(
+        self, sketch: Sketch, lags: Lags, length: int, top: float, bottom: float, first: str = "input"
+    ) -> None:
         self.sketch, self.lags = sketch, lags
         self.room = (WIDTH - LEFT) / length
         self.x = LEFT + (np.arange(length) + 0.5) * self.room
         self.y = np.linspace(bottom, top, len(lags) + 1)
         pitch = (bottom - top) / len(lags)
         self.size = float(np.clip(min(0.62 * self.room, 0.5 * pitch), 3, 30))
-        names = ["input", *(f"dilation {layer[1]:,}" for layer in lags)]
+        names = [first, *(f"dilation {layer[1]:,}" for layer in lags)]
         for y, name in list(zip(self.y, names, strict=True))[:: int(np.ceil(20 / pitch))]:
             sketch.text(0, y, name, 16 if pitch >= 24 else 14, theme.MUTED, "left")
 
@@ -118,27 +121,65 @@ def receptive_field(lags: Lags, gradients: ArrayLike, tokens: Sequence[str] | No
     sketch, sizes = Sketch(HEIGHT), np.asarray(gradients)
     length, field = len(sizes), reach(lags)
     lattice = Lattice(sketch, lags, length, 56, 316)
-    feeds = cone(lags, length, length - 1)
+    fed = _wiring(lattice)
+    if tokens:
+        token_row(sketch, tokens, lattice.x, 350, [theme.ORANGE if lit else theme.MUTED for lit in fed])
+    else:
+        for back in range(0, length, 2 ** max(0, int(np.ceil(np.log2(44 / lattice.room))))):
+            sketch.text(lattice.x[-1 - back], 346, f"t−{back}" if back else "t", 15, theme.MUTED)
+    here = f", of which {length:,} are drawn" if field > length else ""
+    measured = _gradients(lattice, sizes, "tokens", tokens)
+    title = f"<b>Receptive field: {field:,} tokens</b>{here}. Measured on {parts.escape(source)}: {measured}."
+    sketch.text(0, 14, title, 19, align="left")
+    return sketch.figure()
+
+
+def field_of_sound(lags: Lags, recent: int, gradients: ArrayLike, samples: np.ndarray, source: str) -> go.Figure:
+    """The same over a waveform, of which each node of the lowest row reads the `recent` samples."""
+    sketch, field = Sketch(HEIGHT), reach(lags) + recent - 1
+    lattice = Lattice(sketch, lags, len(samples), 48, 250, f"last {recent}")
+    x, first = lattice.x, len(samples) - field
+    _wiring(lattice)
+    band = [(x[first + recent - 1], 250), (x[-1], 250), (x[-1], 342), (x[first], 342), (x[first], 278)]
+    sketch.fill(band, theme.translucent(theme.ORANGE, 0.15))
+    wave = np.column_stack([x, 310 - 30 * samples / max(np.abs(samples).max(), 1e-9)])
+    sketch.line(wave[: first + 1], theme.MUTED, 2)
+    sketch.line(wave[first:], theme.ORANGE, 2)
+    sketch.tables.append({"series": "sound", "x": np.arange(len(samples)), "value": samples})
+    sketch.text(0, 310, "sound", 16, theme.MUTED, "left")
+    apart = next(ms for ms in (2, 5, 10, 20, 50, 100) if ms / MS * lattice.room >= 110)
+    for back in range(0, len(samples), round(apart / MS)):
+        sketch.text(
+            x[-1 - back], 356, f"−{back * MS:g} ms" if back else "now", 15, theme.MUTED, "center" if back else "right"
+        )
+    measured = _gradients(lattice, np.asarray(gradients), "samples")
+    title = f"<b>Receptive field: {field:,} samples, or {field * MS:.0f} ms</b>."
+    sketch.text(0, 14, f"{title} Measured on {parts.escape(source)}: {measured}.", 19, align="left")
+    return sketch.figure()
+
+
+def _wiring(lattice: Lattice) -> np.ndarray:
+    """Draws the nodes and lines. Returns which of the lowest row feed the last output."""
+    feeds = cone(lattice.lags, len(lattice.x), len(lattice.x) - 1)
     if lattice.room >= 16:
         lattice.edges(np.ones_like(feeds), theme.FAINT, 0.7)
     if not lattice.edges(feeds, theme.ORANGE, float(np.clip(lattice.room / 16, 0.7, 3))):
         farthest = np.column_stack([lattice.x[feeds.argmax(axis=1)], lattice.y])
-        sketch.line(farthest, theme.ORANGE, 2)
+        lattice.sketch.line(farthest, theme.ORANGE, 2)
     lattice.nodes(~feeds, "outside", theme.PANEL, theme.FAINT)
     lattice.nodes(feeds, "feeds the output", theme.ORANGE)
-    if tokens:
-        token_row(sketch, tokens, lattice.x, 350, [theme.ORANGE if lit else theme.MUTED for lit in feeds[0]])
-    else:
-        for back in range(0, length, 2 ** max(0, int(np.ceil(np.log2(44 / lattice.room))))):
-            sketch.text(lattice.x[-1 - back], 346, f"t−{back}" if back else "t", 15, theme.MUTED)
+    first_fed = {"series": "first position that feeds the output", "x": feeds.argmax(1), "y": np.arange(len(feeds))}
+    lattice.sketch.tables.append(first_fed)
+    return feeds[0]
 
-    moved = np.isfinite(sizes) & (sizes > 0)
+
+def _gradients(lattice: Lattice, sizes: np.ndarray, unit: str, tokens: Sequence[str] | None = None) -> str:
+    """Draws them under the lattice. Returns what they show, in words."""
+    sketch, moved = lattice.sketch, np.isfinite(sizes) & (sizes > 0)
     low, high = np.log10([sizes[moved].min(), sizes[moved].max()]) if moved.any() else (0, 0)
-    x = {"range": [-0.5, length - 0.5], "visible": False}
+    x = {"range": [-0.5, len(sizes) - 0.5], "visible": False}
     y = {"type": "log", "range": [low - 0.5 - (high - low) / 8, high + 0.1], "visible": False}
     panel = sketch.inset((LEFT, 372, WIDTH - LEFT, 64), x, y)
-    first_fed = {"series": "first position that feeds the output", "x": feeds.argmax(1), "y": np.arange(len(feeds))}
-    sketch.tables.append(first_fed)
     trace = {
         "y": sizes,
         "name": "gradient",
@@ -152,8 +193,4 @@ def receptive_field(lags: Lags, gradients: ArrayLike, tokens: Sequence[str] | No
         sketch.text(at, 426, "0", 16, theme.MUTED)
     sketch.text(0, 398, "gradient", 16, theme.MUTED, "left")
     sketch.text(0, 418, "(log scale)", 16, theme.MUTED, "left")
-    here = f", of which {length:,} are drawn" if field > length else ""
-    measured = f"{moved.sum():,} tokens affect the output" if np.isfinite(sizes).all() else "the weights have diverged"
-    title = f"<b>Receptive field: {field:,} tokens</b>{here}. Measured on {parts.escape(source)}: {measured}."
-    sketch.text(0, 14, title, 19, align="left")
-    return sketch.figure()
+    return f"{moved.sum():,} {unit} affect the output" if np.isfinite(sizes).all() else "the weights have diverged"

@@ -1,8 +1,10 @@
 """WaveNets as dilated causal convolutions: the tree slid along a text, and what an output can see."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +14,8 @@ from torch import Tensor, nn
 from charlm.analysis.trace import private_copy
 from charlm.config import ModelSettings
 from charlm.errors import CharlmError
-from charlm.models.layers import BatchNorm
+from charlm.models.conditions import level
+from charlm.models.layers import BatchNorm, token_positions
 from charlm.models.window import FlattenConsecutive
 from charlm.roles import roles_of
 
@@ -111,8 +114,26 @@ def untrained_gradients(n_layer: int, n_stack: int, kernel_size: int) -> Tensor:
     """`input_gradients` of a narrow new gated WaveNet, over random tokens that go a little beyond its reach."""
     s = ModelSettings(model="gated-wavenet", norm="layer", n_embd=16, n_hidden=16)
     s = s.model_copy(update={"n_layer": n_layer, "n_stack": n_stack, "kernel_size": kernel_size})
-    field = reach(s.family.lags())
-    if field > MOST_INPUTS:
-        raise CharlmError(f"This receptive field is {field:,} tokens long, and at most {MOST_INPUTS:,} can be drawn.")
-    ids = torch.randint(27, (field + max(3, field // 8),), generator=torch.Generator().manual_seed(0))
+    ids = torch.randint(27, (drawn_length(reach(s.family.lags())),), generator=torch.Generator().manual_seed(0))
     return input_gradients(s.family.build(27), ids.tolist())
+
+
+def drawn_length(field: int, unit: str = "tokens") -> int:
+    """A little more than a receptive field."""
+    if field > MOST_INPUTS:
+        raise CharlmError(f"This receptive field is {field:,} {unit} long, and at most {MOST_INPUTS:,} can be drawn.")
+    return field + max(3, field // 8)
+
+
+def sample_gradients(model: Any, ids: np.ndarray) -> Tensor:
+    """As `input_gradients`, by each sample's value, through the main stack of a WaveNet on sound."""
+    row = torch.from_numpy(ids)[None]
+    positions = token_positions(row, None)
+    told = [model.conditioning(row)] if model.conditioning else []
+    told += [model.context(row)[:, positions[0] // model.config.frame]] if model.context else []
+    model = deepcopy(model).double()  # the farthest samples' gradients would underflow in fp32
+    values = model.embedding.values[level(row)].requires_grad_()
+    embedded = model.embedding.linear(model.embedding.side_by_side(values, positions))
+    logits = model.predict(embedded, positions, sum(told) if told else None)
+    (gradient,) = torch.autograd.grad(logits[0, -1].max(), values)
+    return gradient[0].norm(dim=-1)

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from charlm.analysis import convolution, tree
 from charlm.config import choices
 from charlm.runs.run import Run
+from pages.shapes import sound
 from viz import convolution as lattices
 from viz import tree as trees
 from viz.parts import visible
@@ -80,15 +81,19 @@ def field_view() -> None:
     )
     with controls.row():
         choose_view()
-        run = runs.pick_run(_convolves, "a gated WaveNet", "names-gated")
+        run = runs.pick_run(_convolves, "a gated WaveNet", "names-gated", sound=True)
         s = run.settings
         sizes = {
             name: controls.select_slider(key, key, sorted({*choices(name), getattr(s, name)}), getattr(s, name))
             for name, key in {"n_layer": "layers", "n_stack": "stacks", "kernel_size": "kernel"}.items()
         }
         trained = (drawn := s.model_copy(update=sizes)) == s
-        text = _text(run, texts.example(run, long=True), s.block_size, width=145, disabled=not trained)
+        if not s.family.hears:
+            text = _text(run, texts.example(run, long=True), s.block_size, width=145, disabled=not trained)
     lags = drawn.family.lags()
+    if s.family.hears:
+        sound.show_field(run, drawn)
+        return
     if trained:
         ids = run.window(text)
         tokens = [run.tokenizer.labels[i] for i in ids]

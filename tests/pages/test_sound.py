@@ -87,6 +87,16 @@ def test_only_some_pages_take_a_model_of_sound(page, shown):
     assert shown or "is not a model of text" in texts(app, "note")[0]
 
 
+@pytest.mark.parametrize(
+    ("params", "field"), [({"run": "notes"}, 143), ({"run": "digits-context", "layers": 8, "stacks": 4}, 1036)]
+)
+def test_the_measured_receptive_field_is_the_one_that_is_drawn(params, field):
+    drawn = figure(open_page("shapes", tab="convolution", view="gated", **params), "field")["data"]
+    [gradient] = (array(trace["y"]) for trace in drawn if trace.get("name") == "gradient")
+    assert list(gradient > 0) == [False] * (field // 8) + [True] * field
+    assert any(f"{field:,} samples, or {field / 8:.0f} ms" in str(trace.get("text")) for trace in drawn)
+
+
 def test_losses_in_different_levels_are_not_ranked(tiny):
     few = tiny("wavenet-audio", "notes", steps=1, n_layer=1, levels=4)
     groups = comparison.groups([runs.example_run("notes"), few])

@@ -39,13 +39,13 @@ def notes() -> list[Clip]:
     """An octave of C major on a string that is plucked a little differently each time."""
     draw = random.Random(0).random  # the one method whose sequence Python promises to keep
     return [
-        Clip(_pluck(440 * 2 ** ((semitones + 0.1 * (draw() - 0.5)) / 12), 0.15 + 0.2 * draw(), 5 + 3 * draw()), (name,))
+        Clip(pluck(440 * 2 ** ((semitones + 0.1 * (draw() - 0.5)) / 12), 0.15 + 0.2 * draw(), 5 + 3 * draw()), (name,))
         for name, semitones in SEMITONES.items()
         for _ in range(PLUCKS)
     ]
 
 
-def _pluck(pitch: float, place: float, damping: float) -> np.ndarray:
+def pluck(pitch: float, place: float, damping: float) -> np.ndarray:
     """The harmonics of a string that is plucked at a `place` along its length. The high ones fade first."""
     t = np.arange(int(PLUCK_SECONDS * RATE)) / RATE
     k = np.arange(1, int(0.45 * RATE / pitch) + 1)[:, None]
