@@ -5,17 +5,41 @@ from functools import lru_cache
 
 import numpy as np
 
-from charlm.data.corpus import BREAK, Corpus
+from charlm.data.audio.corpus import Sounds
+from charlm.data.audio.dataset import prepare_sound
+from charlm.data.audio.mu_law import MuLaw
+from charlm.data.corpus import BREAK, Corpus, quoted
 from charlm.data.dataset import Dataset, Split
 from charlm.data.splits import cut
 from charlm.data.tokenizers import Tokenizer, code_points, tally
+from charlm.errors import CharlmError
 
 LINE, BLANK_LINE = b"\n", b"\n\n"
 
 
-@lru_cache(maxsize=3)
 def prepare_with(corpus: Corpus, known: Tokenizer) -> Dataset:
     """As `prepare`. The known tokens keep their ids, unless a list needs its boundary in front of them."""
+    if isinstance(corpus, Sounds) and isinstance(known, MuLaw):
+        _check_labels(corpus, known)
+        return prepare_sound(corpus, known.vocab_size, tuple(known.words.items()))
+    return _text_with(corpus, known)
+
+
+def _check_labels(corpus: Sounds, known: MuLaw) -> None:
+    """The model has a vector for each label, and no others."""
+    kinds = ("no labels", "words as labels", "speakers and words as labels")
+    if (depth := len(corpus.clips[0].labels)) != len(known.names):
+        raise CharlmError(
+            f"{corpus.name} has {kinds[depth]}, and this model needs sound with {kinds[len(known.names)]}."
+        )
+    for kind, names in enumerate(known.names):
+        if new := sorted({clip.labels[kind] for clip in corpus.clips} - set(names)):
+            knows = f"this model knows only {quoted(names, 20)}, and cannot gain labels"
+            raise CharlmError(f"{corpus.name} has {quoted(new)}, but {knows}.")
+
+
+@lru_cache(maxsize=3)
+def _text_with(corpus: Corpus, known: Tokenizer) -> Dataset:
     parts, items = cut(corpus), corpus.kind == "items"
     needed = {each.replace(BREAK, "\n").encode() for each in set(corpus.text)}
     if known.kind != "char":

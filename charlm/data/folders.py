@@ -1,6 +1,7 @@
 """From paths of files and folders to a corpus."""
 
 import mimetypes
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +44,7 @@ def read_paths(given: Sequence[str | Path], how: ReadAs) -> Corpus:
         path.stat()  # or a mistyped one among recordings would pass for a file that is not sound
     name = base_name(paths[0].resolve().name) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
     found = [(path, each) for path in paths for each in (_inside(path) if path.is_dir() else [path])]
-    if is_sound([each.name for _, each in found], how):
+    if is_sound([each.as_posix() for _, each in found], how):
         return _read_sound(found, name, several=len(paths) > 1)
     files, left_out, size = [], [], 0
     for path, each in found:
@@ -57,12 +58,25 @@ def read_paths(given: Sequence[str | Path], how: ReadAs) -> Corpus:
 
 
 def is_sound(names: Sequence[str], how: ReadAs) -> bool:
-    """Whether files are read as sound: a README or a transcript for each may lie beside it. Any option means text."""
-    sounds = sum(map(formats.is_sound, names))
-    texts = sum(_may_be_text(name) and not base_name(name).upper().startswith(("README", "LICEN")) for name in names)
-    if sounds and not texts and how != ReadAs():
-        raise CharlmError("--kind, --column, --header and --encoding are for text, and not for sound.")
-    return sounds >= max(texts, 1) and how == ReadAs()
+    """Whether files are read as sound: a README, or anything named after a recording, may lie beside it.
+
+    Any option means text.
+    """
+    texts = [
+        name for name in names if _may_be_text(name) and not base_name(name).upper().startswith(("README", "LICEN"))
+    ]
+    if not texts and any(map(formats.is_sound, names)):
+        if how != ReadAs():
+            raise CharlmError("--kind, --column, --header and --encoding are for text, and not for sound.")
+        return True
+    sounds = list(filter(formats.is_readable, names))
+    stems = set(map(_stem, sounds))
+    unrelated = [name for name in texts if _stem(name) not in stems and not formats.is_sound(_stem(name))]
+    return len(sounds) >= max(len(unrelated), 1) and how == ReadAs()
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(path)[0]
 
 
 def _read_sound(found: Sequence[tuple[Path, Path]], name: str, several: bool) -> Corpus:
@@ -107,5 +121,5 @@ def _may_be_text(name: str) -> bool:
         refuse_other_formats(name)
     except NotText:
         return False
-    media = (mimetypes.guess_type(name)[0] or "").startswith(("image/", "audio/", "video/mp4"))
+    media = (mimetypes.guess_type(base_name(name))[0] or "").startswith(("image/", "audio/"))
     return not media and not formats.is_sound(name)

@@ -39,8 +39,7 @@ def dataset_of(name: str, data: Data, s: Settings, tokenizer: Tokenizer, inherit
         raise CharlmError(
             f"This needs the corpus of the run {name!r}, {data.name}, which is not on this computer{fetch}."
         )
-    extended = inherited and not s.family.hears
-    dataset = prepare_with(corpus, tokenizer) if extended else prepare_for(corpus, s, tokenizer.marks)
+    dataset = prepare_with(corpus, tokenizer) if inherited else prepare_for(corpus, s, tokenizer.marks)
     if dataset.tokenizer.tokens != tokenizer.tokens:
         raise CharlmError(f"The vocabulary of the run {name!r} does not fit its corpus, {data.name}.")
     return dataset

@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from charlm.config import TRAINING, Settings
-from charlm.data.audio.mu_law import MuLaw
 from charlm.data.corpus import Corpus, quoted
 from charlm.data.dataset import Dataset
 from charlm.data.extending import former_ids, prepare_with
-from charlm.data.preparing import check_kind, prepare_for
+from charlm.data.preparing import check_kind
 from charlm.data.rows import count_rows
 from charlm.errors import CharlmError
 from charlm.presets import OPTIMIZER_DEFAULTS
@@ -37,22 +36,13 @@ def plan_finetune(
     parent.check_code()
     corpus = corpus or parent.dataset().corpus
     check_kind(corpus, parent.settings)
-    dataset = _sound(parent, corpus) if parent.settings.family.hears else prepare_with(corpus, parent.tokenizer)
+    dataset = prepare_with(corpus, parent.tokenizer)
     s = _settings(parent, dataset, changes or {})
     check_fit(s, dataset)
     if dataset.tokenizer.vocab_size != parent.data.vocab_size:
         s, _ = examined(s, dataset, run_code=True)  # its size grows; the code has been trusted
     plan = Plan(parent.record.preset, s, dataset, devices.resolve(device), parent=parent)
     return checked(replace(plan, notes=tuple(_notes(parent, dataset))))
-
-
-def _sound(parent: Run, corpus: Corpus) -> Dataset:
-    dataset = prepare_for(corpus, parent.settings)
-    if isinstance(dataset.tokenizer, MuLaw) and dataset.tokenizer.names != parent.mu_law.names:
-        known = quoted([name for names in parent.mu_law.names for name in names], 20)
-        needed = f"the labels that it knows: {known}" if known else "no labels, as its own sound had none"
-        raise CharlmError(f"To fine-tune {parent.name!r}, {corpus.name} must have {needed}.")
-    return dataset
 
 
 def _settings(parent: Run, dataset: Dataset, changes: Mapping[str, Any]) -> Settings:

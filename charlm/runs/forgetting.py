@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from charlm.data.batches import Rows
 from charlm.data.extending import prepare_with
-from charlm.data.preparing import prepare_for
 from charlm.runs.corpora import find_corpus
 from charlm.runs.run import Run
 from charlm.training.evaluation import evaluate
@@ -30,7 +29,7 @@ def earlier(run: Run) -> Earlier | None:
     record, family = run.record, run.settings.family
     if not record.earlier or (corpus := find_corpus(record.earlier[0])) is None:
         return None
-    dataset = prepare_for(corpus, run.settings) if family.hears else prepare_with(corpus, run.tokenizer)
+    dataset = prepare_with(corpus, run.tokenizer)
     tokenizer = dataset.tokenizer
     if tokenizer.tokens != run.tokenizer.tokens:  # a line break cannot be both inside an item and its end
         return None

@@ -20,7 +20,8 @@ def _arguments(run: Run) -> tuple[str, str, list[str], dict[str, Any], dict[str,
         changes = {name: value for name, value in run.settings.relevant().items() if name in TRAINING}
     kind = data.kind if run.tokenizer.separator == "\n" else "paragraphs"
     reading = {"kind": kind, "column": data.column, "encoding": data.encoding, "header": data.header}
-    options = {key: value for key, value in reading.items() if value is not None and not data.source}
+    own_text = not data.source and kind != "sound"
+    options = {key: value for key, value in reading.items() if value is not None and own_text}
     names = [data.source] if data.source else [f"./{name}" for name in data.files or [data.name]]
     return verb, start, names, options | {"seed": record.seed, "device": record.device}, changes
 

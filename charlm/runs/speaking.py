@@ -4,7 +4,8 @@ import secrets
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from charlm.errors import CharlmError, check_numbers
+from charlm.arguments import typed
+from charlm.errors import CharlmError
 from charlm.runs.inspectable import Inspectable
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 
 class Speaking(Inspectable):
+    @typed
     def speak(
         self,
         labels: "str | int | Iterable[str | int | tuple[str, ...]] | None" = None,
@@ -30,8 +32,6 @@ class Speaking(Inspectable):
         from charlm import speech
         from charlm.sampling import Sampling
 
-        check_numbers(seconds=seconds)
-        check_numbers(whole=True, n=n, step=step)
         labels = () if labels is None else labels
         codec, given = (
             self.mu_law,
@@ -46,13 +46,13 @@ class Speaking(Inspectable):
         how = Sampling(temperature, top_k, top_p, secrets.randbits(32) if seed is None else seed)
         return speech.speak(self.shared_model(step), codec, [w for w in words for _ in range(n)], seconds, how)
 
+    @typed
     def heard(self, speech: "Speech", at: int, step: int | None = None) -> "Tensor":
         """The probability of each level at sample `at` of a clip, before any temperature."""
         from charlm.speech import Speech, logits_at
 
         if not isinstance(speech, Speech):
             raise CharlmError(f"heard takes one of the clips that speak returns, not {type(speech).__name__}.")
-        check_numbers(whole=True, at=at, step=step)
         if (speech.codec.vocab_size, speech.codec.names) != (self.mu_law.vocab_size, self.mu_law.names):
             raise CharlmError(f"This clip is from a run with other levels or labels than {self.name!r}.")
         return logits_at(self.shared_model(step), self.settings.family, speech, at).softmax(-1)

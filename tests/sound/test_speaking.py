@@ -7,9 +7,12 @@ import torch
 
 import charlm
 from charlm.data.audio import alignment
-from charlm.data.audio.corpus import Clip, Sounds
+from charlm.data.audio.corpus import Clip, Sounds, wav
 from charlm.data.audio.dataset import prepare_sound
 from charlm.data.batches import Rows
+from charlm.models import conditions
+from charlm.runs import reproduce
+from charlm.runs.finetuning import plan_finetune
 from charlm.runs.foreground import resume
 from charlm.runs.planning import create, plan
 
@@ -134,15 +137,15 @@ def test_sound_and_text_are_not_mixed_up(cli):
     assert "use the preset wavenet-audio" in cli("train gpt --data notes", 2)
 
 
-@pytest.mark.parametrize("given", [{"seconds": "1"}, {"temperature": "1"}, {"n": 1.5}, {"seed": "a"}, {"step": "0"}])
+@pytest.mark.parametrize("given", [{"seconds": "long"}, {"n": 1.5}, {"seed": "a"}])
 def test_a_wrong_type_is_named(given):
     with pytest.raises(charlm.CharlmError, match=f"{next(iter(given))} must be a (whole )?number"):
         charlm.open_run("notes").speak("C4", **given)
 
 
-def test_numpy_numbers_are_numbers_and_a_list_is_no_clip():
+def test_numbers_are_converted_and_a_list_is_no_clip():
     run = charlm.open_run("digits-local")
-    clips = run.speak(np.int64(7), seconds=np.float32(0.01), n=np.int64(2))
+    clips = run.speak(np.int64(7), seconds="0.01", n=np.int64(2))
     assert [clip.labels for clip in clips] == [("7",)] * 2
     with pytest.raises(charlm.CharlmError, match="one of the clips that speak returns, not list"):
         run.heard(clips, at=0)
@@ -156,3 +159,23 @@ def test_all_rows_of_a_split_share_its_inputs():
 
 def test_the_first_estimate_is_near_the_measured_16_to_20_seconds():
     assert 16 <= plan("wavenet-audio", tones(), {}, "cpu").seconds() <= 20
+
+
+def test_fine_tuning_takes_some_of_the_labels_in_any_order():
+    parent = trained(tones("ann", "bo"), steps=10)
+    only_bo = Sounds.of("bo", [clip for clip in parent.corpus().clips if clip.labels[0] == "bo"][::-1])
+    child = resume(create(plan_finetune(parent, only_bo, {"steps": 1})))
+    assert child.mu_law.names == parent.mu_law.names
+    assert conditions.labels(child.dataset().splits["train"].inputs[0]) == (2, 4)  # bo and High, as the parent has them
+    assert child.history().earlier_loss[0] == pytest.approx(parent.val_loss, abs=1e-3)
+    with pytest.raises(charlm.CharlmError, match="tones has 'cy', but this model knows only 'ann', 'bo'"):
+        plan_finetune(parent, tones("cy"))
+    with pytest.raises(charlm.CharlmError, match="needs sound with speakers and words"):
+        plan_finetune(parent, tones())
+
+
+def test_the_command_that_repeats_a_run_on_ones_own_sound_does(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my song.wav").write_bytes(wav(tone(440, 0, 17_000)))
+    run = charlm.train("wavenet-audio", "my song.wav", steps=1, device="cpu", **TINY)
+    assert cli(reproduce.command(run).removeprefix("charlm") + " --json")["val_loss"] == run.val_loss

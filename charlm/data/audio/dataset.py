@@ -41,14 +41,15 @@ class SoundSplit(Split):
 
 
 @lru_cache(maxsize=2)
-def prepare_sound(corpus: Sounds, levels: int = 256) -> Dataset:
+def prepare_sound(corpus: Sounds, levels: int = 256, known: tuple[tuple[Labels, int], ...] = ()) -> Dataset:
+    """`known` are the words of a model that is trained further, whose labels keep their numbers."""
     clips = dict(zip(("train", "val", "test"), (*_cut(corpus), []), strict=True))
     ids = {
         name: np.concatenate([[levels // 2], *(quantise(clip.samples, levels) for clip in part)], dtype=np.int32)
         for name, part in clips.items()
     }
     lengths = {labels: [len(clip.samples) for clip in alike] for labels, alike in _by_labels(corpus.clips).items()}
-    words = {labels: int(np.median(each)) for labels, each in lengths.items() if labels}
+    words = dict(known) | {labels: int(np.median(each)) for labels, each in lengths.items() if labels}
     codec = MuLaw.of(np.bincount(ids["train"][1:], minlength=levels).tolist(), words)
     if (count := sum(map(len, codec.names))) > MOST_LABELS:
         raise CharlmError(f"{corpus.name} has {count:,} labels, and the limit is {MOST_LABELS:,}.")

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +12,9 @@ import soundfile
 import soxr
 
 from charlm import waiting
-from charlm.data.audio import pauses
+from charlm.data.audio import pauses, words
 from charlm.data.audio.corpus import RATE, Clip, Sounds
-from charlm.data.audio.formats import CONVERT, UNREADABLE, is_sound
+from charlm.data.audio.formats import CONVERT, UNREADABLE, is_readable, is_sound
 from charlm.data.corpus import quoted
 from charlm.errors import CharlmError
 
@@ -36,37 +37,46 @@ class SoundFile(NamedTuple):
     def path(self) -> str:
         return "/".join((*self.folders, self.name))
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """As they would be typed: a Mac stores the accent of é apart from its letter."""
+        return tuple(unicodedata.normalize("NFC", folder).strip() or folder for folder in self.folders[-2:])
+
 
 class _Unusable(CharlmError):
     """One file is of no use. Among others it is left out."""
 
     def __init__(self, file: SoundFile, fault: str = "", advice: str = "") -> None:
         super().__init__(f"{file.path} is {fault}{advice and '; '}{advice}.")
-        self.fault = fault
+        self.remark = f"Left out as {fault}" + f" ({advice})" * (advice == CONVERT)
 
 
 def read_sounds(files: Sequence[SoundFile], name: str) -> Sounds:
     """One corpus of those that can be used, with notes on the others."""
-    faults = {"not sound": [file.path for file in files if not is_sound(file.name)]}
-    files = [file for file in files if is_sound(file.name)]
     files = sorted(files, key=lambda file: [_natural(part) for part in (*file.folders, file.name)])
-    labels, seconds = _labels(files), [_stated_seconds(file) for file in files]
-    check_length(total := sum(seconds), name)
-    clips, cut, done = [], [], 0.0
-    for file, label in zip(files, labels, strict=True):
+    remarks = [("Left out as not sound", file.path) for file in files if not is_sound(file.name)]
+    files = [file for file in files if is_sound(file.name)]
+    _check_depths([file for file in files if is_readable(file.name)])
+    check_length(total := sum(map(_stated_seconds, files)), name)
+    recordings: dict[tuple[str, ...], list[tuple[str, np.ndarray]]] = {}
+    done = 0.0
+    for file in files:
         try:
             samples, whole = _read(file, name, done, total)
         except _Unusable as error:
             if len(files) == 1:
                 raise
-            faults.setdefault(error.fault, []).append(file.path)
+            remarks.append((error.remark, file.path))
             continue
         done += len(samples) / RATE
-        clips.append(Clip(pauses.trimmed(samples) if label else samples, label))
-        cut += [] if whole else [file.path]
+        recordings.setdefault(file.labels, []).append((file.path, samples))
+        remarks += [] if whole else [("Cut short, and read as far as possible", file.path)]
     waiting.report("", 1)
-    notes = [f"Cut short, and read as far as possible: {quoted(cut, 3)}."] if cut else []
-    notes += [f"Left out as {fault}: {quoted(paths, 3)}." for fault, paths in faults.items() if paths]
+    clips = [Clip(pauses.without_silent_ends(samples)) for _, samples in recordings.pop((), [])]
+    for labels, alike in recordings.items():
+        takes, changed = words.takes_of(alike)
+        clips, remarks = clips + [Clip(take, labels) for take in takes], remarks + changed
+    notes = [f"{what}: {quoted([path for said, path in remarks if said == what], 3)}." for what in dict(remarks)]
     if (length := sum(len(clip.samples) for clip in clips) / RATE) < LEAST_SECONDS:
         short = f"{name} is too short: it has {int(10 * length) / 10} of the {LEAST_SECONDS} seconds of sound needed."
         raise CharlmError(" ".join([short if clips else f"{name} has no sound that can be used.", *notes]))
@@ -85,7 +95,9 @@ def _natural(name: str) -> list[str | int]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split("([0-9]+)", name))]
 
 
-def _labels(files: Sequence[SoundFile]) -> list[tuple[str, ...]]:
+def _check_depths(files: Sequence[SoundFile]) -> None:
+    if not files:
+        return
     shallow, deep = (pick(files, key=lambda file: len(file.folders)) for pick in (min, max))
     if len(shallow.folders) != len(deep.folders):
         raise CharlmError(
@@ -94,12 +106,11 @@ def _labels(files: Sequence[SoundFile]) -> list[tuple[str, ...]]:
         )
     if len({file.folders[:-2] for file in files}) > 1:
         raise CharlmError(f"{deep.path} lies too deep: subfolders are labels, and two levels of them are the limit.")
-    return [file.folders[-2:] for file in files]
 
 
 def _open(file: SoundFile) -> soundfile.SoundFile:
     if file.name.lower().endswith(UNREADABLE):
-        raise _Unusable(file, "in a format that cannot be read", CONVERT)
+        raise _Unusable(file, "unreadable in this format", CONVERT)
     try:
         return soundfile.SoundFile(io.BytesIO(file.content) if isinstance(file.content, bytes) else file.content)
     except soundfile.SoundFileError:
@@ -151,5 +162,5 @@ def _read(file: SoundFile, name: str, done: float, total: float, channel: int | 
         raise _Unusable(file, "too short" if whole else "cut short", "it holds next to no sound")
     samples -= samples.mean()
     if np.abs(samples[SHORTEST_CLIP // 4 : -SHORTEST_CLIP // 4]).max() < SILENCE:  # resampling rings at both ends
-        raise _Unusable(file, "silent")
+        raise _Unusable(file, "silent", "it stays under -60 dB")
     return samples, whole

@@ -2,16 +2,18 @@
 
 import io
 import re
+import unicodedata
 import zipfile
 
 from charlm.data.audio import pauses
 from charlm.data.audio.corpus import Clip, Sounds, wav
+from charlm.data.audio.pauses import LEAST_TAKES
 from charlm.data.corpus import Corpus
 from charlm.errors import CharlmError
 
 NAME = "my voice"
-LEAST_TAKES = 3
 LONGEST_WORD = 30  # characters
+_NO_FOLDER = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[.~]|[. ]$')  # what a folder's name cannot have everywhere
 
 
 def clips_of(corpus: Corpus) -> tuple[Clip, ...]:
@@ -24,8 +26,8 @@ def with_word(corpus: Corpus, word: str, recording: bytes) -> Sounds:
     """A word that it has already gets more takes."""
     from charlm.data.audio.reading import SoundFile, check_length, read_recording
 
-    word = " ".join(word.split())
-    if not re.fullmatch(rf"\w[\w '-]{{0,{LONGEST_WORD - 1}}}", word):  # it becomes the name of a folder
+    word = unicodedata.normalize("NFC", " ".join(word.split()))
+    if not 0 < len(word) <= LONGEST_WORD or _NO_FOLDER.search(word):
         raise CharlmError(f"Type the word that you said, in at most {LONGEST_WORD} letters, digits and spaces.")
     takes = pauses.takes(read_recording(SoundFile((), "The recording", recording)))
     if len(takes) < LEAST_TAKES:
@@ -47,6 +49,6 @@ def as_zip(corpus: Corpus) -> bytes:
     """A folder for each word, which `--data` reads once it is unpacked."""
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for number, clip in enumerate(clips_of(corpus), start=1):
-            folder = re.sub(r"[^\w '-]", "_", clip.labels[0])  # an imported corpus can have any label
+            folder = _NO_FOLDER.sub("_", clip.labels[0])  # an imported corpus can have any label
             archive.writestr(f"{NAME}/{folder}/{number}.wav", wav(clip.samples))
     return content.getvalue()

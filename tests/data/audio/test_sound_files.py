@@ -8,6 +8,7 @@ import soundfile
 from charlm.data import store
 from charlm.data.audio import pauses, phrases, reading, voice
 from charlm.data.audio.corpus import RATE, wav
+from charlm.data.audio.dataset import prepare_sound
 from charlm.data.audio.summary import describe_sound
 from charlm.data.sources import SOURCES, load_corpus
 from charlm.errors import CharlmError
@@ -68,12 +69,12 @@ def test_a_cut_file_is_read_as_far_as_it_goes(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("name", "content", "sentence"),
     [
-        ("a.wav", wav(np.zeros(3 * RATE)), "a.wav is silent."),
-        ("a.wav", wav(np.full(3 * RATE, 0.2)), "a.wav is silent."),
+        ("a.wav", wav(np.zeros(3 * RATE)), "a.wav is silent; it stays under -60 dB"),
+        ("a.wav", wav(np.full(3 * RATE, 0.2)), "a.wav is silent; it stays under -60 dB"),
         ("a.wav", wav(tone(1)), "too short: it has 1.0 of the 2 seconds"),
         ("a.wav", wav(tone())[:60], "a.wav is cut short"),
         ("a.wav", b"emma\nolivia\n", "a.wav is damaged or not a sound file"),
-        ("a.m4a", b"\0\0\0 ftypM4A ", "cannot be read; save it as WAV"),
+        ("a.m4a", b"\0\0\0 ftypM4A ", "unreadable in this format; save it as WAV"),
     ],
     ids=["zeros", "offset", "short", "header", "text", "m4a"],
 )
@@ -145,6 +146,68 @@ def test_an_option_reads_the_text_beside_the_sound(tmp_path):
         load_corpus(tmp_path / "both", kind="text")
     (tmp_path / "both/a.txt").write_text("All that was said. " * 9)
     assert (load_corpus(tmp_path / "both").kind, load_corpus(tmp_path / "both", kind="text").kind) == ("sound", "text")
+
+
+def test_what_editors_and_phones_leave_beside_recordings_is_left_out(tmp_path):
+    write(tmp_path / "voices/yes/1.wav")
+    for name in ("yes/1.txt", "yes/1.pkf", "yes/peaks/1.wav.reapeaks", "project.rpp", "memo.m4a"):
+        (tmp_path / "voices" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "voices" / name).write_text("yes")
+    corpus = load_corpus(tmp_path / "voices")
+    assert [clip.labels for clip in corpus.clips] == [("yes",)]
+    assert corpus.notes[1] == "Left out as unreadable in this format (save it as WAV, FLAC, OGG or MP3): 'memo.m4a'."
+
+
+def test_films_do_not_outvote_their_transcripts(tmp_path):
+    (tmp_path / "a.mp4").write_bytes(b"\0\0\0 ftypisom")
+    with pytest.raises(CharlmError, match="save it as WAV"):
+        load_corpus(tmp_path)
+    (tmp_path / "a.txt").write_text("All that was said. " * 9)
+    assert load_corpus(tmp_path).kind == "text"
+
+
+def test_a_label_is_as_it_would_be_typed(tmp_path):
+    for folder in ("anna/ze\u0301ro", "bo/z\u00e9ro "):
+        write(tmp_path / folder / "a.wav")
+    assert prepare_sound(load_corpus(tmp_path)).tokenizer.choose(["bo", "z\u00e9ro"]) == [("bo", "z\u00e9ro")]
+    assert describe_sound(load_corpus(tmp_path))["words"] == {"z\u00e9ro": 2}
+
+
+def test_a_word_that_is_repeated_in_one_file_is_cut_into_takes_but_a_phrase_is_not(tmp_path):
+    write(tmp_path / "again/a.wav", spoken(5))
+    for name in "abc":
+        write(tmp_path / f"one two three/{name}.wav", spoken(3))
+    corpus = load_corpus(tmp_path)
+    assert describe_sound(corpus)["words"] == {"again": 5, "one two three": 3}
+    assert corpus.notes == ("Cut into takes at the pauses: 'again/a.wav'.",)
+
+
+def test_failed_takes_are_left_out_but_a_quiet_one_is_not(tmp_path):
+    word = np.pad(tone(0.6) * np.hanning(4800) ** 4, 4000)
+    takes = dict.fromkeys("abcdefg", word) | {"quiet": word / 50, "slip": tone(0.03)}
+    for name, samples in (takes | {"room": spoken(1)[:2000]}).items():
+        write(tmp_path / f"yes/{name}.wav", samples)
+    corpus = load_corpus(tmp_path)
+    assert len(corpus.clips) == 8
+    assert corpus.notes == (
+        "Left out as only a faint noise: 'yes/room.wav'.",
+        "Left out as far shorter than the other takes: 'yes/slip.wav'.",
+    )
+
+
+def test_a_breath_is_no_take():
+    breath = np.pad(np.random.default_rng(0).normal(0, 0.01, RATE // 4), RATE // 4)
+    assert len(pauses.takes(np.concatenate([breath, spoken(2, 0), breath, spoken(1, 0)]))) == 3
+
+
+def test_a_long_recording_is_not_validated_on_the_silence_after_it(tmp_path):
+    corpus = load_corpus(write(tmp_path / "a.wav", np.pad(tone(), RATE)))
+    assert corpus.seconds == pytest.approx(2.56)
+
+
+def test_a_word_in_any_script_can_be_recorded_and_saved():
+    corpus = voice.with_word(load_corpus("sort"), "नमस्ते", wav(spoken(3)))
+    assert zipfile.ZipFile(io.BytesIO(voice.as_zip(corpus))).namelist()[0] == "my voice/नमस्ते/1.wav"
 
 
 def test_the_notes_have_their_pitches(cli):
