@@ -1,6 +1,5 @@
 """What can be done with any `nn.Module`."""
 
-import copy
 from types import CellType, FunctionType, MethodType
 from typing import Any, TypeVar
 
@@ -16,10 +15,9 @@ def twin(module: M) -> M:
 
     def copied(layer: nn.Module) -> Any:
         if id(layer) not in twins:
-            new = twins[id(layer)] = copy.copy(layer)
-            vars(new).update(
-                {name: value.copy() for name, value in vars(layer).items() if isinstance(value, dict | set)}
-            )
+            new = twins[id(layer)] = object.__new__(type(layer))  # a layer with `weight_norm` refuses `copy.copy`
+            state = nn.Module.__getstate__(layer).items()
+            vars(new).update({name: each.copy() if isinstance(each, dict | set) else each for name, each in state})
             new._modules.update({name: copied(child) for name, child in layer._modules.items() if child is not None})
         return twins[id(layer)]
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from charlm.config import ModelSettings
 from charlm.data.codec import Codec
-from charlm.errors import CharlmError, check_numbers
+from charlm.errors import CharlmError
 from charlm.families.family import Family
 from charlm.fast.decoding import Decoder
 
@@ -31,8 +31,6 @@ class Sampling:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_numbers(temperature=self.temperature, top_p=self.top_p)
-        check_numbers(whole=True, top_k=self.top_k, seed=self.seed)
         if not 0 <= self.temperature < float("inf"):
             raise CharlmError(f"temperature must be 0 or more, not {self.temperature}.")
         if self.top_k is not None and self.top_k < 1:
@@ -205,7 +203,7 @@ def stream(
     family, items = s.family, codec.boundary is not None
     model = family.faster(model)
     samples = begin(model, family, codec, prompt, n, how)
-    widest = max(max(parameter.shape) for parameter in model.parameters())
+    widest = max(size for parameter in model.parameters() for size in parameter.shape)
     at_once = max(1, min(POSITIONS_AT_ONCE, NUMBERS_AT_ONCE // widest) // min(family.reach(items), s.block_size))
     at_once = family.rows_at_once(len(samples[0].lead) + max_tokens) or at_once
     end = max_tokens + 1 if items else max_tokens  # one more draw tells whether an item of full length ends there

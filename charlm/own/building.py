@@ -108,10 +108,14 @@ def build(code: Code, vocab_size: int, block_size: int, pad: int, keywords: Mapp
             model = file.build(vocab_size, block_size=block_size, **keywords)
         if not isinstance(model, nn.Module):
             raise CharlmError(f"{code.name}: build must return an nn.Module, but it gave a {type(model).__name__}.")
+        if any(isinstance(layer, torch.jit.ScriptModule) or hasattr(layer, "_orig_mod") for layer in model.modules()):
+            raise CharlmError(f"{code.name}: leave out torch.compile and torch.jit, which hide the model's layers.")
         if not any(parameter.requires_grad for parameter in model.parameters()):
             hint = "layers in a plain list are not found, so use nn.ModuleList"
             raise CharlmError(f"{code.name}: the model has no parameters to train ({hint}).")
         for layer in model.to("cpu", torch.float32).modules():  # a stored -inf would count as divergence
             masks = (name for name, buffer in layer.named_buffers(recurse=False) if buffer.isinf().any())
             layer._non_persistent_buffers_set.update(masks)
+        for parameter in model.parameters():  # the optimizers' kernels ignore strides
+            parameter.data = parameter.data.contiguous()
         return OwnModel(model, code, file, vocab_size, block_size, pad)

@@ -133,9 +133,11 @@ def _check_rows(model: OwnModel, ids: Tensor) -> None:
 
 def _check_future(model: OwnModel, ids: Tensor, when: str) -> None:
     """Change all tokens from some position on: the predictions before it must stay."""
+    state = {name: tensor.clone() for name, tensor in model.state_dict().items()}
     plain, T = _logits(model, ids), ids.shape[1]
 
     def moved(start: int, end: int) -> list[int]:
+        model.load_state_dict(state)  # a pass in training mode may change buffers, as `spectral_norm` does
         changed = ids.clone()
         changed[:, start:end] = (ids[:, start:end] + 1) % model.vocab_size
         return _differ(plain, _logits(model, changed))[:, :start].any(0).nonzero().flatten().tolist()

@@ -20,16 +20,18 @@ TAPED_NUMBERS = 5_000_000  # a tape holds all of a step's values, the optimizer'
 
 def make_optimizers(model: nn.Module, s: Settings, bf16: bool) -> list[Optimizer]:
     """One optimizer for each group of parameters. Only matrices decay."""
-    linears = {name: layer for name, layer in model.named_modules() if isinstance(layer, nn.Linear)}
+    trained = {parameter for parameter in model.parameters() if parameter.requires_grad}  # no weight that is computed
+    linears = {name: each for name, each in model.named_modules() if isinstance(each, nn.Linear)}
+    linears = {name: layer for name, layer in linears.items() if layer.weight in trained}
     output = linears.pop(roles_of(model).output or "", None)
-    hidden = list({layer.weight: layer for layer in linears.values() if layer.weight.requires_grad}.values())  # untied
+    hidden = list({layer.weight: layer for layer in linears.values()}.values())  # untied
     optimizers: list[Optimizer] = []
     if s.optimizer == "muon":
         for shape in dict.fromkeys(layer.weight.shape for layer in hidden):
             alike = [layer.weight for layer in hidden if layer.weight.shape == shape]
             optimizers.append(Muon(alike, s.momentum, s.weight_decay, torch.bfloat16 if bf16 else torch.float32))
     elif s.optimizer == "kfac" and hidden:
-        narrow = [output] if output and output.weight.requires_grad and output.out_features <= WIDEST else []
+        narrow = [output] if output and output.out_features <= WIDEST else []
         optimizers.append(KFAC(hidden + narrow, s.momentum, s.weight_decay, decaying=len(hidden)))
     taken = {parameter for optimizer in optimizers for parameter in optimizer.parameters}
     groups: dict[float, list[Tensor]] = {}

@@ -14,6 +14,7 @@ def planned(file, **changes):
     return plan(file, load_corpus("names"), changes, "cpu", run_code=True)
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit")
 @pytest.mark.parametrize(
     ("init", "forward", "said"),
     [
@@ -34,6 +35,7 @@ def planned(file, **changes):
         ("raise SystemExit", "", "line 9, `raise SystemExit`: it ends the program"),
         ("import my_layers", "", "line 9.*one file"),
         ("self.big = nn.Linear(10**5, 10**6)", "", "line 9.*(too large|allocate memory)"),
+        ("self.out = torch.jit.trace(self.out, torch.ones(C))", "", "leave out torch.compile and torch.jit"),
         ("", "x = (", r"mine.py, line 13: '\(' was never closed"),
     ],
 )

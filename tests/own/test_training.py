@@ -48,6 +48,30 @@ def test_the_lectures_ways_train_and_can_be_looked_into(tiny, strangers, words, 
     assert all(at_weights.std > 0 for _, at_weights in health.gradients(model, ids, targets))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("init", "forward"),
+    [
+        ("self.gain = nn.Parameter(torch.tensor(1.0))", "x = x * self.gain"),
+        ("self.mid = nn.utils.parametrizations.weight_norm(nn.Linear(C, C))", "x = self.mid(x)"),
+        ("self.mid = nn.utils.parametrizations.spectral_norm(nn.Linear(C, C))", "x = self.mid(x)"),
+    ],
+)
+def test_a_scalar_and_a_computed_weight_train(tiny, bigram, words, init, forward):
+    run = tiny(bigram(init, forward), words, optimizer="muon")
+    first, last = (dict(run.model(step).named_parameters()) for step in (0, run.settings.steps))
+    assert not any(torch.equal(first[name], last[name]) for name in first)
+    assert len(run.sample(2)) == 2 and "model.out" in run.trace("emma")
+
+
+def test_a_weight_that_was_transposed_trains_as_its_plain_copy(tiny, bigram, words):
+    def trained(layout):
+        file = bigram(f"self.out.weight = nn.Parameter(torch.randn(C, V).T{layout})")
+        return tiny(file, words, optimizer="sgd").model().model.out.weight
+
+    torch.testing.assert_close(trained(""), trained(".contiguous()"))
+
+
 def test_items_do_not_see_each_other(tiny, strangers, words):
     run = tiny(strangers, words, block_size=32, n_embd=8, n_head=2, lr=0.03)
     model, total = run.model(), 0
