@@ -104,8 +104,8 @@ def gradients(layers: Mapping[int, Sequence[Gradient]], finding: Finding) -> go.
 
 def updates(ratios: Mapping[int, Mapping[str, float]], step: int, rate: float, finding: Finding) -> go.Figure:
     """Each matrix's update-to-weight ratio over training, and in one `step`, taken at `rate` times the full rate."""
-    steps, names = np.array(list(ratios)), list(ratios[step])
-    table = np.array([[row[name] or np.nan for name in names] for row in ratios.values()], dtype=np.float32)
+    steps, names = np.array(list(ratios)), list(map(parts.escape, ratios[step]))
+    table = np.array([[row[key] or np.nan for key in ratios[step]] for row in ratios.values()], dtype=np.float32)
     now, roomy = table[list(ratios).index(step)], len(names) <= 16
     colours = [theme.PALETTE[i % len(theme.PALETTE)] for i in range(len(names))]
     traces = []
@@ -194,7 +194,7 @@ def losses(
 
 def headline(*found: Finding) -> Spec:
     marks = {True: parts.strong("Fine", theme.GREEN), False: parts.strong("Trouble", theme.RED)}
-    text = "<br>".join(f"{marks[finding.healthy]}  {finding.sentence}" for finding in found)
+    text = "<br>".join(f"{marks[finding.healthy]}  {parts.escape(finding.sentence)}" for finding in found)
     return {"text": text, "font": {"size": 21}, "pad": {"t": 10 if len(found) == 1 else 26}}
 
 

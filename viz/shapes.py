@@ -66,7 +66,7 @@ def layer_blocks(
             sketch, {layer: middles[layer.name] for layer in layers if layer.name in group}, list(middles.values())
         )
     sketch.tables = [_table(layer) for layer in layers]
-    tips = [layer.name + (": click to enlarge the product" if layer.product else "") for layer in layers]
+    tips = [parts.escape(layer.name) + (": click to enlarge the product" if layer.product else "") for layer in layers]
     boxes = [(0, top, WIDTH, row) for top, row in zip(tops, rows, strict=True)]
     sketch.targets(boxes, [layer.name if layer.product else "" for layer in layers], tips)
     return sketch.figure()
@@ -98,7 +98,7 @@ def product_blocks(layer: Layer, title: str) -> go.Figure:
     formula = [
         parts.tinted(written(s), c) for s, c in ((left, theme.VIOLET), (right, theme.GREEN), (layer.shape, theme.BLUE))
     ]
-    sketch.text(0, 13, f"{title} · <b>{layer.name}</b>", 19, align="left")
+    sketch.text(0, 13, f"{title} · <b>{parts.escape(layer.name)}</b>", 19, align="left")
     sketch.text(WIDTH - 40, 13, "click to return to all layers", 15, theme.MUTED, "right")
     sketch.text(WIDTH / 2, 50, "<b>{} @ {} = {}</b>".format(*formula), 28, mono=True, series="product")
     sketch.tables = [_table(layer)]
@@ -204,7 +204,7 @@ def _bracket(sketch: Sketch, middles: dict[Layer, float], rows: list[float]) -> 
         sketch.text(x - 4, (min(ys) + max(ys)) / 2, "parallel", 14, theme.MUTED, "right", series="parallel")
         return
     for layer, y in middles.items():
-        others = ", ".join(_role(other.name) for other in middles if other != layer)
+        others = parts.escape(", ".join(_role(other.name) for other in middles if other != layer))
         sketch.text(COLUMNS["product"], y, f"parallel to {others}", 15, theme.MUTED, "left", series="parallel")
 
 

@@ -49,3 +49,12 @@ def test_pages_show_untrusted_code_and_run_it_only_after_the_click(tiny, bigram,
     assert app.code[0].value == run.settings.family.code.source.strip()
     app.button(key=f"trust-{run.settings.family.code.hash}").click().run()
     assert figure(app, "activations") and mark.exists()
+
+
+@pytest.mark.parametrize(("name", "tab", "key"), [("health", "updates", "updates"), ("shapes", "layers", "layers")])
+def test_a_layers_name_stays_text_in_a_chart(tiny, bigram, name, tab, key):
+    run = tiny(bigram("self.more = nn.ModuleDict({'<u>': nn.Linear(C, C)})", "x = self.more['<u>'](x)"))
+    drawn = figure(open_page(name, tab=tab, run=run.id, model=run.id), key)
+    drawn["layout"].pop("meta", None)  # this and `customdata` are never drawn
+    words = str([drawn["layout"], *({**trace, "customdata": None} for trace in drawn["data"])])
+    assert "&lt;u&gt;" in words and "<u>" not in words
