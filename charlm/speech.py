@@ -41,7 +41,7 @@ class Speech:
         return wav(self.samples)
 
     def save(self, path: str | Path) -> None:
-        write_atomic(Path(path), self.wav())
+        write_atomic(Path(path).expanduser(), self.wav())
 
 
 def speak(

@@ -21,7 +21,9 @@ def say_aloud(run: "Inspectable", labels: list[str], folder: Path | None, json: 
         raise CharlmError(f"--label, --seconds and --wav are for sound, and {run.name!r} writes text.")
     if folder is None:
         raise CharlmError(f"{run.name!r} makes sound: name a folder for it with --wav FOLDER.")
-    written = []
+    folder, written = folder.expanduser(), []
+    if folder.suffix.lower() == ".wav" and not folder.is_dir():
+        raise CharlmError(f"--wav takes a folder, such as out/, and not a file's name such as {folder.name}.")
     for speech in run.speak(labels, **options):
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)

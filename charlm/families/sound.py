@@ -29,7 +29,7 @@ class SoundWaveNet(GatedWaveNet):
     name = "sound-wavenet"
     hears = True
     presets = (
-        Recipe("wavenet-audio", "The paper's WaveNet on raw sound: it learns to say the digits",
+        Recipe("wavenet-audio", "The paper's WaveNet on raw sound: it learns to speak, or to play",
                {**TUNED, "lr": 0.07, "norm": "none", "block_size": 192, "n_embd": 24, "n_hidden": 32, "n_layer": 7, "steps": 1000, "batch_size": 12,
                 "keep": "last", "precision": "fp32", "embedding_scale": 0.3, "init_scale": 0.5, "momentum": 0.85, "warmup": 30}, data="digits"),
     )  # fmt: skip

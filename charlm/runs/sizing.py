@@ -23,7 +23,7 @@ def size_to_data(preset: Preset, s: Settings, given: Collection[str], dataset: D
     if preset.lecture_loss:
         return s, []
     if isinstance(dataset.tokenizer, MuLaw):
-        return _for_sound(s, dataset.tokenizer)
+        return _for_sound(s, given, dataset.tokenizer)
     if "block_size" not in given and not s.family.windowed and dataset.splits["train"].targets <= s.block_size:
         s = s.changed({"block_size": dataset.splits["train"].targets // 2})
     share = _different_share(dataset)
@@ -40,10 +40,12 @@ def size_to_data(preset: Preset, s: Settings, given: Collection[str], dataset: D
     return sized, [SIZED.format(", ".join(changes))] if changes else []
 
 
-def _for_sound(s: Settings, codec: MuLaw) -> tuple[Settings, list[str]]:
+def _for_sound(s: Settings, given: Collection[str], codec: MuLaw) -> tuple[Settings, list[str]]:
     s, notes = s.changed({"n_labels": sum(map(len, codec.names))}, strict=False), []
-    if not codec.words and (s.global_conditioning or s.local_conditioning):
-        s = s.changed({"global_conditioning": False, "local_conditioning": False})
+    if not codec.words and (on := [name for name in ("global_conditioning", "local_conditioning") if getattr(s, name)]):
+        if asked := [name for name in on if name in given]:
+            raise CharlmError(f"{asked[0]} needs sound with labels: put each word's recordings in a folder of its own.")
+        s = s.changed(dict.fromkeys(on, False))
         notes.append("This sound has no labels, so it trains without global and local conditioning.")
     return s, notes
 

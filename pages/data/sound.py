@@ -14,6 +14,7 @@ from viz.ui.chart import scrub
 
 AT_ONCE = 4  # clips
 STRETCH = 2 * RATE  # samples of a recording without labels in one of them
+LETTERS = 10  # of a word in the title of one
 
 _facts = lru_cache(maxsize=4)(describe_sound)
 
@@ -36,9 +37,10 @@ def summary(corpus: Sounds) -> None:
     def draw_word(word: str) -> go.Figure:
         takes = [clip.samples for clip in corpus.clips if clip.labels == words[word]]
         most = int(speaking.MOST_SECONDS * RATE)
+        name = word if len(word) <= LETTERS else f"{word[: LETTERS - 1]}…"
         return side_by_side(
             [
-                _shown(f"“{word[:16]}”, take {i} of {len(takes)}", take, take[:most])
+                _shown(f"“{name}”, take {i} of {len(takes)}", take, take[:most])
                 for i, take in enumerate(takes[:AT_ONCE], start=1)
             ]
         )

@@ -10,11 +10,13 @@ from charlm.data.audio import alignment
 from charlm.data.audio.corpus import Clip, Sounds, wav
 from charlm.data.audio.dataset import prepare_sound
 from charlm.data.batches import Rows
+from charlm.experiments import sweeps
 from charlm.models import conditions
 from charlm.runs import reproduce
 from charlm.runs.finetuning import plan_finetune
 from charlm.runs.foreground import resume
 from charlm.runs.planning import create, plan
+from viz.ui import speaking
 
 PITCHES = {"low": 400, "High": 1600}
 TINY = {"n_embd": 12, "n_hidden": 12, "n_layer": 2, "block_size": 64, "batch_size": 8, "levels": 32}
@@ -125,6 +127,7 @@ def test_the_command_writes_wav_files_and_replaces_none(cli, tmp_path):
     with wave.open(first["path"]) as file:
         assert (file.getframerate(), file.getnchannels(), file.getnframes()) == (8000, 1, 160)
     assert "--wav FOLDER" in cli("sample latest", 2)
+    assert "not a file's name" in cli(f"sample latest --wav {tmp_path}/low.wav", 2)
     assert "seconds must be" in cli(f"sample latest --seconds 999 --wav {tmp_path}", 2)
     assert "cannot score a text" in cli("score latest hello", 2)
     with pytest.raises(charlm.CharlmError, match="cannot score a text"):
@@ -167,6 +170,7 @@ def test_fine_tuning_takes_some_of_the_labels_in_any_order():
     child = resume(create(plan_finetune(parent, only_bo, {"steps": 1})))
     assert child.mu_law.names == parent.mu_law.names
     assert conditions.labels(child.dataset().splits["train"].inputs[0]) == (2, 4)  # bo and High, as the parent has them
+    assert speaking.stage_words(child) == [("bo", "low"), ("bo", "High")]
     assert child.history().earlier_loss[0] == pytest.approx(parent.val_loss, abs=1e-3)
     with pytest.raises(charlm.CharlmError, match="tones has 'cy', but this model knows only 'ann', 'bo'"):
         plan_finetune(parent, tones("cy"))
@@ -179,3 +183,14 @@ def test_the_command_that_repeats_a_run_on_ones_own_sound_does(cli, tmp_path, mo
     (tmp_path / "my song.wav").write_bytes(wav(tone(440, 0, 17_000)))
     run = charlm.train("wavenet-audio", "my song.wav", steps=1, device="cpu", **TINY)
     assert cli(reproduce.command(run).removeprefix("charlm") + " --json")["val_loss"] == run.val_loss
+
+
+def test_conditioning_that_is_asked_for_is_not_dropped_in_silence():
+    design = sweeps.sweep(
+        "wavenet-audio",
+        Sounds.of("long", [Clip(tone(440, 0, 4000))]),
+        {"local_conditioning": [False, True]},
+        device="cpu",
+    )
+    assert [bool(planned) for _, planned in design.points] == [True, False]
+    assert "needs sound with labels" in design.points[1][0].problem

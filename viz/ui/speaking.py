@@ -49,8 +49,11 @@ def _said(
 
 
 def stage_words(run: Run) -> list[Labels]:
-    """What a run is asked to say at every stage of its training."""
-    return sorted(run.mu_law.words, key=lambda labels: labels[:-1] != (USUAL_VOICE,))[:STAGE_WORDS] or [()]
+    """What a run is asked to say at every stage of its training. Fine-tuning can be on some of its words alone."""
+    corpus = run.corpus() if run.record.parent else None
+    trained = {clip.labels for clip in corpus.clips} if isinstance(corpus, Sounds) else run.mu_law.words
+    words = [labels for labels in run.mu_law.words if labels in trained]
+    return sorted(words, key=lambda labels: labels[:-1] != (USUAL_VOICE,))[:STAGE_WORDS] or [()]
 
 
 def stage(run: Run, step: int) -> np.ndarray:
