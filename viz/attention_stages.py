@@ -33,18 +33,22 @@ def one_head(
     stage: str = "softmax",
     query: int = -1,
     key: int | None = None,
+    details: bool = True,
 ) -> go.Figure:
-    """A head at one of `STAGES`. The cell is in row `query` and column `key`, by default that row's heaviest."""
+    """A head at one of `STAGES`. The cell is in row `query` and column `key`, by default that row's heaviest.
+
+    Without `details` the labels are in words, and the cell is followed only as far as this stage.
+    """
     if stage not in STAGES:
         raise CharlmError(f"There is no stage {stage!r}: choose from {', '.join(STAGES)}.")
     s, tokens = attention.stages(trace, layer, head), tokens_of(trace, labels)
     query = range(len(tokens))[query]
     key = int(s.wei[query].argmax()) if key is None else key
     if stage == "out":
-        pieces = [_gathering(s, tokens, query)]
+        pieces = [_gathering(s, tokens, query, details)]
     else:
-        main = _vectors(s, tokens, query, key) if stage == "qk" else _matrix(s, tokens, stage, query, key)
-        pieces = [main, _products(s, tokens, query, key), _journey(s, stage, query, key)]
+        main = _vectors(s, tokens, query, key) if stage == "qk" else _matrix(s, tokens, stage, query, key, details)
+        pieces = [main, _products(s, tokens, query, key), _journey(s, stage, query, key, details)]
     wide = any(unicodedata.east_asian_width(letter) in "WF" for letter in "".join(tokens))
     measured = {"automargin": wide or len(tokens) > 33 or max(map(len, tokens)) > MOST_LETTERS}
     return theme.figure(
@@ -71,7 +75,7 @@ def _channels(values: Tensor, name: str, panel: int, limit: float | None = None,
 
 
 def _channel_axis(size: int, **axis: object) -> Spec:
-    return {"range": [-0.5, size - 0.5], "title": f"{size} channels", "showticklabels": False, "zeroline": False} | axis
+    return {"range": [-0.5, size - 0.5], "title": f"{size} numbers", "showticklabels": False, "zeroline": False} | axis
 
 
 def _inner(tokens: list[str]) -> Spec:
@@ -94,11 +98,14 @@ def _vectors(s: Stages, tokens: list[str], query: int, key: int) -> Part:
     )
 
 
-def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> Part:
+def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int, details: bool) -> Part:
     """The (T, T) matrix, with q along its rows and k along its columns, as in a product worked by hand."""
     (T, size), limit = s.q.shape, _largest(s.q, s.k)
+    dot, wei, hidden = (
+        ("q @ kᵀ", "wei", "get -inf, and so") if details else ("Scores", "Weights", "are hidden, and get")
+    )
     about = {
-        "dot": "<b>q @ kᵀ</b>: how well each query matches each key",
+        "dot": f"<b>{dot}</b>: how well each query matches each key",
         "scale": f"<b>Divided by √{size}</b>, so that softmax does not pick just one"
         if s.scaled
         else "<b>Scores</b>, as this model scales them"
@@ -106,8 +113,8 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
         else "<b>No scaling</b>: this head leaves its scores as they are",
         "mask": "<b>No mask</b>: every token sees the whole text"
         if s.mask.all() and T > 1
-        else f"<b>Mask</b>: later {'' if s.mask[-1].all() else 'and distant '}tokens get -inf, and so no weight",
-        "softmax": "<b>wei</b>: softmax makes each row add up to 1",
+        else f"<b>Mask</b>: later {'' if s.mask[-1].all() else 'and distant '}tokens {hidden} no weight",
+        "softmax": f"<b>{wei}</b>: softmax makes each row add up to 1",
     }[stage]
     if stage == "softmax":
         cells = wei_cells(s.wei, s.mask, digits=4 if T <= 8 else 2)
@@ -140,8 +147,8 @@ def _matrix(s: Stages, tokens: list[str], stage: str, query: int, key: int) -> P
             outline(2, (key, key), (0, size - 1)),
         ],
         [
-            heading(1, f"<b>q</b> ({T}, {size})"),
-            heading(2, f"<b>kᵀ</b> ({size}, {T})", **beside) | {"x0": -0.02},
+            heading(1, f"<b>q</b> ({T}, {size})" if details else "<b>queries</b>"),
+            heading(2, f"<b>kᵀ</b> ({size}, {T})" if details else "<b>keys</b>", **beside) | {"x0": -0.02},
             heading(2, about, 18),
         ],
     )
@@ -193,18 +200,19 @@ def _products(s: Stages, tokens: list[str], query: int, key: int) -> Part:
     )
 
 
-def _journey(s: Stages, stage: str, query: int, key: int) -> Part:
+def _journey(s: Stages, stage: str, query: int, key: int, details: bool) -> Part:
     """The cell's number after each stage, with the open stage in front."""
     score = f"{s.scores[query, key]:z.2f}"
     stops = {
-        "dot": ("q · k", f"{s.dot[query, key]:z.2f}"),
+        "dot": ("q · k" if details else "score", f"{s.dot[query, key]:z.2f}"),
         "scale": (f"÷ √{s.q.shape[1]}" if s.scaled else "unscaled" if s.is_dot_times(1) else "score", score),
         "mask": ("mask", score if s.mask[query, key] else "-inf"),
         "softmax": ("softmax", f"{s.wei[query, key]:.4f}"),
     }
     words, low = [], {"yref": "paper", "y0": 0.005, "y1": 0.165}
     inside: Spec = {"textposition": "middle center", "yanchor": "middle"}
-    for i, (name, (what, number)) in enumerate(stops.items()):
+    reached = len(stops) if details else list(STAGES).index(stage)
+    for i, (name, (what, number)) in enumerate(list(stops.items())[:reached]):
         x, edge = 0.1 + i * 0.8 / 3, {"color": theme.ORANGE if name == stage else theme.PANEL, "width": 2}
         box = {"x0": x - 0.095, "x1": x + 0.095, "line": edge, "fillcolor": theme.PANEL}
         words.append(heading(4, f"{what}<br><b>{number}</b>", **inside) | box | low)
@@ -213,7 +221,7 @@ def _journey(s: Stages, stage: str, query: int, key: int) -> Part:
     return [], {}, [], words
 
 
-def _gathering(s: Stages, tokens: list[str], query: int) -> Part:
+def _gathering(s: Stages, tokens: list[str], query: int, details: bool) -> Part:
     """`wei @ v`, with one row worked out: every value times its weight, and their sum."""
     (T, size), limit = s.v.shape, _largest(s.v)
     weighted, who = s.wei[query, :, None] * s.v, quote(tokens[query])
@@ -221,11 +229,12 @@ def _gathering(s: Stages, tokens: list[str], query: int) -> Part:
     axes = place(0, [0, 0.31], up, text_axis(tokens), y)
     for panel in (1, 2, 3):
         axes |= place(panel, [0.125 + 0.23 * panel, 0.31 + 0.23 * panel], up, x, _inner(tokens))
+    wei, out = ("wei", "out = wei @ v") if details else ("weights", "result")
     headings = [
-        "<b>wei</b><br>how much to take from whom",
+        f"<b>{wei}</b><br>how much to take from whom",
         "<b>v</b><br>what each token hands over",
         f"<b>v</b> times the weights of {who}<br>these rows add up to ...",
-        f"<b>out = wei @ v</b><br>... the row of {who} here",
+        f"<b>{out}</b><br>... the row of {who} here",
     ]
     return (
         wei_cells(s.wei, s.mask)

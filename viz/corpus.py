@@ -37,14 +37,15 @@ def contents(
     return theme.figure([bar | characters, bar | histogram | parts.on_panel(1)], **layout)
 
 
-def windows(x: np.ndarray, y: np.ndarray, labels: Sequence[str]) -> go.Figure:
+def windows(x: np.ndarray, y: np.ndarray, labels: Sequence[str], details: bool = True) -> go.Figure:
     """Windows (B, T) and the target of each (B, 1), as tokens and as ids."""
     (B, T), ids = x.shape, np.hstack([x, np.full_like(y, -1), y])
     fills = np.tile([*[_CONTEXT] * T, np.nan, _TARGET], (B, 1))
     words = [[labels[id] if id >= 0 else "→" for id in row] for row in ids]
     numbers = [[str(id) if id >= 0 else "→" for id in row] for row in ids]
     traces = _grid(fills, words, 0) + _grid(fills, numbers, 1)
-    titles = ["Each window, and the token that follows it", f"The same as numbers: X ({B}, {T}) and Y ({B},)"]
+    titles = ["Each window, and the token that follows it", "The same as numbers"]
+    titles[1] += f": X ({B}, {T}) and Y ({B},)" * details
     return theme.figure(traces, [_table("X", x, labels), _table("Y", y, labels)], **_grid_layout(titles, ids.shape))
 
 

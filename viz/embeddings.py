@@ -120,10 +120,10 @@ def token_map(
     cosines: parts.Spec = {
         "range": [-1.5 if similarity.min(initial=0) < 0 else 0, 1.3],  # with room for the figures
         "tickvals": [-1, 0, 1],
-        "title": "how alike (cosine)",
+        "title": "how alike (1 = same)",
     }
     layout = parts.panels(
-        [title, f"Nearest to <b>{parts.escape(labels[chosen])}</b>"],
+        [title, f"Most like <b>{parts.escape(labels[chosen])}</b>"],
         [x, cosines | {"fixedrange": True}],
         [y, parts.token_axis([labels[id] for id in near], reverse=True, fixedrange=True)],
         columns=[4, 1],

@@ -71,7 +71,7 @@ class Design:
     lecture_loss: float | None = None
 
 
-def side_by_side(designs: Sequence[Design], tokens: Sequence[str]) -> go.Figure:
+def side_by_side(designs: Sequence[Design], tokens: Sequence[str], details: bool = True) -> go.Figure:
     """Window models' wiring, with each weight matrix beside it as a rectangle whose area is its parameters."""
     sketch = Sketch(HEIGHT)
     linears = [[(layer, layer.product[1]) for layer in design.layers if layer.product] for design in designs]
@@ -82,7 +82,8 @@ def side_by_side(designs: Sequence[Design], tokens: Sequence[str]) -> go.Figure:
         total = sum(layer.parameters for layer in design.layers)
         sketch.text(left, 14, f"<b>{design.title}</b>: {total:,} parameters", 21, align="left", series="model")
         loss = f"; the lecture trains it to a validation loss of {design.lecture_loss}" if design.lecture_loss else ""
-        sketch.text(left, 40, f"untrained{loss}", 16, theme.MUTED, "left")
+        if details:
+            sketch.text(left, 40, f"untrained{loss}", 16, theme.MUTED, "left")
         xs = left + (np.arange(len(tokens)) + 0.5) * span / len(tokens)
         token_row(sketch, tokens, xs, bottom + 32, [theme.INK] * len(tokens))
         below = [(x - 0.42 * span / len(tokens), x + 0.42 * span / len(tokens)) for x in xs]
@@ -106,8 +107,11 @@ def side_by_side(designs: Sequence[Design], tokens: Sequence[str]) -> go.Figure:
                 (left + span + 78 - width * unit / 2, middle - fan_in * unit / 2, width * unit, fan_in * unit),
                 theme.GREEN,
             )
-            sketch.text(left + span + 148, middle - 10, written((fan_in, width), ""), 16, align="left", mono=True)
-            sketch.text(left + span + 148, middle + 10, f"{fan_in * width:,} weights", 15, theme.MUTED, "left")
+            if details:
+                sketch.text(left + span + 148, middle - 10, written((fan_in, width), ""), 16, align="left", mono=True)
+            sketch.text(
+                left + span + 148, middle + 10 * details, f"{fan_in * width:,} weights", 15, theme.MUTED, "left"
+            )
             sizes = {"inputs": fan_in, "outputs": width, "weights": fan_in * width, "model_parameters": total}
             sketch.tables.append({"model": design.title, "layer": layer.name} | sizes)
             below, bottom = nodes, y

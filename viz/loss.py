@@ -41,7 +41,7 @@ def loss_chart(
     colour: str,
     ancestors: Sequence[Trained] = (),
     previous: Trained | None = None,
-    of_lecture: bool = True,
+    on_stage: bool = False,
 ) -> go.Figure:
     """`ancestors` are the runs that this one continues, nearest first. The x axis already reaches the last step."""
     record, history = run.record, run.history
@@ -78,15 +78,15 @@ def loss_chart(
             marked = {"mode": "lines+markers" if len(each.val[0]) < 60 else "lines", "marker": {"size": 6}}
             traces.append(line(each.val, name, theme.INK, 2, **listed) | marked)
 
-    levels = references(record, of_lecture)
+    levels = references(record, of_lecture=not on_stage)
     shown = np.concatenate(
         [[*levels.values()], *(each.smoothed[1] for each in drawn), *(each.val[1] for each in drawn), own.earlier[1]]
     )
     if previous:
         shown = np.append(shown, min(previous.history.val_loss.values(), default=shown.min()))
-    framed = _tall_frame if record.status == "diverged" and shown.max() > 3 * levels["uniform guess"] else frame
-    sound = record.data.kind == "sound" and framed is frame
-    yaxis, shapes, labels = frame(levels, shown, bits=True) if sound else framed(levels, shown)
+    tall = record.status == "diverged" and shown.max() > 3 * levels["uniform guess"]
+    sound = record.data.kind == "sound" and not tall
+    yaxis, shapes, labels = _tall_frame(levels, shown) if tall else frame(levels, shown, sound, on_stage)
     empty, bits = _bits(yaxis) if sound else ([], {})
     marks = [(step, f"lr {lr:g}") for step, lr in record.rate_changes] + [(0, "fine-tuned")] * bool(ancestors)
     for i, (step, text) in enumerate(marks):
@@ -122,9 +122,9 @@ def loss_chart(
     )
 
 
-def empty_chart(levels: dict[str, float], steps: int, sound: bool = False) -> go.Figure:
+def empty_chart(levels: dict[str, float], steps: int, sound: bool = False, on_stage: bool = False) -> go.Figure:
     """Before a run: the axes, and the losses to beat."""
-    yaxis, shapes, labels = frame(levels, np.array([*levels.values(), 0.8 * min(levels.values())]), sound)
+    yaxis, shapes, labels = frame(levels, np.array([*levels.values(), 0.8 * min(levels.values())]), sound, on_stage)
     xaxis = {"title": {"text": "steps"}, "range": [0, steps * 1.01]}
     traces, bits = _bits(yaxis) if sound else ([], {})
     annotations = [label | LABEL for label in labels]
@@ -144,7 +144,7 @@ def _bits(yaxis: parts.Spec) -> tuple[list[parts.Spec], parts.Spec]:
 
 
 def frame(
-    levels: dict[str, float], shown: np.ndarray, bits: bool = False
+    levels: dict[str, float], shown: np.ndarray, sound: bool = False, on_stage: bool = False
 ) -> tuple[parts.Spec, list[parts.Spec], list[parts.Spec]]:
     """A y axis for the losses shown, which no blow-up stretches, and a labelled rule for each level."""
     uniform = levels["uniform guess"]
@@ -153,7 +153,11 @@ def frame(
     if crowded:
         low, high = low - 0.06 * (high - low), max(high, uniform + 0.1 * (high - low))
     above = "uniform guess" if crowded else "counted bigram"
-    text = {name: f"{name} {y:.3f}" + f", or {y / math.log(2):.2f} bits" * bits for name, y in levels.items()}
+    plain = {"uniform guess": "blind guess", "counted bigram": f"guess from the last {'sample' if sound else 'token'}"}
+    text = {
+        name: f"{plain.get(name, name) if on_stage else name} {y:.3f}" + f", or {y / math.log(2):.2f} bits" * sound
+        for name, y in levels.items()
+    }
     right = {"x": 1, "xref": "paper", "xanchor": "right"}
     return (
         {"title": {"text": "loss"}, "range": [max(low, -0.02), high], "zeroline": False},

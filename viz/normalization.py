@@ -106,7 +106,9 @@ def outlier(x: ArrayLike, xhat: Mapping[str, ArrayLike], moved: Mapping[str, Arr
     )
 
 
-def bug_and_fix(x: ArrayLike, means: Sequence[ArrayLike], position: int, channel: int) -> go.Figure:
+def bug_and_fix(
+    x: ArrayLike, means: Sequence[ArrayLike], position: int, channel: int, details: bool = True
+) -> go.Figure:
     """A (B, T, C) input, twice, with the means that the bug and the fix keep. The numbers behind one mean are lit."""
     B, T, C = (given := np.asarray(x)).shape
     stacked = given.transpose(1, 0, 2).reshape(T * B, C)  # all examples at position 0, then at position 1, ...
@@ -130,7 +132,9 @@ def bug_and_fix(x: ArrayLike, means: Sequence[ArrayLike], position: int, channel
         frame = {"type": "rect", "x0": channel - 0.6, "x1": channel + 0.6, "line": {"color": colour, "width": 3}}
         shapes.append(frame | parts.refs(side) | {"y0": first - 0.5, "y1": first + count - 0.5})
         shapes.append(frame | parts.refs(2 + side) | {"y0": row - 0.5, "y1": row + 0.5})
-        titles.append(f"{parts.strong(what, colour)}: x.mean({axes}) turns {given.shape} into <b>{mean.shape}</b>")
+        code = f"x.mean({axes}) turns {given.shape} into <b>{mean.shape}</b>"
+        words = "each position has its own means" if mean.shape[1] > 1 else "all positions share their means"
+        titles.append(f"{parts.strong(what, colour)}: {code if details else words}")
         value = f"{mean[0, row, channel]:z.3f}"
         captions.append(f"{mean.size} means. This one, {value}, averages {parts.strong(f'{count} numbers', colour)}")
     across = BARE | {"range": [-0.7, C - 0.3]}

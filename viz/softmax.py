@@ -54,7 +54,12 @@ def scaled_logits(logits: ArrayLike, scale: float, along: Mapping[float, ArrayLi
 
 
 def with_and_without(
-    weis: Sequence[ArrayLike], tokens: Sequence[str], curves: Mapping[int, Sequence[Head]], at: int, x_title: str
+    weis: Sequence[ArrayLike],
+    tokens: Sequence[str],
+    curves: Mapping[int, Sequence[Head]],
+    at: int,
+    x_title: str,
+    details: bool = True,
 ) -> go.Figure:
     """`wei` without and with the scaling at one point of `curves`, beside the variance and gradient along them all."""
     count, here = len(curves), list(curves).index(at)
@@ -64,7 +69,8 @@ def with_and_without(
         wei, now = np.asarray(weis[side]), curves[at][side]
         traces += parts.heatmap(wei, masked=future, panel=side, name=f"wei {name}")
         variances = f"var(q) {_short(now.q_variance)}, var(k) {_short(now.k_variance)}"
-        titles.append(f"{strong(f'weights (wei) {name}', colour)}<br>{variances}")
+        plain = strong(f"weights {name}", colour)
+        titles.append(f"{strong(f'weights (wei) {name}', colour)}<br>{variances}" if details else plain)
         for panel, quantity in ((2, "variance"), (3, "gradient")):
             values = np.array([getattr(pair[side], quantity) for pair in curves.values()])
             points = {"name": f"{quantity} {name}", "x": np.arange(count), "y": values, "csv": {"x": list(curves)}}

@@ -24,8 +24,9 @@ def tree(
     chosen: tuple[int, int],
     probabilities: ArrayLike,
     labels: Sequence[str],
+    details: bool = True,
 ) -> go.Figure:
-    """`chosen` is (level, node). A click's `custom` is "level.node"."""
+    """`chosen` is (level, node). A click's `custom` is "level.node". The `details` are shapes and the code's names."""
     sketch = Sketch(HEIGHT)
     covered = levels[chosen[0]].covers(chosen[1])
     pitch = (BOTTOM - TOP) / (len(levels) - 0.55)
@@ -37,9 +38,12 @@ def tree(
     for i, level in enumerate(levels):
         _, y, _, h = boxes[i][0]
         shape = (1, *level.values.shape) if len(level.values) > 1 or i == 0 else tuple(level.values.shape)
-        if pitch >= 40:
-            sketch.text(0, y + h / 2 - 10, level.name, 15, theme.MUTED, "left")
-        sketch.text(0, y + h / 2 + 9 * (pitch >= 40), written(shape, ""), 15, align="left", mono=True)
+        if details:
+            if pitch >= 40:
+                sketch.text(0, y + h / 2 - 10, level.name, 15, theme.MUTED, "left")
+            sketch.text(0, y + h / 2 + 9 * (pitch >= 40), written(shape, ""), 15, align="left", mono=True)
+        else:
+            sketch.text(0, y + h / 2, f"layer {i}" if i else "embedding", 17, theme.MUTED, "left")
         sketch.traces.append(_tiles(level, boxes[i]))
         texts = [["".join(tokens[level.covers(node)])] for node in range(len(level.values))]
         sketch.tables.append(parts.matrix_table(level.name, level.values, y_label=texts))
@@ -62,8 +66,8 @@ def tree(
 
     x, y, w, _ = boxes[-1][0]
     sketch.fill(ribbon((x, x + w), (LEFT, LEFT + SPAN), y, 124), theme.GRID)
-    _next_token(sketch, np.asarray(probabilities), labels)
-    _enlarged(sketch, levels[chosen[0]], chosen[1], tokens)
+    _next_token(sketch, np.asarray(probabilities), labels, details)
+    _enlarged(sketch, levels[chosen[0]], chosen[1], tokens, details)
     return sketch.figure()
 
 
@@ -105,7 +109,7 @@ def _tiles(level: Level, boxes: Sequence[Box]) -> parts.Spec:
     return trace | edges | parts.colour_scale(z, "signed", _limit(level))
 
 
-def _next_token(sketch: Sketch, p: np.ndarray, labels: Sequence[str]) -> None:
+def _next_token(sketch: Sketch, p: np.ndarray, labels: Sequence[str], details: bool) -> None:
     ids = np.arange(len(p)) if len(p) <= 30 else np.argsort(-p, kind="stable")[:10]
     x = parts.token_axis([labels[i] for i in ids], size=17 if len(p) <= 30 else 15, tickangle=0)
     x["ticktext"] = [parts.shortened(labels[i], 7) for i in ids]
@@ -114,16 +118,18 @@ def _next_token(sketch: Sketch, p: np.ndarray, labels: Sequence[str]) -> None:
     if len(ids) > 10:
         bars["text"] = [f"{value:.2f}".removeprefix("0") if value >= 0.005 else "" for value in p[ids]]
     sketch.traces.append(bars | {"textfont": {"size": 15}})
-    sketch.text(0, 50, "next token", 15, theme.MUTED, "left")
-    sketch.text(0, 69, written((1, len(p)), ""), 15, align="left", mono=True)
+    sketch.text(0, 50, "next token", 15 if details else 17, theme.MUTED, "left")
+    if details:
+        sketch.text(0, 69, written((1, len(p)), ""), 15, align="left", mono=True)
     if not np.isfinite(p).all():
         sketch.text(LEFT + SPAN / 2, 50, "The weights have diverged: the logits are not numbers.", 18, theme.RED)
 
 
-def _enlarged(sketch: Sketch, level: Level, node: int, tokens: Sequence[str]) -> None:
+def _enlarged(sketch: Sketch, level: Level, node: int, tokens: Sequence[str], details: bool) -> None:
     values, covered, width = np.asarray(level.values[node]), level.covers(node), WIDTH - PANEL
     places = f"tokens {covered.start + 1} to {covered.stop}" if level.span > 1 else f"token {covered.stop}"
-    sketch.text(PANEL, 14, f"This node covers {places} ({level.name})", 16, theme.MUTED, "left")
+    title = f"This node covers {places} ({level.name})" if details else "The framed box, enlarged. It knows:"
+    sketch.text(PANEL, 14, title, 16, theme.MUTED, "left")
     sketch.text(PANEL, 48, f"<b>{quoted(tokens[covered])}</b>", 30, LIT, "left", True, "covered")
     z = _folded(values, max(min(8, len(values)), int(np.sqrt(len(values) / 3))))
     hidden = {"visible": False}
@@ -137,7 +143,7 @@ def _enlarged(sketch: Sketch, level: Level, node: int, tokens: Sequence[str]) ->
     sketch.traces += parts.heatmap(
         z, "signed", limit=_limit(level), numbers=z.size <= 72, panel=panel, name="activations", **tip
     )
-    summary = f"{len(values):,} activations" if level.name != "embedding" else f"{len(values):,} numbers"
-    if level.name.startswith("tanh"):
+    summary = f"{len(values):,} activations" if details and level.name != "embedding" else f"{len(values):,} numbers"
+    if details and level.name.startswith("tanh"):
         summary += f", {np.mean(np.abs(values) > SATURATED):.0%} saturated"
     sketch.text(PANEL, box[1] + box[3] + 16, summary, 16, theme.MUTED, "left")

@@ -48,9 +48,10 @@ def word_map(
     ]
     both, margin = np.concatenate([points, shown]), unit * (boxes[:, 0].max() / 2 + 8, SIZE)
     x, y = (BARE | {"range": each} for each in np.array([both.min(0) - margin, both.max(0) + margin]).T.tolist())
-    cosines = {"range": [min(0, float(similarity.min(initial=0))), 1.15], "dtick": 0.5, "title": "how alike (cosine)"}
+    least = float(similarity.min(initial=0))
+    cosines = {"range": [least, 1.15], "dtick": 0.5, "title": "how alike (1 = same)"}
     layout = parts.panels(
-        [title, f"Nearest to {parts.strong(parts.shortened(chosen, 20), theme.ORANGE)}"],
+        [title, f"Most like {parts.strong(parts.shortened(chosen, 20), theme.ORANGE)}"],
         [x, cosines | {"fixedrange": True}],
         [y, parts.token_axis(nearest, reverse=True, fixedrange=True)],
         columns=[4, 1],

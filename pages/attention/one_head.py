@@ -28,6 +28,7 @@ def show() -> None:
         with controls.more():
             query = picking.pick_token("Query: the cell's row", "query", pieces, len(pieces) - 1)
             key = picking.pick_token("Key: the cell's column", "key", pieces, _heaviest(final, layer, head, query))
+            details = controls.details("Shapes, the code's names, and all stages of the cell")
             if not lecture:
                 picking.pick_lecture()
 
@@ -35,12 +36,12 @@ def show() -> None:
 
     def draw(step: int, layer: int = layer, head: int = head, stage: str = stage) -> go.Figure:
         column = key if chosen else _heaviest(final, layer, head, query)
-        return one_head(reading.trace(step), reading.labels, layer, head, stage, query, column)
+        return one_head(reading.trace(step), reading.labels, layer, head, stage, query, column, details)
 
     if lecture:
         page.hint("Switch the mask off: every token now sees the whole text, as in an encoder.", mask=False)
         page.note("The lecture's untrained head on random input, randn(4, 8, 32) with seed 1337. Its head_size is 16.")
-        chart(one_head(final, pieces, 0, 0, stage, query, key), "stages", on_click=picking.choose_cell)
+        chart(one_head(final, pieces, 0, 0, stage, query, key, details), "stages", on_click=picking.choose_cell)
     else:
         example = {"lecture": True, "stage": "softmax", "query": None, "key": None, "mask": None}
         page.hint("Click a cell, and follow it from stage to stage. Or see the lecture's own head.", **example)

@@ -33,11 +33,11 @@ def bigram_tab(corpus: Corpus, row: DeltaGenerator) -> None:
         dataset = run.dataset() if run else prepare(corpus, tokenizer)
         ids = np.array(pick_tokens(dataset.tokenizer))
     counted, labels, val = counted_bigram(dataset), [dataset.tokenizer.labels[id] for id in ids], dataset.splits["val"]
+    on_stage = url.presenting()
 
     def title(name: str, loss: float) -> str:
-        return (
-            f"{name}: val loss {loss:.3f}, {loss * val.targets / val.characters / math.log(2):.2f} bits per character"
-        )
+        bits = loss * val.targets / val.characters / math.log(2)
+        return f"{name}: val loss {loss:.3f}" + ("" if on_stage else f", {bits:.2f} bits per character")
 
     tables = {title("Counted", counted_bigram_loss(dataset)): counted.probabilities(ids[:, None], ids)}
 

@@ -48,6 +48,7 @@ def examples_tab(corpus: Corpus, row: DeltaGenerator) -> None:
         count = controls.slider("Rows, B", "B", 1, 12, 8 if windowed else 6)
         with controls.more():
             pick_tokenizer()
+            details = windowed and controls.details("The shapes of X and Y")
     page.hint(
         "Drag `block_size`: each example reads further back to predict its next token."
         if windowed
@@ -58,7 +59,7 @@ def examples_tab(corpus: Corpus, row: DeltaGenerator) -> None:
     def draw(block_size: int) -> go.Figure:
         x, y = analysis.first_batch(dataset, text, windowed, block_size, count)
         if windowed:
-            return figures.windows(x, y, dataset.tokenizer.labels)
+            return figures.windows(x, y, dataset.tokenizer.labels, details)
         return figures.batch(
             x, y, dataset.tokenizer.labels, min(at_row, len(x) - 1), at_column, dataset.tokenizer.boundary
         )

@@ -43,7 +43,7 @@ def map_tab() -> None:
 
     def draw(step: int) -> go.Figure:
         frame = frames.get(step) or frames[max(frames)]  # a run that trains may just have gained a snapshot
-        title = f"Each token's {width} numbers, flattened to 2 (PCA keeps {frame.share:.0%} of their variance)"
+        title = f"Each token's {width} numbers, flattened to a map that keeps {frame.share:.0%} of their spread"
         nearest = embeddings.neighbours(table(run, step), chosen, NEIGHBOURS)
         title = title if width > 2 else "The embeddings themselves"
         return figures.token_map(frame.points, ids, labels, run.tokenizer.tokens, chosen, nearest, title)
@@ -52,9 +52,10 @@ def map_tab() -> None:
     page.explain(
         """
         A token's embedding is its row of the model's first table; in a bigram, that row is its logits. With more than
-        two numbers in a row, the map shows the two directions in which its tokens differ most (PCA). Neighbours are
-        found with all the numbers, so they can lie far apart on the map. A label that would cover another is moved
-        aside, and a dot marks its true place.
+        two numbers in a row, the map shows the two directions in which its tokens differ most (PCA). The title
+        gives the share of the variance that these two keep. Neighbours are found by the cosine similarity of all the
+        numbers, so they can lie far apart on the map. A label that would cover another is moved aside, and a dot marks
+        its true place.
         """,
         embeddings.maps,
         embeddings.principal_plane,

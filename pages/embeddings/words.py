@@ -18,8 +18,9 @@ WORDS = "king queen prince man woman Paris London Rome Berlin two three four fiv
 MOST_WORDS, NEIGHBOURS = 40, 10
 ABOUT = """
     A word's embedding is its token's row in the model's first table, with the space before it, as inside a sentence.
-    The map shows the plane in which the typed words differ most (PCA). Neighbours come from the whole vocabulary, and
-    are found with all the numbers. No layer has run yet, so a word has the same place in every sentence.
+    The map shows the plane in which the typed words differ most (PCA), and the title gives the share of their variance
+    that it keeps. Neighbours come from the whole vocabulary, and are found by the cosine similarity of all the numbers.
+    No layer has run yet, so a word has the same place in every sentence.
 """
 
 
@@ -30,7 +31,8 @@ def map_view(run: Inspectable, row: DeltaGenerator) -> None:
         chosen = (texts.box([run.tokenizer], words[0], "Neighbours of", "word", width=160).split() or words)[0]
     vectors = _vectors(run, [*words, chosen])[:-1]
     [plane] = embeddings.maps([vectors.astype(float)])
-    title = f"Each word's {vectors.shape[1]:,} numbers, flattened to 2 (PCA keeps {plane.share:.0%} of their variance)"
+    width = vectors.shape[1]
+    title = f"Each word's {width:,} numbers, flattened to a map that keeps {plane.share:.0%} of their spread"
     picture = word_map(plane.points, words, title, chosen, *_nearest(run, chosen))
     chart(picture, "words", on_click=lambda click: url.update(word=click.custom))
     page.explain(ABOUT, embeddings.word_tokens, embeddings.nearest_to)

@@ -21,12 +21,13 @@ def bug_tab() -> None:
     with controls.row():
         position = controls.segmented("Position", "position", range(s.block_size // s.group_size), 1)
         channel = controls.slider("Channel", "channel", 0, s.n_hidden - 1, 20, width=360)
+        details = controls.details("The code, and the shapes that it gives")
         if not url.presenting():
             page.text(f"The input of the first BatchNorm of {runs.run_label(run)}, for {batch} examples.", muted=True)
 
     def draw(step: int) -> go.Figure:
         x = normalization.layer_input(run.shared_model(step), "norm1", probes.batch(run)[0][:batch])
-        return figures.bug_and_fix(x, normalization.bug_and_fix(x), position, channel)
+        return figures.bug_and_fix(x, normalization.bug_and_fix(x), position, channel, details)
 
     def light(click: Click) -> None:
         url.update(channel=click.x, position={"input": click.y // batch, "mean": click.y}.get(click.meta, position))

@@ -77,7 +77,7 @@ def score_tab() -> None:
         text = score.ask_text(run)
         with controls.more():
             controls.toggle("Several lines", "lines")
-            formulas = controls.toggle("Details", "details", True, help="The logits, the logarithm and the bits")
+            formulas = controls.details("The logits, the logarithm and the bits")
         scored, at = score.choose(run, text, formulas)
     score.show(run, text, scored, at, formulas)
     page.explain(

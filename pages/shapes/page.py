@@ -78,6 +78,7 @@ def flatten_tab() -> None:
         text = texts.box([], texts.NAME, width=240)
         T = controls.select_slider("positions, T", "T", (4, 6, 8, 9, 12, 16), 8) if view == "numbers" else 8
         C = controls.slider("channels, C", "C", 1, 6, 3) if view == "numbers" else 0
+        details = view == "flat" and controls.details("The shapes of the weights, and the lecture's losses")
     if len(text) > T:
         page.note(f"The picture shows the last {T} characters of this text.")
     tokens = list(text.rjust(T, ".")[-T:])
@@ -87,7 +88,7 @@ def flatten_tab() -> None:
         scrub(lambda n: flatten.regrouping(*tree.numbered(T, C, n), tokens), groups, "n", "group size, n", groups[1])
     else:
         page.hint("Compare two models of one size: one layer joins all 8 tokens, or three layers join pairs.")
-        scrub(lambda width: flat_and_tree(width, tokens), WIDTHS, "width", "n_hidden of the MLP", default=200)
+        scrub(lambda width: flat_and_tree(width, tokens, details), WIDTHS, "width", "n_hidden of the MLP", default=200)
     page.explain(
         "`FlattenConsecutive` changes no number: it only lays `n` rows side by side. For `n = 2` the result equals "
         "`torch.cat([x[:, 0::2], x[:, 1::2]], dim=2)`. The tree beside the MLP is the narrowest one that has at least "
@@ -96,7 +97,7 @@ def flatten_tab() -> None:
     )
 
 
-def flat_and_tree(width: int, tokens: list[str]) -> go.Figure:
+def flat_and_tree(width: int, tokens: list[str], details: bool) -> go.Figure:
     lectures = PRESETS["lecture-mlp-8"], PRESETS["lecture-wavenet-small"]
     flat, vocab_size = lectures[0].settings.changed({"n_hidden": width}), architecture.VOCABULARIES[lectures[0].data]
     designs = []
@@ -105,7 +106,7 @@ def flat_and_tree(width: int, tokens: list[str]) -> go.Figure:
     ):
         loss = lecture.lecture_loss if flat == lectures[0].settings and s == lecture.settings else None
         designs.append(flatten.Design(title, shapes.untrained_shapes(s, vocab_size, 1), loss))
-    return flatten.side_by_side(designs, tokens)
+    return flatten.side_by_side(designs, tokens, details)
 
 
 page.header("Shapes", "Every layer turns one tensor into another. A WaveNet's layers join the tokens as a tree.")

@@ -30,11 +30,12 @@ def tree_view() -> None:
             for node in range(len(level.values))
         }
         level, node = map(int, controls.select("Node", "node", nodes, list(nodes)[-2], width=280).split("."))
+        details = controls.details("Shapes, the names of the layers, and how many numbers are saturated")
 
     def draw(step: int) -> go.Figure:
         values = _trace(run, text, step)
         p = values["logits"][0, -1].softmax(-1)
-        return trees.tree(tree.levels(run.settings, values), tokens, (level, node), p, run.tokenizer.labels)
+        return trees.tree(tree.levels(run.settings, values), tokens, (level, node), p, run.tokenizer.labels, details)
 
     runs.step_chart(
         run, draw, "tree", on_click=lambda click: url.update(node=click.custom) if click.custom in nodes else None

@@ -56,12 +56,13 @@ def head_size_tab() -> None:
     with controls.row():
         length = controls.slider("Tokens, T", "T", 4, 16, 8, width=240)
         seed = controls.number("Seed", "seed", 0, 999_999, 1337, width=160)
+        details = controls.details("The variances of q and k")
     pairs = random_heads(length, seed)
     curves = {size: [head for _, head in pair] for size, pair in pairs.items()}
 
     def draw(size: int) -> go.Figure:
         positions = [str(i) for i in range(length)]
-        return figures.with_and_without([wei for wei, _ in pairs[size]], positions, curves, size, "head_size")
+        return figures.with_and_without([wei for wei, _ in pairs[size]], positions, curves, size, "head_size", details)
 
     scrub(draw, HEAD_SIZES, "head_size", "head_size", default=16)
     page.explain(SCALING + "The numbers are measured on 64 random sequences. The first is drawn.", softmax.random_head)

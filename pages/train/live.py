@@ -69,7 +69,7 @@ def reporter(run: Run, axis: Axis) -> Callable[..., News]:
             "figures": figures.of_run(run, status, now.history, on_stage),
             "written": written.of_run(run, now.history, *ancestors[:1]),
         }
-        chart = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous, of_lecture=not on_stage)
+        chart = loss_chart(now, axis, theme.run_colour(run.id), ancestors, previous, on_stage)
         return News(chart, parts, status not in ACTIVE)
 
     return news
@@ -90,7 +90,7 @@ def show_untrained(plan: Plan, places: Places) -> None:
     state = "not started" if plan.parent else "untrained"
     blank = {f"step ({state})": f"0 / {plan.settings.steps:,}", "train loss": "–", "val loss": "–"}
     parts = {"figures": page.stats_html(blank), "written": written.nothing(sound)}
-    news = News(empty_chart(levels, plan.settings.steps, sound), parts, last=True)
+    news = News(empty_chart(levels, plan.settings.steps, sound, url.presenting()), parts, last=True)
     page.credit(plan.dataset.corpus.source)
     lay_out(news, lambda: news, places)
 
@@ -117,14 +117,15 @@ def _relatives(run: Run) -> tuple[list[Trained], Trained | None]:
     own = store.list_runs()
     by_id = {other.id: other for other in (*own, *store.examples())}
     ancestors: list[Trained] = []
-    record = run.record
+    record, trained_here = run.record, stage.trained() is not None
     with suppress(CharlmError):  # a damaged relative is left out
         while record.parent and (parent := by_id.pop(record.parent.id, None)):
             ancestors.append(_trained(parent))
             record = parent.record
         for other in () if run.record.parent or run.example else own:
             rehearsal = url.presenting() and other.settings == run.settings
-            if other.record.status == "diverged" or rehearsal:
+            stranger = trained_here and other.settings.model not in (run.settings.model, stage.model_before())
+            if other.record.status == "diverged" or rehearsal or stranger:
                 continue
             alike = (task_of(other), other.data.splits) == (task_of(run), run.data.splits)
             if alike and other.record.created < record.created and other.val_loss is not None and not other.tags:

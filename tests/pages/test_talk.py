@@ -1,3 +1,5 @@
+import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +13,9 @@ from charlm.talks import offline, store
 from charlm.talks.slides import Slide, Step, Talk
 from tests.pages.driving import arrive, component, figure, open_page, texts, view
 from viz.ui import speaker_notes
+
+# Shapes, code, and terms that no built-in talk explains
+NOTATION = re.compile(r"\(\d+, ?\d*[,)]|@|tanh\d|var\(|\bwei\b|-inf|PCA|cosine|logits?\b|uniform|per character")
 
 
 @pytest.fixture
@@ -66,6 +71,18 @@ def test_only_a_click_trains_and_a_click_back_shows_the_untrained_model_again(mo
         assert "untrained" in texts(click(app, talk_id, 1, 0), "stats")[0] and len(list_runs()) == 1
 
 
+def test_a_live_training_is_compared_only_with_a_model_that_the_talk_has_trained(tiny):
+    def previous(*presets):
+        slides = [Slide(title="T", page="train", params={"preset": p}, steps=[Step(press="train")]) for p in presets]
+        slides[-1].params["run"] = last.id
+        app = open_page("talk", talk=store.create(Talk(title="T", slides=slides)), slide=len(slides), click=1)
+        return [trace["name"] for trace in figure(app, "loss")["data"] if trace["name"].startswith("previous")]
+
+    first, last = tiny("bigram"), tiny("mlp")
+    assert previous("mlp") == []
+    assert previous("bigram", "mlp") == [f"previous: {first.name}, val loss {first.val_loss:.3f}"]
+
+
 def test_the_speakers_notes_are_only_in_their_own_window(talk_id):
     store.edit_slide(talk_id, "a", speaker_notes="<i>secret")
     for app in open_page("talk"), open_page("talk", talk=talk_id, slide=1):
@@ -88,6 +105,13 @@ def test_a_talk_says_at_its_start_what_it_lacks_and_a_failed_download_is_a_sente
     ]
 
 
+def chart_labels(app):
+    found = []
+    for element in app.get("bidi_component"):
+        json.loads(element.proto.bytes, object_hook=lambda each: found.append(each.get("text")) or each)
+    return [label for each in found for label in (each if isinstance(each, list) else [each]) if isinstance(label, str)]
+
+
 @pytest.mark.parametrize("talk_id", store.BUILT_IN)
 def test_a_built_in_talk_has_notes_and_opens_in_an_empty_workspace_wherever_it_needs_no_download(talk_id):
     slides = store.load(talk_id).slides
@@ -105,6 +129,7 @@ def test_a_built_in_talk_has_notes_and_opens_in_an_empty_workspace_wherever_it_n
         assert (shown.page, texts(app, "note") + texts(app, "message")) == (slide.page, []), slide.id
         assert set(slide.controls) <= set(slide.labels) & set(shown.controls), "run `python -m scripts.talk_labels`"
         assert not shown.unchecked & set(slide.moments[last].params), slide.id  # the page read every parameter
+        assert not [label for label in chart_labels(app) if NOTATION.search(label)], slide.id
 
 
 def test_the_fine_tuning_of_a_built_in_talk_has_a_recording_with_its_settings():

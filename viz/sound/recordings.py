@@ -43,7 +43,7 @@ def side_by_side(sounds: Sequence[Shown]) -> go.Figure:
         panel = sheet.panel(across, (0.62, 1), waveform, time | said, amplitude)
         sheet.playable(panel, sound.title, sound.samples, two_lines(sound.title, sound.colour, sound.caption))
         pitch = {"range": [0, RATE / 2000], "tickvals": [0, 2, 4], "showgrid": False, "zeroline": False}
-        pitch |= first | {"title": {"text": "kHz" * (i == 0)}}
+        pitch |= first | {"title": {"text": "pitch, kHz" * (i == 0)}}
         heat = _heat(sound, hop=max(WINDOW // 8, -(-longest // columns)))
         sheet.panel(across, (0, 0.48), [heat], time | {"title": {"text": "seconds"}}, pitch)
     return sheet.figure()

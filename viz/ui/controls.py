@@ -80,6 +80,11 @@ def toggle(label: str, key: str, default: bool = False, **widget: Any) -> bool:
     return bind(st.toggle, label, key, value, value=value, **widget)
 
 
+def details(which: str) -> bool:
+    """The switch that takes notation out of a picture, for listeners who have not learned it."""
+    return toggle("Details", "details", True, help=f"{which}. Switch it off for listeners who need none")
+
+
 def text(label: str, key: str, default: str = "", *, lines: int = 1, limit: int = 2000, **widget: Any) -> str:
     """A text box; with more than one line it takes newlines too."""
 

@@ -111,6 +111,12 @@ def trained() -> bool | None:
     return "train" in steps.presses(place.slide, 0, place.click)
 
 
+def model_before() -> str | None:
+    """The kind of model that the talk last trained before this slide. The audience has seen no other."""
+    place = _place(url.view())
+    return _last_trained(place.talk.slides[: place.number - 1]).get("run_model") if place else None
+
+
 def _arrive(place: Place, before: url.View | None) -> url.View:
     """Only a click from inside the slide starts a training, or stops one. A link never does."""
     slide, left = place.slide, before and _place(before)
