@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import charlm
 from charlm import sampling
 from charlm.config import ModelSettings
-from charlm.data.tokenizers import tokenize
+from charlm.data.tokenizing import tokenize
 from charlm.errors import CharlmError
 from charlm.fast.tape import Tape
 from charlm.sampling import Sampling, draw, probabilities

@@ -11,7 +11,8 @@ from charlm.config import ModelSettings
 from charlm.data.batches import Rows
 from charlm.data.bigram import count_pairs
 from charlm.data.dataset import Dataset, line_lengths
-from charlm.data.tokenizers import Tokenizer, code_points
+from charlm.data.tokenizers import Tokenizer
+from charlm.data.tokenizing import code_points
 
 PASSAGE = 40  # characters
 MOST_BARS = 40

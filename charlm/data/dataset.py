@@ -9,7 +9,8 @@ import numpy as np
 
 from charlm.data.corpus import BREAK, Corpus
 from charlm.data.splits import Part, cut, distinct, fingerprints
-from charlm.data.tokenizers import Tokenizer, code_points, tally, tokenize
+from charlm.data.tokenizers import Tokenizer
+from charlm.data.tokenizing import code_points, tally, tokenize
 from charlm.errors import CharlmError
 
 

@@ -11,7 +11,8 @@ from charlm.data.audio.mu_law import MuLaw
 from charlm.data.corpus import BREAK, Corpus, quoted
 from charlm.data.dataset import Dataset, Split
 from charlm.data.splits import cut
-from charlm.data.tokenizers import Tokenizer, code_points, tally
+from charlm.data.tokenizers import Tokenizer
+from charlm.data.tokenizing import code_points, longest_item, tally
 from charlm.errors import CharlmError
 
 LINE, BLANK_LINE = b"\n", b"\n\n"
@@ -54,13 +55,12 @@ def _text_with(corpus: Corpus, known: Tokenizer) -> Dataset:
         stored = [tuple(each.replace(LINE, BREAK.encode()) for each in some) for some in (tokens[1:], known.merges)]
         reader = replace(reader, tokens=(LINE, *stored[0]), merges=stored[1])
     ids = {name: _ids(reader, part.text) for name, part in parts.items()}
-    lengths = (np.diff(np.flatnonzero(each == 0), prepend=-1).max(initial=1) - 1 for each in ids.values())
     tokenizer = replace(
         known,
         tokens=tokens,
         boundary=0 if items else None,
         counts=tuple(tally(ids["train"], len(tokens)).tolist()),
-        longest_item=max(int(max(lengths)), known.longest_item or 0) if items else None,
+        longest_item=max(longest_item(ids.values()), known.longest_item or 0) if items else None,
     )
     pad = np.array([tokenizer.pad], np.int32)
     splits = {name: Split(np.concatenate([pad, ids[name]]), part) for name, part in parts.items()}

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from charlm.data.tokenizers import code_points
+from charlm.data.tokenizing import code_points
 
 _BASE = 0x9E3779B97F4A7C15  # odd, and so has an inverse modulo 2**64
 

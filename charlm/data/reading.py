@@ -60,20 +60,11 @@ class _Read:
         return _BULLET.sub("", _HEADING.sub("", self.text)) if self.name.lower().endswith(".md") else self.text
 
 
-def read_corpus(
-    content: bytes,
-    filename: str,
-    kind: str | None = None,
-    column: str | None = None,
-    encoding: str | None = None,
-    header: bool | None = None,
-) -> Corpus:
-    """Read a list, a table or running text. Raises `ChoiceNeeded` where only the user can tell which is meant."""
-    return read_files([File(filename, content)], ReadAs(kind, column, encoding, header))
-
-
 def read_files(files: Sequence[File], how: ReadAs, folder: str | None = None, left_out: Sequence[str] = ()) -> Corpus:
-    """Several files as one corpus, in the order given. In a `folder`, those that hold no text are left out."""
+    """Several files as one corpus, in the order given. In a `folder`, those that hold no text are left out.
+
+    Raises `ChoiceNeeded` where only the user can tell whether a list, a table or running text is meant.
+    """
     files = [File(base_name(file.name), file.content) for file in files]
     name = folder or files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
     check_bytes(sum(len(file.content) for file in files), name)

@@ -12,7 +12,7 @@ from viz.ui.corpus import DEFAULT, hold, release, select_data
 
 
 def is_open() -> bool:
-    return not url.presenting() and url.get("record", False, {"true": True, "false": False}.__getitem__)
+    return not url.presenting() and url.flag("record")
 
 
 def button() -> None:

@@ -55,7 +55,7 @@ def live_toggle() -> None:
 
 
 def is_live() -> bool:
-    return url.get("live", False, {"true": True, "false": False}.__getitem__)
+    return url.flag("live")
 
 
 def judged(run: Run, finding: findings.Finding) -> findings.Finding:

@@ -15,7 +15,7 @@ MOST_SEED = 2**53 - 1  # what a browser can count to
 
 
 def is_open() -> bool:
-    return not url.presenting() and url.get("more", False, {"true": True, "false": False}.__getitem__)
+    return not url.presenting() and url.flag("more")
 
 
 def in_sight(setup: Setup, current: Settings) -> None:

@@ -26,7 +26,7 @@ _starting = threading.Lock()  # a rerun begins while the one before it may still
 
 
 def is_on() -> bool:
-    return url.get("live", False, {"true": True, "false": False}.__getitem__)
+    return url.flag("live")
 
 
 def switch() -> None:

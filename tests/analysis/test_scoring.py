@@ -6,7 +6,7 @@ import torch
 
 from charlm.analysis import scoring
 from charlm.config import ModelSettings
-from charlm.data.tokenizers import tokenize
+from charlm.data.tokenizing import tokenize
 from charlm.errors import CharlmError
 
 FAMILIES = [

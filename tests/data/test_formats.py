@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 import charlm
 from charlm.cli import app
 from charlm.data.corpus import ChoiceNeeded
-from charlm.data.reading import read_corpus
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.runs import reproduce
+from tests.corpora import read_corpus
 
 TOWNS = ["Ashford", "Brimley", "Corwick", "Dunmère", "Elm Stow", "Fernby"]
 TOWNS += ["Glenrock", "Harlow", "Ivydale", "Juniper", "Kelwood", "Larkhill"]

@@ -5,8 +5,8 @@ import pytest
 
 from charlm.data import reading
 from charlm.data.corpus import ChoiceNeeded
-from charlm.data.reading import read_corpus
 from charlm.errors import CharlmError
+from tests.corpora import read_corpus
 
 ITEMS = ["Kansas City", "Zoë", "St. John", "NA", "null", "007", "=1+1", "O'Neil", "Liam", "Noah", "Ava", "Mia"]
 LIST = "\n".join(ITEMS)

@@ -5,10 +5,10 @@ import pytest
 import charlm
 from charlm.data import repeats
 from charlm.data.corpus import Corpus
-from charlm.data.reading import read_corpus
 from charlm.data.splits import cut
 from charlm.errors import CharlmError
 from charlm.runs import archive, planning, store
+from tests.corpora import read_corpus
 
 RANDOM = random.Random(0)
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from charlm.data.tokenizers import tokenize
+from charlm.data.tokenizing import tokenize
 from charlm.data.typed import fit, fit_whole
 from charlm.errors import CharlmError
 

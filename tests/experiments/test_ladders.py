@@ -1,10 +1,10 @@
 import pytest
 
 from charlm.config import TRAINING
-from charlm.data.reading import read_corpus
 from charlm.data.sources import load_corpus
 from charlm.experiments import ladders, store
 from charlm.presets import PRESETS
+from tests.corpora import read_corpus
 
 
 def corpus(name):

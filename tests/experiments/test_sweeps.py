@@ -6,13 +6,13 @@ from typer.testing import CliRunner
 
 import charlm
 from charlm.cli import app
-from charlm.data.reading import read_corpus
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.experiments import design, store, sweeps
 from charlm.experiments.record import Experiment
 from charlm.runs import store as runs
 from charlm.runs.foreground import resume
+from tests.corpora import read_corpus
 
 SMALL = {"steps": 5, "batch_size": 8, "n_hidden": 8}
 

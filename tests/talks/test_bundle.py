@@ -4,7 +4,6 @@ import zipfile
 import pytest
 
 import charlm
-from charlm.data.reading import read_corpus
 from charlm.errors import CharlmError
 from charlm.experiments import store as experiments
 from charlm.experiments import sweeps
@@ -12,6 +11,7 @@ from charlm.runs import store as runs
 from charlm.talks import bundle, store
 from charlm.talks.shown import own_experiments
 from charlm.talks.slides import Slide, Step, Talk
+from tests.corpora import read_corpus
 
 
 def talk_of(*run_ids):

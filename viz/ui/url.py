@@ -101,6 +101,11 @@ def get(key: str, default: T, parse: Callable[[str], T] = str) -> T:  # type: ig
         return default
 
 
+def flag(key: str, default: bool = False) -> bool:
+    """A parameter that is true or false."""
+    return get(key, default, {"true": True, "false": False}.__getitem__)
+
+
 def chosen(key: str) -> str | None:
     """What the user or a link chose, here or on an earlier page. A default that was pinned does not count."""
     here = trail()
