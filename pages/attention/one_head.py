@@ -14,7 +14,7 @@ from viz.ui.chart import chart, foresee
 
 
 def show() -> None:
-    lecture = url.get("lecture", False, {"true": True, "false": False}.__getitem__)
+    lecture = url.flag("lecture")
     with controls.row("small"):
         if lecture:
             picking.pick_lecture()

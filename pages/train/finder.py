@@ -20,9 +20,11 @@ def start(plan: Plan, seed: int) -> dict[str, str]:
 
 def searching(plan: Plan, seed: int) -> Experiment | None:
     """The search that the view names, as long as it is one for these settings."""
-    search = store.find(url.get("finder", ""))
+    search = store.find(asked := url.get("finder", ""))
     if search and search.design == finder.design(plan, seed, search.device).hash:
         return search
+    if asked and not search:
+        page.note("That search for a learning rate is no longer here. Find lr starts another.")
     url.pin(finder=None)
     return None
 

@@ -17,7 +17,7 @@ STOPS = 24
 
 
 def is_on() -> bool:
-    return url.get("replay", False, {"true": True}.__getitem__)
+    return url.flag("replay")
 
 
 def pick(plan: Plan | None, seed: int) -> Run | None:

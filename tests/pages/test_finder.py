@@ -2,7 +2,7 @@ from charlm.data.sources import load_corpus
 from charlm.experiments import finder
 from charlm.runs.foreground import resume
 from charlm.runs.planning import plan
-from tests.pages.driving import figure, open_page, view
+from tests.pages.driving import figure, open_page, texts, view
 
 FORM = {"preset": "bigram", "steps": 10, "batch_size": 8}
 
@@ -24,3 +24,7 @@ def test_a_search_says_that_it_waits_then_offers_its_rate_and_goes_with_its_sett
     for other in ({"preset": "mlp"}, {"steps": 20}, {"data": "reverse"}):
         app = open_page("train", finder=search.id, **FORM | other)
         assert "finder" not in view(app).params and figure(app, "loss")
+
+
+def test_a_slide_whose_search_is_gone_says_so():
+    assert "no longer here" in texts(open_page("train", finder="0123456789ab"), "note")[0]

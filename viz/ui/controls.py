@@ -76,7 +76,7 @@ def multiselect(label: str, key: str, options: Options[T], default: Sequence[T] 
 
 
 def toggle(label: str, key: str, default: bool = False, **widget: Any) -> bool:
-    value = url.get(key, default, {"true": True, "false": False}.__getitem__)
+    value = url.flag(key, default)
     return bind(st.toggle, label, key, value, value=value, **widget)
 
 
