@@ -33,6 +33,7 @@ check: install
 examples: install
 	$(BIN)/python -m scripts.examples
 	$(BIN)/python -m scripts.experiments
+	$(BIN)/python -m scripts.recordings
 
 benchmark: install
 	$(BIN)/python -m benchmarks

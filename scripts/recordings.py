@@ -1,4 +1,4 @@
-"""Record the fine-tuning of the talk `next-word` in `data/recordings`: its losses and samples, and no weights."""
+"""Record the built-in talks' live trainings that no example stands for: their losses and samples, and no weights."""
 
 import os
 import shutil
@@ -9,14 +9,20 @@ import charlm
 from charlm import paths
 from charlm.talks import store
 
-NAME = "shakespeare-tuned"
+SLIDES = {  # by the name of the run
+    "gpt-names": ("built-in", "train-gpt"),
+    "gpt-shakespeare": ("next-word", "train"),
+    "shakespeare-tuned": ("next-word", "fine-tune"),
+}
 
 
-def main() -> None:
-    [params] = [slide.params for slide in store.read("next-word").slides if slide.id == "fine-tune"]
-    changes: dict[str, Any] = {name: int(params[name]) for name in ("steps", "batch_size")}
-    run = charlm.finetune(params["preset"].removeprefix("run-"), params["data"], name=NAME, device="cpu", **changes)
-    target = paths.bundled() / "recordings" / NAME
+def record(name: str, talk_id: str, slide_id: str) -> None:
+    [params] = [slide.params for slide in store.read(talk_id).slides if slide.id == slide_id]
+    changes: dict[str, Any] = {key: value for key, value in params.items() if key not in ("preset", "data", "run")}
+    preset = params["preset"]
+    start = charlm.finetune if preset.startswith("run-") else charlm.train
+    run = start(preset.removeprefix("run-"), params["data"], name=name, device="cpu", **changes)
+    target = paths.bundled() / "recordings" / name
     target.mkdir(parents=True, exist_ok=True)
     for file in ("run.json", "metrics.jsonl"):
         shutil.copy(run.folder / file, target)
@@ -25,4 +31,5 @@ def main() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as workspace:
         os.environ["CHARLM_HOME"] = workspace
-        main()
+        for name, slide in SLIDES.items():
+            record(name, *slide)

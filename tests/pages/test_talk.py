@@ -132,7 +132,9 @@ def test_a_built_in_talk_has_notes_and_opens_in_an_empty_workspace_wherever_it_n
         assert not [label for label in chart_labels(app) if NOTATION.search(label)], slide.id
 
 
-def test_the_fine_tuning_of_a_built_in_talk_has_a_recording_with_its_settings():
-    [slide] = [slide for slide in store.load("next-word").slides if slide.id == "fine-tune"]
-    app = open_page("train", **slide.params, replay="true")
-    assert "100 / 100" in texts(app, "stats")[0] and not any("similar" in note for note in texts(app, "note"))
+def test_each_live_training_of_the_built_in_talks_has_a_recording_with_its_settings():
+    trainings = [slide for id in store.BUILT_IN for slide in store.load(id).slides if slide.page == "train"]
+    for slide in (slide for slide in trainings if not offline.lacking(slide)):
+        app = open_page("train", **slide.params, replay="true")
+        assert "finished" in texts(app, "stats")[0], slide.id
+        assert not any("similar" in note for note in texts(app, "note")), "run `python -m scripts.recordings`"
