@@ -1,11 +1,8 @@
 """From a user's source to a model. This is the only place where their code is started, and only if it is trusted."""
 
 import inspect
-import sys
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from types import ModuleType
 from typing import Any
 
@@ -16,20 +13,13 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from charlm.errors import CharlmError
+from charlm.foreign.watching import tensors
 from charlm.foreign.wrapper import Foreign
 from charlm.modules import twin
 from charlm.own import trust
 from charlm.own.code import Code
+from charlm.own.isolation import isolated, seed_all, seeded
 from charlm.own.mistakes import explained, filename
-
-_generator = threading.RLock()  # a stranger draws from torch's global one
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    with _generator, torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(seed)
-        yield
 
 
 class _Budget(TorchFunctionMode):
@@ -80,15 +70,18 @@ class OwnModel(Foreign):
         if isinstance(vars(self.file).get("device"), str | torch.device):  # the lectures keep it in a global
             vars(self.file)["device"] = ids.device
         (B, T), V, ids = ids.shape, self.vocab_size, ids.contiguous()
-        short = f" It was given fewer tokens than block_size, {T}, as it is in sampling." * (self.block_size > T)
+        short = f" It was given fewer tokens than block_size, as in sampling: here {T}." * (self.block_size > T)
         # A mask that `forward` makes without naming a device would stay on the CPU.
         with explained(self.code, short, B * T), nullcontext() if ids.is_cpu else ids.device:
             output = model(ids, targets=ids) if self.with_targets else model(ids)
-        logits = output[0] if isinstance(output, tuple | list) and output else getattr(output, "logits", output)
+        output = output.get("logits", output) if isinstance(output, dict) else getattr(output, "logits", output)
+        logits = next((each for each in tensors(output) if each.ndim), output)  # a loss is a single number
         if isinstance(logits, Tensor) and logits.is_floating_point():
-            if logits.shape in ((B, T, V), (B, 1, V), (B, V), (B * T, V)):
+            if _long_axes(logits.shape) in map(_long_axes, ((B, T, V), (B, V), (B * T, V))):
                 return logits.reshape(B, -1, V)
             gave = f"the shape {tuple(logits.shape)}"
+        elif logits is None:
+            gave = "nothing"
         else:
             gave = f"{logits.dtype} numbers" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
         wanted = f"logits of (B, T, V) = {(B, T, V)} or (B, V) = {(B, V)}"
@@ -98,24 +91,37 @@ class OwnModel(Foreign):
 def build(code: Code, vocab_size: int, block_size: int, pad: int, keywords: Mapping[str, Any], seed: int) -> OwnModel:
     """The file runs anew for each model, since the lectures keep a model's sizes in globals."""
     trust.require(code)
-    file = ModuleType(f"model_{code.hash[:12]}")
-    vars(file)["print"] = partial(print, file=sys.stderr)  # the standard output is for results
+    with isolated(code, seed) as file, explained(code), _Budget():
+        exec(compile(code.source, filename(code), "exec", dont_inherit=True), vars(file))
+        seed_all(seed)  # the lectures set a seed of their own at the top
+        model = file.build(vocab_size, block_size=block_size, **keywords)
     with seeded(seed):
-        sys.modules[file.__name__] = file  # where dataclasses look for it
-        with explained(code), _Budget():
-            exec(compile(code.source, filename(code), "exec", dont_inherit=True), vars(file))
-            torch.default_generator.manual_seed(seed)  # the lectures set a seed of their own at the top
-            model = file.build(vocab_size, block_size=block_size, **keywords)
-        if not isinstance(model, nn.Module):
-            raise CharlmError(f"{code.name}: build must return an nn.Module, but it gave a {type(model).__name__}.")
-        if any(isinstance(layer, torch.jit.ScriptModule) or hasattr(layer, "_orig_mod") for layer in model.modules()):
-            raise CharlmError(f"{code.name}: leave out torch.compile and torch.jit, which hide the model's layers.")
-        if not any(parameter.requires_grad for parameter in model.parameters()):
-            hint = "layers in a plain list are not found, so use nn.ModuleList"
-            raise CharlmError(f"{code.name}: the model has no parameters to train ({hint}).")
-        for layer in model.to("cpu", torch.float32).modules():  # a stored -inf would count as divergence
-            masks = (name for name, buffer in layer.named_buffers(recurse=False) if buffer.isinf().any())
-            layer._non_persistent_buffers_set.update(masks)
-        for parameter in model.parameters():  # the optimizers' kernels ignore strides
-            parameter.data = parameter.data.contiguous()
-        return OwnModel(model, code, file, vocab_size, block_size, pad)
+        return OwnModel(_plain(model, code), code, file, vocab_size, block_size, pad)
+
+
+def _plain(model: object, code: Code) -> nn.Module:
+    """What `build` gave, as a module on the CPU that can be trained, saved and looked into."""
+    if not isinstance(model, nn.Module):
+        gave = "nothing" if model is None else f"a {type(model).__name__}, whose class does not inherit from that"
+        raise CharlmError(f"{code.name}: build must return an nn.Module, but it gave {gave}.")
+    if any(isinstance(layer, torch.jit.ScriptModule) or hasattr(layer, "_orig_mod") for layer in model.modules()):
+        raise CharlmError(f"{code.name}: leave out torch.compile and torch.jit, which hide the model's layers.")
+    if not any(parameter.requires_grad for parameter in model.parameters()):
+        hint = "layers in a plain list are not found, so use nn.ModuleList"
+        raise CharlmError(f"{code.name}: the model has no parameters to train ({hint}).")
+    further = list(inspect.signature(model.forward).parameters.values())[1:]
+    named = (each for each in further if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
+    if needed := [each.name for each in named if each.default is each.empty and each.name != "targets"]:
+        way = f"give it a default, such as {needed[0]}=None"
+        raise CharlmError(f"{code.name}: forward is given the token ids alone, but also needs {needed[0]}: {way}.")
+    for layer in model.cpu().float().modules():  # `to(torch.float32)` would also cast RoPE's complex numbers
+        masks = (name for name, buffer in layer.named_buffers(recurse=False) if buffer.isinf().any())
+        layer._non_persistent_buffers_set.update(masks)  # a stored -inf would count as divergence
+    for parameter in model.parameters():  # the optimizers' kernels ignore strides
+        parameter.data = parameter.data.contiguous()
+    return model
+
+
+def _long_axes(shape: Sequence[int]) -> list[int]:
+    """A `squeeze()` in the model drops the others, when it is given one row or one token."""
+    return [size for size in shape if size != 1]

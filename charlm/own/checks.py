@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from charlm.errors import CharlmError
 from charlm.foreign.watching import tensors
 from charlm.modules import count_parameters, twin
-from charlm.own.building import OwnModel, seeded
+from charlm.own.building import OwnModel
 from charlm.own.code import Measured
+from charlm.own.isolation import seeded
 from charlm.own.mistakes import explained
 
 MOST_FIRST_LOSS_EXCESS = 1.0  # nats above ln V
@@ -156,6 +157,8 @@ def _gradients(model: OwnModel, rows: Tensor) -> str | None:
         if not loss.requires_grad:
             raise _refusal(model, "no gradient flows from its logits back to its parameters.")
         loss.backward()
+    if any(p.grad is not None and p.grad.is_sparse for p in model.parameters()):
+        raise _refusal(model, "its gradients are sparse, which charlm's optimizers do not take: leave out sparse=True.")
     idle = [
         name for name, p in model.model.named_parameters() if p.requires_grad and (p.grad is None or not p.grad.any())
     ]

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from charlm.errors import CharlmError
 from charlm.own.code import Code
 from charlm.own.deadline import Overdue, within
+from charlm.own.parsing import GUARD
 
 SECONDS, TOKENS_A_SECOND = 20, 50  # slower than any model that could be trained here
 
@@ -57,7 +58,11 @@ def _sentence(code: Code, error: BaseException, what: str = "") -> str:
     layer, given = (frames[-1][0].f_locals.get(name) for name in ("self", "input"))
     if isinstance(layer, nn.Module) and isinstance(given, Tensor) and not list(layer.children()):
         shapes.append(f"{layer} was given {tuple(given.shape)}")
-    return f"{where}: {what}." + (f" There, {', '.join(shapes)}." if shapes else "")
+    sentence = f"{where}: {what}." + (f" There, {', '.join(shapes)}." if shapes else "")
+    outside = isinstance(error, OSError | EOFError | SystemExit | Overdue)  # it reads data, takes options or trains
+    if outside and own and own[0][0].f_code.co_name == "<module>":
+        sentence += f" Line {own[0][1]} runs whenever a model is built, so {GUARD}."
+    return sentence
 
 
 def _shapes(frame: FrameType, line: str) -> list[str]:

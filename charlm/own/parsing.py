@@ -5,6 +5,7 @@ import math
 import warnings
 from contextlib import suppress
 from functools import lru_cache
+from operator import add, floordiv, mul, sub, truediv
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -13,6 +14,8 @@ from charlm.errors import CharlmError
 from charlm.own.code import MOST_KEYWORDS, Code, Keyword
 
 SIGNATURE = "build(vocab_size, block_size, ...)"
+GUARD = 'put the script under `if __name__ == "__main__":`'
+ARITHMETIC: dict[type, Any] = {ast.Add: add, ast.Sub: sub, ast.Mult: mul, ast.Div: truediv, ast.FloorDiv: floordiv}
 OFTEN_FRACTIONS = ("dropout", "scale", "eps")  # `dropout=0` is not meant as a whole number
 
 
@@ -35,10 +38,9 @@ def parse(name: str, source: str) -> Parsed:
     builds = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == "build"]
     if not builds:
         raise CharlmError(f"{name} must define {SIGNATURE}, which returns the model: `charlm new` writes an example.")
-    if loop := next(filter(_trains, tree.body), None):
-        way = 'put the script under `if __name__ == "__main__":`'
-        raise CharlmError(f"{name}, line {loop.lineno}: this loop would train whenever a model is built, so {way}.")
-    arguments, constants = _arguments(builds[-1]), _constants(tree, builds[-1])
+    if script := _training(tree):
+        raise CharlmError(f"{name}, line {script.lineno}: this would train whenever a model is built, so {GUARD}.")
+    arguments, constants = _arguments(builds[-1]), _constants(tree.body[: tree.body.index(builds[-1])])
     where = f"{name}, line {builds[-1].lineno}"
     if [argument.arg for argument, _ in arguments[:2]] != ["vocab_size", "block_size"]:
         raise CharlmError(f"{where}: the first two arguments must be those of {SIGNATURE}.")
@@ -54,8 +56,30 @@ def parse(name: str, source: str) -> Parsed:
     return Parsed(code, about, _value(arguments[1][1], constants))
 
 
-def _trains(node: ast.stmt) -> bool:
-    return isinstance(node, ast.For | ast.While) and ".backward(" in ast.unparse(node)
+def about_unused(code: Code) -> str | None:
+    """A sentence, if `build` takes a size and never reads it. That happens where the classes read globals."""
+    with warnings.catch_warnings(action="ignore"):
+        *_, build = (node for node in ast.parse(code.source).body if getattr(node, "name", "") == "build")
+    read = {node.id for node in ast.walk(build) if isinstance(node, ast.Name)}
+    unused = [name for name in ("vocab_size", *(each.name for each in code.keywords)) if name not in read]
+    if not unused or read & {"locals", "vars"}:
+        return None
+    way = "If the classes read globals, begin build with `globals().update(locals())`."
+    return f"{code.name}: build never uses {', '.join(unused)}. {way}"
+
+
+def _training(tree: ast.Module) -> ast.stmt | None:
+    """A statement that always runs, and has a training loop or calls a function with one."""
+    functions: set[str] = set()
+    for node in tree.body:
+        loops = (each for each in ast.walk(node) if isinstance(each, ast.For | ast.While))
+        called = {getattr(each.func, "id", "") for each in ast.walk(node) if isinstance(each, ast.Call)}
+        if called & functions or any(".backward(" in ast.unparse(loop) for loop in loops):
+            if isinstance(node, ast.FunctionDef):
+                functions.add(node.name)
+            elif not isinstance(node, ast.If | ast.ClassDef):
+                return node
+    return None
 
 
 def _arguments(function: ast.FunctionDef) -> list[tuple[ast.arg, ast.expr | None]]:
@@ -65,11 +89,13 @@ def _arguments(function: ast.FunctionDef) -> list[tuple[ast.arg, ast.expr | None
     return list(zip([*positional, *a.kwonlyargs], defaults, strict=True))
 
 
-def _constants(tree: ast.Module, before: ast.stmt) -> dict[str, Any]:
-    """The lectures set their sizes at the top of the file, so a default may be one of those names."""
+def _constants(statements: list[ast.stmt]) -> dict[str, Any]:
+    """Sizes are set at the top of the file or in a config class, so a default may be `n_embd` or `Config.n_embd`."""
     found: dict[str, Any] = {}
-    for node in tree.body[: tree.body.index(before)]:
-        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+    for node in statements:
+        if isinstance(node, ast.ClassDef):
+            found |= {f"{node.name}.{name}": value for name, value in _constants(node.body).items()}
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
             value = None if isinstance(node, ast.AugAssign) else _value(node.value, found)
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             found |= {target.id: value for target in targets if isinstance(target, ast.Name)}
@@ -77,9 +103,12 @@ def _constants(tree: ast.Module, before: ast.stmt) -> dict[str, Any]:
 
 
 def _value(node: ast.expr | None, constants: dict[str, Any]) -> Any:
-    if isinstance(node, ast.Name):
-        return constants.get(node.id)
-    with suppress(ValueError, TypeError):
+    with suppress(ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
+        if isinstance(node, ast.Name | ast.Attribute):
+            return constants.get(ast.unparse(node))
+        if isinstance(node, ast.BinOp):
+            sides = _value(node.left, constants), _value(node.right, constants)
+            return ARITHMETIC[type(node.op)](*sides) if max(map(abs, sides)) < 2**26 else None
         return node and ast.literal_eval(node)
     return None
 

@@ -9,6 +9,7 @@ from charlm.errors import CharlmError
 from charlm.families.own import Own
 from charlm.own import trust
 from charlm.own.code import Measured
+from charlm.own.parsing import about_unused
 
 TOKENS = 512  # behind the first loss
 
@@ -48,4 +49,9 @@ def _examine(family: Own, dataset: Dataset) -> _Result:
     ids, T = torch.from_numpy(dataset.splits["train"].ids), family.block_size
     starts = torch.linspace(0, len(ids) - T - 2, max(2, TOKENS // T), dtype=torch.float64).long()
     rows = ids[starts[:, None] + torch.arange(T + 1)].long()
-    return _Result(*examine(lambda seed: family.build(dataset.tokenizer.vocab_size, seed=seed), rows))
+    unused = list(filter(None, [about_unused(family.code)]))
+    try:
+        measured, remarks = examine(lambda seed: family.build(dataset.tokenizer.vocab_size, seed=seed), rows)
+    except CharlmError as error:
+        raise CharlmError(" ".join([str(error), *unused])) from error.__cause__
+    return _Result(measured, [*unused, *remarks])

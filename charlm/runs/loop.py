@@ -1,6 +1,7 @@
 """Training a run into its folder. The worker, `charlm train` and `charlm.train` all come through `execute`."""
 
 import math
+import textwrap
 import threading
 import time
 from collections.abc import Callable
@@ -59,7 +60,9 @@ def execute(run: Run, watcher: Watcher | None = None, steps: int | None = None) 
 def _explain(error: Exception, device: str) -> str:
     if isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in str(error):
         return f"The run ran out of memory on {device}: lower batch_size or block_size, or make the model smaller."
-    return str(error) if isinstance(error, CharlmError) else f"Training failed with {type(error).__name__}: {error}"
+    if isinstance(error, CharlmError):
+        return str(error)
+    return f"Training failed with {type(error).__name__}: {textwrap.shorten(str(error), 300)}"
 
 
 class Loop:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from charlm.errors import CharlmError
-from charlm.own.building import seeded
+from charlm.own.isolation import seeded
 from charlm.runs.record import LOGITS, Outputs
 
 if TYPE_CHECKING:

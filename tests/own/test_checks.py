@@ -1,6 +1,9 @@
+import random
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+import torch
 
 from charlm import CharlmError, list_runs
 from charlm.config import choices
@@ -26,7 +29,8 @@ def planned(file, **changes):
         ("self.more = [nn.Linear(C, C)]", "x = self.more[0](x)", "not registered.*nn.ModuleList"),
         ("self.calls = 0", "self.calls += 1; x = x * self.calls", "remembers something from call to call"),
         ("", "return self.out(x).mT", r"must return .*\(2, 8, 27\).* but it gave the shape \(2, 27, 8\)"),
-        ("", "return None", "gave a NoneType"),
+        ("", "return None", "gave nothing"),
+        ("self.table.sparse = True", "", "leave out sparse=True"),
         ("", "return self.out(x).detach()", "no gradient flows"),
         ("", "x = x / 0", "first loss is nan"),
         ("self.w = torch.ones(3, 5)", "x = x @ self.w", r"line 13, `x = x @ self.w`: .* x is \(2, 8, 16\), self.w is"),
@@ -63,6 +67,52 @@ def test_weights_that_start_at_zero_are_no_fault(bigram):
     assert planned(bigram("nn.init.zeros_(self.out.weight)", "x = x.cumsum(1)")).notes == ()
 
 
+@pytest.mark.parametrize(
+    "result", ["{'loss': None, 'logits': self.out(x)}", "x.sum(), self.out(x)", "self.out(x).squeeze()"]
+)
+def test_logits_are_found_in_what_forward_returns(bigram, result):
+    assert planned(bigram(forward=f"return {result}")).notes == ()
+
+
+def test_complex_buffers_stay_complex(bigram):
+    file = bigram("self.register_buffer('turn', torch.tensor(1j))")
+    assert planned(file).settings.family.build(27).model.turn == 1j
+
+
+def test_a_keyword_that_build_ignores_gets_a_remark(write):
+    file = write("def build(vocab_size, block_size, width=3): return nn.Embedding(vocab_size, vocab_size)")
+    assert "build never uses width" in planned(file).notes[0]
+
+
+def test_a_file_leaves_the_process_as_it_was_and_draws_from_the_runs_seed(write, capsys):
+    file = write("""
+        import os, pprint, random, numpy as np
+        pprint.pprint(os.path.dirname(__file__))
+        torch.set_default_dtype(torch.float64)
+        torch.set_grad_enabled(False)
+        def build(vocab_size, block_size):
+            weights = np.random.randn(vocab_size, vocab_size) * random.random()
+            return nn.Embedding.from_pretrained(torch.tensor(weights), freeze=False)
+    """)
+    before = random.getstate(), np.random.get_state()[1].tolist()
+    family = planned(file).settings.family
+    first, again, other = (family.build(27, seed=seed).model.weight for seed in (1, 1, 2))
+    assert torch.equal(first, again) and not torch.equal(first, other)
+    assert (torch.get_default_dtype(), torch.is_grad_enabled(), capsys.readouterr().out) == (torch.float32, True, "")
+    assert (random.getstate(), np.random.get_state()[1].tolist()) == before
+
+
+def test_defaults_may_be_sums_or_come_from_a_config_class(write):
+    file = write("""
+        class Config:
+            block_size: int = 12
+            n_embd = 2 * 12
+        def build(vocab_size, block_size=Config.block_size, hidden=4 * Config.n_embd, odd=1 // 0, word="a" * 9): ...
+    """)
+    s = find_preset(file).settings
+    assert (s.block_size, s.family.keywords) == (12, {"hidden": 96})
+
+
 def test_an_error_during_training_fails_only_the_run(tiny, bigram):
     with pytest.raises(CharlmError, match=r"line 13, .*AssertionError"):
         tiny(bigram(forward="assert len(idx) != 5"), batch_size=5)
@@ -97,7 +147,12 @@ def test_keywords_become_settings_by_parsing_alone(write):
     ("source", "said"),
     [
         ("x = 1", "must define build"),
-        ("def build(vocab_size, block_size): ...\nfor i in range(9): loss.backward()", "line 5: this loop would train"),
+        ("def build(vocab_size, block_size): ...\nfor i in range(9): loss.backward()", "line 5: this would train"),
+        ("def build(vocab_size, block_size): ...\ndef main():\n while 1: x.backward()\nmain()", "line 7: this would"),
+        ("def build(vocab_size, block_size): ...\nopen('absent.txt')", "FileNotFoundError.* Line 5 runs .*__main__"),
+        ("def build(vocab_size, block_size): ...\ninput()", "cannot ask for input.* Line 5 runs"),
+        ("def build(vocab_size, block_size): return nn.Embedding(65, 65)", "65.*build never uses vocab_size"),
+        ("def build(vocab_size, block_size): return nn.Bilinear(2, 2, 2)", "also needs input2: give it a default"),
         ("def build(V): ...", "first two arguments"),
         ("def build(vocab_size, block_size, n): ...", "n of build needs a default"),
         ("def build(vocab_size, block_size, lr=0.1): ...", "uses the name lr itself"),
