@@ -118,6 +118,13 @@ def untrained_shapes(s: ModelSettings, vocab_size: int, batch: int, boundary: in
         return tuple(shapes(model, batch, s.block_size))
 
 
+def repeats(layers: Sequence[Layer]) -> int:
+    """How many blocks the first one can stand for: all, if they have the same layers with the same shapes."""
+    blocks = {layer.block for layer in layers} - {None}
+    kinds = {tuple((layer.type, layer.shape) for layer in layers if layer.block == block) for block in blocks}
+    return len(blocks) if len(kinds) == 1 else 1
+
+
 def folded(layers: Sequence[Layer]) -> list[Layer]:
     """The first of the repeated blocks alone, with the parameters of them all."""
     first = [layer for layer in layers if layer.block == 0]

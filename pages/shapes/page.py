@@ -41,7 +41,7 @@ def layers_tab() -> None:
             code = controls.toggle("Show the code", "code", help="In place of the picture, for a slide")
             s = architecture.resized(s, sizes[5:])
             layers = base.layers(s, batch)
-            repeats = len({layer.block for layer in layers} - {None})
+            repeats = shapes.repeats(layers)
             fold = repeats > 1 and not controls.toggle("Show every block", "unfold")
             joined = shapes.heads_joined(shapes.folded(layers) if fold else layers)
             rows = [row for row in joined if not row.name.endswith(".mask")]

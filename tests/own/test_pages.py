@@ -54,7 +54,15 @@ def test_pages_show_untrusted_code_and_run_it_only_after_the_click(tiny, bigram,
 @pytest.mark.parametrize(("name", "tab", "key"), [("health", "updates", "updates"), ("shapes", "layers", "layers")])
 def test_a_layers_name_stays_text_in_a_chart(tiny, bigram, name, tab, key):
     run = tiny(bigram("self.more = nn.ModuleDict({'<u>': nn.Linear(C, C)})", "x = self.more['<u>'](x)"))
-    drawn = figure(open_page(name, tab=tab, run=run.id, model=run.id), key)
+    drawn = figure(open_page(name, tab=tab, run=run.id, model="run"), key)
     drawn["layout"].pop("meta", None)  # this and `customdata` are never drawn
     words = str([drawn["layout"], *({**trace, "customdata": None} for trace in drawn["data"])])
     assert "&lt;u&gt;" in words and "<u>" not in words
+
+
+def test_blocks_that_differ_are_not_drawn_as_one(tiny, bigram):
+    blocks = "nn.Sequential(nn.Linear(C, C)), nn.Sequential(nn.Linear(C, 2), nn.Linear(2, C))"
+    run = tiny(bigram(f"self.blocks = nn.Sequential({blocks})", "x = self.blocks(x)"))
+    tables = figure(open_page("shapes", run=run.id, model="run"), "layers")["layout"]["meta"]["tables"]
+    counts = {table["layer"]: table["parameters"] for table in tables}
+    assert (counts["model.blocks.0.0"], counts["model.blocks.1.0"]) == (16 * 16 + 16, 16 * 2 + 2)
