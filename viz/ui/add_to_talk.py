@@ -21,7 +21,9 @@ def button(controls: dict[str, str]) -> None:
     with suppress(KeyError, CharlmError):  # no slide takes steps, or it has been deleted
         _step_button(*st.session_state["stepping"])
     if page.slots().actions.button("Add to talk", icon=":material/add:", type="tertiary", key="add-to-talk"):
-        _dialog(url.view().page, dict(url.view().params), controls)
+        # A run that was chosen on another tab is not on this slide, and must not travel with the talk.
+        params = {key: value for key, value in url.view().params.items() if key != "run" or key in controls}
+        _dialog(url.view().page, params, controls)
 
 
 def record_steps(talk_id: str, slide: slides.Slide) -> NoReturn:
