@@ -1,11 +1,14 @@
 """The views of the Shapes page that put a text through a trained WaveNet."""
 
+from contextlib import suppress
 from functools import lru_cache
 
 import plotly.graph_objects as go
 
 from charlm.analysis import convolution, tree
 from charlm.config import choices
+from charlm.errors import CharlmError
+from charlm.runs import store
 from charlm.runs.run import Run
 from pages.shapes import sound
 from viz import convolution as lattices
@@ -124,11 +127,19 @@ VIEWS = {"slid": "Sliding tree", "gated": "Gated WaveNet"}
 
 
 def convolution_view() -> None:
-    {"slid": slid_view, "gated": field_view}[controls.choice("view", VIEWS)[0]]()
+    {"slid": slid_view, "gated": field_view}[controls.choice("view", VIEWS, _first_view())[0]]()
 
 
 def choose_view() -> None:
-    controls.segmented("View", "view", VIEWS)
+    controls.segmented("View", "view", VIEWS, _first_view())
+
+
+def _first_view() -> str:
+    """The one that can show the run that the user has chosen."""
+    with suppress(CharlmError):
+        if runs.selected_run() != runs.LATEST and _convolves(store.open_run(runs.selected_run())):
+            return "gated"
+    return "slid"
 
 
 def _convolves(run: Run) -> bool:

@@ -91,7 +91,7 @@ def test_only_some_pages_take_a_model_of_sound(page, shown):
     ("params", "field"), [({"run": "notes"}, 143), ({"run": "digits-context", "layers": 8, "stacks": 4}, 1036)]
 )
 def test_the_measured_receptive_field_is_the_one_that_is_drawn(params, field):
-    drawn = figure(open_page("shapes", tab="convolution", view="gated", **params), "field")["data"]
+    drawn = figure(open_page("shapes", tab="convolution", **params), "field")["data"]
     [gradient] = (array(trace["y"]) for trace in drawn if trace.get("name") == "gradient")
     assert list(gradient > 0) == [False] * (field // 8) + [True] * field
     assert any(f"{field:,} samples, or {field / 8:.0f} ms" in str(trace.get("text")) for trace in drawn)
