@@ -166,6 +166,7 @@ def describe(dataset: Dataset) -> Data:
         encoding=corpus.encoding,
         column=corpus.column,
         header=corpus.header,
+        paragraphs=corpus.read_as == "paragraphs",
         files=corpus.files,
         vocab_size=dataset.tokenizer.vocab_size,
         splits={name: split.targets for name, split in dataset.splits.items()},

@@ -40,6 +40,7 @@ class Data(_Stored):
     encoding: str | None
     column: str | None
     header: bool | None = None  # as the user set it
+    paragraphs: bool = False  # its items have several lines
     files: tuple[Label, ...] = ()  # their names, if the user gave several
     vocab_size: Count
     splits: dict[str, Count]  # targets

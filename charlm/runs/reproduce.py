@@ -18,7 +18,7 @@ def _arguments(run: Run) -> tuple[str, str, list[str], dict[str, Any], dict[str,
     if record.parent:
         verb, start = "finetune", record.parent.id
         changes = {name: value for name, value in run.settings.relevant().items() if name in TRAINING}
-    kind = data.kind if run.tokenizer.separator == "\n" else "paragraphs"
+    kind = "paragraphs" if data.paragraphs else data.kind
     reading = {"kind": kind, "column": data.column, "encoding": data.encoding, "header": data.header}
     own_text = not data.source and kind != "sound"
     options = {key: value for key, value in reading.items() if value is not None and own_text}

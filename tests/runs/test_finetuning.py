@@ -118,3 +118,9 @@ def test_items_of_several_lines_keep_the_parents_boundary(tiny, few, tmp_path, t
     known = parent.data.vocab_size
     torch.testing.assert_close(child.trace("", 0)["logits"][..., :known], parent.trace("")["logits"])
     assert child.record.earlier_loss > 0 and charlm.finetune(child, file, kind="text", **QUICK).record.earlier_loss > 0
+
+
+def test_the_command_reads_a_list_as_a_list_after_a_parent_of_paragraphs(towns):
+    parent = charlm.train("bigram", [f"{town}\nis a town" for town in TOWNS], **QUICK)
+    assert "--kind=paragraphs" in reproduce.command(parent)
+    assert "--kind=items" in reproduce.command(charlm.finetune(parent, towns, **QUICK))
