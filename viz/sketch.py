@@ -1,4 +1,4 @@
-"""Diagrams as plotly figures: shapes and words placed in pixels, y downwards, and gathered into few traces."""
+"""Diagrams as plotly figures: shapes and words placed in pixels, y downwards, and gathered into few pieces."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,24 +22,28 @@ TEXT_POSITIONS = {"left": "middle right", "center": "middle center", "right": "m
 
 
 class Sketch:
-    """Fills lie under lines, lines under `traces`, and words on top."""
+    """Fills lie under lines, lines under `traces`, and words on top.
+
+    Fills and lines become plotly's shapes, which the browser draws several times faster than traces.
+    """
 
     def __init__(self, height: float) -> None:
         self.height = height
         self.traces: list[Spec] = []
         self.tables: list[Spec] = []  # what the diagram stands for: its shapes and words stay out of the CSV
-        self._fills: dict[str, list[np.ndarray]] = defaultdict(list)
-        self._lines: dict[tuple[str, float], list[np.ndarray]] = defaultdict(list)
+        self.shapes: list[Spec] = []  # over everything else
+        self._fills: dict[str, list[ArrayLike]] = defaultdict(list)
+        self._lines: dict[tuple[str, float], list[ArrayLike]] = defaultdict(list)
         self._words: dict[tuple[float, str, Align, bool, str], list[tuple[float, float, str]]] = defaultdict(list)
         self._insets: Spec = {}
 
     def fill(self, points: ArrayLike, colour: str) -> None:
         """One polygon (corners, 2), or many (polygons, corners, 2)."""
-        self._fills[colour].append(_with_gaps(points))
+        self._fills[colour].append(points)
 
     def line(self, points: ArrayLike, colour: str = theme.FAINT, width: float = 1) -> None:
         """One line (points, 2), or many (lines, points, 2)."""
-        self._lines[colour, width].append(_with_gaps(points))
+        self._lines[colour, width].append(points)
 
     def box(self, box: Box, colour: str) -> None:
         x, y, w, h = box
@@ -78,14 +82,8 @@ class Sketch:
         return n - 1
 
     def figure(self, **layout: Any) -> go.Figure:
-        fills = [
-            _QUIET | _joined(points) | {"mode": "none", "fill": "toself", "fillcolor": colour}
-            for colour, points in self._fills.items()
-        ]
-        lines = [
-            _QUIET | _joined(points) | {"mode": "lines", "line": {"color": colour, "width": width, "simplify": False}}
-            for (colour, width), points in self._lines.items()
-        ]
+        below = [filled(path(*pieces), colour) for colour, pieces in self._fills.items()]
+        below += [stroked(path(*pieces), *style) for style, pieces in self._lines.items()]
         words = []
         for (size, colour, align, mono, series), entries in self._words.items():
             x, y, text = zip(*entries, strict=True)
@@ -94,8 +92,9 @@ class Sketch:
             trace |= {"name": series, "mode": "text", "textposition": TEXT_POSITIONS[align]}
             words.append(_QUIET | trace)
         return theme.figure(
-            [*fills, *lines, *self.traces, *words],
+            [*self.traces, *words],
             self.tables,
+            shapes=[*(shape | {"layer": "below"} for shape in below), *self.shapes],
             xaxis={"range": [0, WIDTH], "visible": False, "fixedrange": True},
             yaxis={"range": [self.height, 0], "visible": False, "fixedrange": True},
             margin={"l": 0, "r": 0, "t": 0, "b": 0},
@@ -105,6 +104,22 @@ class Sketch:
             **self._insets,
             **layout,
         )
+
+
+def path(*pieces: ArrayLike) -> str:
+    """Lines as SVG writes them. Each piece is (points, 2), or (lines, points, 2). A NaN leaves a gap."""
+    xy = np.concatenate([_with_gaps(piece) for piece in pieces])
+    real = np.isfinite(xy).all(-1)
+    commands = np.where(np.roll(real, 1)[real], "L%.2f,%.2f", "M%.2f,%.2f").tolist()
+    return "".join(commands) % tuple(xy[real].ravel().tolist())
+
+
+def filled(outlines: str, colour: str) -> Spec:
+    return {"type": "path", "path": outlines, "fillcolor": colour, "fillrule": "nonzero", "line": {"width": 0}}
+
+
+def stroked(lines: str, colour: str, width: float) -> Spec:
+    return {"type": "path", "path": lines, "line": {"color": colour, "width": width}}
 
 
 def ribbon(start: tuple[float, float], stop: tuple[float, float], at: float, to: float) -> np.ndarray:
@@ -137,10 +152,5 @@ def token_row(sketch: Sketch, tokens: Sequence[str], xs: np.ndarray, y: float, c
 
 
 def _with_gaps(points: ArrayLike) -> np.ndarray:
-    array = np.array(points, dtype=np.float32, ndmin=3)
-    return np.concatenate([array, np.full((len(array), 1, 2), np.nan, np.float32)], axis=1).reshape(-1, 2)
-
-
-def _joined(pieces: list[np.ndarray]) -> Spec:
-    x, y = np.concatenate(pieces).T
-    return {"x": x, "y": y}
+    array = np.array(points, dtype=float, ndmin=3)
+    return np.concatenate([array, np.full((len(array), 1, 2), np.nan)], axis=1).reshape(-1, 2)

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.driving import plotted, settle
 
-LIT = "[...plot.querySelectorAll('.scatterlayer .trace')].filter(t => t.style.opacity === '0.75').length"
+LIT = "[...plot.querySelectorAll('path')].filter(t => t.style.opacity === '0.75').length"
 
 
 def point_at(page, place):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -10,14 +10,20 @@ import plotly.graph_objects as go
 from charlm.families.diagram import Part
 from viz import parts, theme
 from viz.flow.scene import Scene
-from viz.sketch import TEXT_POSITIONS, WIDTH, Align, Box, Sketch, ribbon, written
+from viz.sketch import TEXT_POSITIONS, WIDTH, Align, Box, Sketch, filled, path, ribbon, stroked, written
 
 HEIGHT = 460
 CELL = 4  # pixels for a channel: a tile shows as many of the first ones as fit
 BACK = theme.RED  # all that flows backwards
 LIT = theme.ORANGE
-CARD = "rgba(125,140,165,0.11)"  # it lies over the tiles, which plotly draws under all fills
+CARD = "rgba(125,140,165,0.11)"
 DETAILS = ("part", "shape", "stream")  # the series of words that a scene can do without
+
+
+class Grid(NamedTuple):
+    x: np.ndarray  # the edges of its columns
+    y: np.ndarray  # and of its rows
+    z: np.ndarray
 
 
 class Canvas(Sketch):
@@ -26,13 +32,11 @@ class Canvas(Sketch):
     def __init__(self, scene: Scene) -> None:
         super().__init__(HEIGHT)
         self.scene = scene
-        self.ways: dict[int, list[Box]] = defaultdict(
-            list
-        )  # what stays lit while a token is pointed at; no two overlap
+        # What stays lit while a token is pointed at. No two of its boxes overlap.
+        self.ways: dict[int, list[Box]] = defaultdict(list)
         self._tiles: dict[tuple[float, float, int, parts.Scale], list[tuple[Box, np.ndarray]]] = defaultdict(list)
         self._places: list[tuple[Box, str, str]] = []
         self._texts: list[tuple[Any, ...]] = []
-        self._shapes: list[parts.Spec] = []  # all that a walk changes: the browser redraws these without the rest
 
     def text(
         self, x: float, y: float, content: str, size: float = 16, colour: str = theme.INK, align: Align = "center",
@@ -53,8 +57,9 @@ class Canvas(Sketch):
         """Signed colours end at `limit`, by default near the largest value."""
         if scale == "signed":
             z = z / (limit or colour_limit(z))
-        self._tiles[box[1], box[3], len(z), scale].append((box, z))
-        self.line(outline(box), theme.FAINT)
+        x, y, w, h = box
+        self._tiles[y, h, len(z), scale].append((box, z))
+        self.line(outline((x - 0.5, y - 0.5, w + 1, h + 1)), theme.FAINT)
 
     def part(self, part: Part, box: Box, lanes: int, limit: float | None = None, lit: bool = True) -> None:
         """A part's tile: its last `lanes` positions and its first channels."""
@@ -81,12 +86,11 @@ class Canvas(Sketch):
         self.mark(part, box)
 
     def mark(self, part: Part, box: Box) -> None:
-        """A halo, if the walk stands at this part."""
+        """A halo, if the walk stands at this part. A walk changes only shapes, which are redrawn without the rest."""
         if self.scene.part and self.scene.part.key == part.key:
             x, y, w, h = box
-            path = "M" + "L".join(f"{a:.1f},{b:.1f}" for a, b in outline((x - 2, y - 2, w + 4, h + 4), 3)) + "Z"
-            for colour, width in ((theme.translucent(LIT, 0.35), 13), (LIT, 4)):
-                self._shapes.append({"type": "path", "path": path, "line": {"color": colour, "width": width}})
+            halo = path(outline((x - 2, y - 2, w + 4, h + 4), 3)) + "Z"
+            self.shapes += [stroked(halo, theme.translucent(LIT, 0.35), 13), stroked(halo, LIT, 4)]
 
     def band(self, start: tuple[float, float, float], stop: tuple[float, float, float], colour: str) -> None:
         """From left to right; each end is (x, y, thickness)."""
@@ -121,17 +125,19 @@ class Canvas(Sketch):
 
     def _say(self, name: str, y: float, words: str, **font: Any) -> None:
         label = {"text": words, "font": {"size": 20} | font, "textposition": "middle left", "padding": 0}
-        self._shapes.append(
-            {"name": name, "x0": 0, "x1": WIDTH, "y0": y, "y1": y, "line": {"width": 0}, "label": label}
-        )
+        self.shapes.append({"name": name, "x0": 0, "x1": WIDTH, "y0": y, "y1": y, "line": {"width": 0}, "label": label})
 
     def figure(self, **layout: Any) -> go.Figure:
-        self.traces += [_side_by_side(tiles, scale) for (*_, scale), tiles in self._tiles.items()]
-        self.traces += [_veil(boxes) | {"legendgroup": f"token {token}"} for token, boxes in self.ways.items()]
+        rows: dict[tuple[bytes, parts.Scale], list[Grid]] = defaultdict(list)
+        for (*_, scale), tiles in self._tiles.items():
+            row = _side_by_side(tiles)
+            rows[row.x.tobytes(), scale].append(row)
+        self.traces += [_stacked(each, scale) for (_, scale), each in rows.items()]
+        self.shapes += [_veil(boxes) | {"name": f"token {token}"} for token, boxes in self.ways.items()]
         self.traces.append(_one_trace(self._texts))
         boxes, values, tips = zip(*self._places, strict=True)
         self.targets(boxes, values, tips)
-        return super().figure(shapes=self._shapes, **layout)
+        return super().figure(**layout)
 
 
 def colour_limit(z: np.ndarray) -> float:
@@ -159,24 +165,30 @@ def brief(size: float) -> str:
     return f"{size:.0e}".replace("e-0", "e-").replace("e+0", "e")
 
 
-def _side_by_side(tiles: Sequence[tuple[Box, np.ndarray]], scale: parts.Scale) -> parts.Spec:
-    """Tiles at one height as one heatmap, with an empty column between them: each trace costs the browser time."""
+def _side_by_side(tiles: Sequence[tuple[Box, np.ndarray]]) -> Grid:
+    """Tiles at one height, with an empty column between them."""
     tiles = sorted(tiles, key=lambda tile: tile[0])
     (_, y, _, h), first = tiles[0]
     gap = np.full((len(first), 1), np.nan)
-    z = np.concatenate([piece for _, cells in tiles for piece in (cells, gap)][:-1], axis=1, dtype=np.float32)
+    z = np.concatenate([piece for _, cells in tiles for piece in (cells, gap)][:-1], axis=1)
     x = np.concatenate([np.linspace(left, left + w, cells.shape[1] + 1) for (left, _, w, _), cells in tiles])
-    edges = {"x": x.astype(np.float32), "y": np.linspace(y, y + h, len(z) + 1, dtype=np.float32)}
+    return Grid(x, np.linspace(y, y + h, len(z) + 1), z)
+
+
+def _stacked(rows: Sequence[Grid], scale: parts.Scale) -> parts.Spec:
+    """Grids with the same columns as one heatmap, since each trace costs the browser time."""
+    rows = sorted(rows, key=lambda row: row.y[0])
+    gap = np.full_like(rows[0].z[:1], np.nan)
+    z = np.concatenate([piece for row in rows for piece in (row.z, gap)][:-1], dtype=np.float32)
+    edges = {"x": rows[0].x.astype(np.float32), "y": np.concatenate([row.y for row in rows], dtype=np.float32)}
     trace = {"type": "heatmap", "z": z, "showscale": False, "hoverinfo": "skip", "meta": parts.DECORATION}
     return trace | edges | parts.colour_scale(z, scale, 1)
 
 
 def _veil(holes: Sequence[Box]) -> parts.Spec:
     """It hides the picture but for these boxes, which are holes since they wind the other way."""
-    gap = [(np.nan, np.nan)]
     rings = [outline((0, 44, WIDTH, HEIGHT - 44)), *(outline(hole)[::-1] for hole in holes)]
-    x, y = np.concatenate([piece for ring in rings for piece in (ring, gap)], dtype=np.float32).T
-    return parts.QUIET | {"x": x, "y": y, "mode": "none", "fill": "toself", "fillcolor": theme.PAPER, "opacity": 0}
+    return filled(path(rings), theme.PAPER) | {"opacity": 0}
 
 
 def _one_trace(texts: Sequence[tuple[Any, ...]]) -> parts.Spec:

@@ -10,7 +10,7 @@ from viz import parts, theme
 from viz.flow.band import LANES
 from viz.flow.canvas import HEIGHT, LIT, colour_limit, outline
 from viz.flow.scene import Scene
-from viz.sketch import WIDTH, Sketch, written
+from viz.sketch import WIDTH, Sketch, path, stroked, written
 
 TOP, TALL = 66, 176
 LEFT, WHOLE, NEAR = 90, 420, 560  # the map of all channels and its width, and where the numbers start
@@ -42,7 +42,7 @@ def close_up(scene: Scene, part: Part, channel: int) -> go.Figure:
     sketch.text(LEFT, TOP - 13, f"{which}: click one", 15, theme.MUTED, "left")
     thin, wide = WHOLE / len(mapped), (WIDTH - 6 - NEAR) / NUMBERS
     window = (LEFT + (near[0] - mapped[0]) * thin, TOP - 2, len(near) * thin, TALL + 4)
-    sketch.line(outline(window), theme.INK, 2)
+    sketch.shapes.append(stroked(path(outline(window)), theme.INK, 2))
 
     largest = np.abs(np.nan_to_num(z[:, near], posinf=0, neginf=0)).max()
     power = int(np.floor(np.log10(largest))) if largest and not 0.1 <= largest < 1000 else 0

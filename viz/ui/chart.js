@@ -150,6 +150,7 @@ class Chart {
     this.look = look;
     const { data, layout } = restyle(this.figure, dark ? this.options.dark : {}, zoom);
     Object.assign(layout, { width, height, uirevision: `${layout.uirevision} ${this.resets}` });
+    this.light();
     await this.redraw(data, layout);
     this.root.dispatchEvent(new CustomEvent("charlm-drawn", { bubbles: true, detail: this.plot }));
     this.plot.removeAllListeners("plotly_click");
@@ -182,12 +183,14 @@ class Chart {
     else keepLegible(await Plotly.react(this.plot, data, layout, CONFIG));
   }
 
-  // A trace with an opacity of 0 shines through while the pointer is on a point whose customdata is its legendgroup.
-  light(group) {
-    for (const drawn of this.plot.querySelectorAll(".scatterlayer .trace")) {
-      const { opacity, legendgroup } = drawn.__data__[0].trace;
-      if (opacity === 0) drawn.style.opacity = legendgroup === group ? 0.75 : 0;
-    }
+  // A shape with an opacity of 0 shows, under the words, while the pointer is on a point whose customdata is its name.
+  light(pointed) {
+    this.veil?.remove();
+    const index = this.plot.layout?.shapes?.findIndex(({ opacity, name }) => opacity === 0 && name === pointed);
+    this.veil = this.plot.querySelector(`.shapelayer path[data-index="${index}"]`)?.cloneNode();
+    if (!this.veil) return;
+    this.veil.style.opacity = 0.75;
+    this.plot.querySelector(".scatterlayer").before(this.veil);
   }
 
   async follow(token, points) {
