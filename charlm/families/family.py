@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
@@ -141,6 +142,10 @@ class Family(ABC):
 
     def adjust(self, weights: Mapping[str, Any]) -> None:  # noqa: B027
         """Change the first weights in place, once they are drawn."""
+
+    def threads(self) -> AbstractContextManager[None]:
+        """For work on a model's layers outside its forward pass: the threads which that pass would have."""
+        return nullcontext()
 
     def faster(self, model: Any) -> "nn.Module":
         """A copy on the same weights, for training, losses and sampling. It cannot be traced."""

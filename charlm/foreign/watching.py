@@ -113,7 +113,8 @@ class Watch(TorchFunctionMode):
 
     def written_out(self, function: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         """Follow each (..., T, T) product to its softmax, and that to its product with the values."""
-        source, history = next((self.known[id(x)] for x in tensors(args) if id(x) in self.known), (None, None))
+        given = tensors(args) if self.known else ()
+        source, history = next((self.known[id(x)] for x in given if id(x) in self.known), (None, None))
         product = as_product(name, args, kwargs)
         if product and isinstance(history, Weights) and product.left.shape[-2:] == (self.T, self.T):
             v = history.through("v", product.right.expand(*product.left.shape[:-1], -1))

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from charlm.config import Settings
@@ -45,6 +46,11 @@ class Pretrained(Family):
 
         home = inspect.getmodule(getattr(transformers, self.design.architecture, None))
         return [layer for name in self.design.classes if (layer := getattr(home, name, None))]
+
+    def threads(self) -> AbstractContextManager[None]:
+        from charlm.pretrained.model import more_threads
+
+        return more_threads()
 
     def faster(self, model: Any) -> "nn.Module":
         from charlm.pretrained.decoding import faster

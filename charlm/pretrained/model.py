@@ -1,6 +1,7 @@
 """A pretrained model as charlm's own: ids to logits, with roles and taps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -24,12 +25,18 @@ class CausalLM(Foreign):
     threads: Callable[[], int] = staticmethod(torch.get_num_threads)
 
     def forward(self, ids: Tensor, **options: Any) -> Tensor:
-        before = torch.get_num_threads()
-        torch.set_num_threads(max(before, CausalLM.threads()))
-        try:
+        with more_threads():
             return super().forward(ids, **options)
-        finally:
-            torch.set_num_threads(before)
+
+
+@contextmanager
+def more_threads() -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(before, CausalLM.threads()))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def load(source: Source, name: str) -> CausalLM:

@@ -111,7 +111,8 @@ def _forget_target() -> None:
 @lru_cache(maxsize=32)
 def _lens(reading: Reading, step: int, changes: what_if.Changes, query: int, alone: bool) -> what_if.Lens | None:
     size = figures.lens_columns(reading.labels, alone), 16 if alone else 5
-    return what_if.lens_around(reading.run.shared_model(step), reading.trace(step, changes), query, *size)
+    with reading.run.settings.family.threads():
+        return what_if.lens_around(reading.run.shared_model(step), reading.trace(step, changes), query, *size)
 
 
 @lru_cache(maxsize=1)  # it holds a number for each head and token

@@ -107,6 +107,7 @@ _large_passes = lru_cache(maxsize=4)(_seen)
 
 @lru_cache(maxsize=64)
 def _guesses(reading: Reading, step: int, position: int) -> list[tuple[int, float]]:
-    lens = what_if.logit_lens(reading.run.shared_model(step), reading.seen(step).values, slice(position, position + 1))
-    p, tokens = lens[1:, 0].max(-1)
+    run, values = reading.run, reading.seen(step).values
+    with run.settings.family.threads():
+        p, tokens = what_if.logit_lens(run.shared_model(step), values, slice(position, position + 1))[1:, 0].max(-1)
     return list(zip(tokens.tolist(), p.tolist(), strict=True))
