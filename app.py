@@ -1,6 +1,7 @@
 """The app: `streamlit run app.py`, or `charlm app`."""
 
 import importlib
+import os
 import threading
 import time
 from collections.abc import AsyncIterator
@@ -51,6 +52,8 @@ def warm_up() -> None:
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    # While the browser has one thread's core, torch's others should sleep, and not spin on theirs. Also in the worker.
+    os.environ.setdefault("GOMP_SPINCOUNT", "4000")  # read when torch loads
     threading.Thread(target=warm_up, daemon=True).start()
     with worker.serving():
         yield

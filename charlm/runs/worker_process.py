@@ -29,8 +29,7 @@ def warm_up() -> None:
 
 
 def share_the_cores() -> None:
-    """The browser comes first. While it has one thread's core, the others should sleep, and not spin on theirs."""
-    os.environ.setdefault("GOMP_SPINCOUNT", "4000")  # read when torch loads
+    """The browser comes first."""
     if sys.platform == "win32":
         psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
     else:

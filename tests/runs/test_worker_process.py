@@ -15,7 +15,6 @@ def test_jobs_are_not_read_from_stdin_itself():
 
 def test_its_priority_is_lowered_on_windows(monkeypatch):
     asked = []
-    monkeypatch.setenv("GOMP_SPINCOUNT", "4000")
     monkeypatch.setattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", "below normal", raising=False)
     monkeypatch.setattr(psutil.Process, "nice", lambda _, priority: asked.append(priority))
     monkeypatch.setattr(sys, "platform", "win32")
