@@ -67,8 +67,7 @@ class OwnModel(Foreign):
         return self._logits(self.model, ids)
 
     def _logits(self, model: nn.Module, ids: Tensor) -> Tensor:
-        if isinstance(vars(self.file).get("device"), str | torch.device):  # the lectures keep it in a global
-            vars(self.file)["device"] = ids.device
+        _follow(ids.device, self.file, *model.modules())
         (B, T), V, ids = ids.shape, self.vocab_size, ids.contiguous()
         short = f" It was given fewer tokens than block_size, as in sampling: here {T}." * (self.block_size > T)
         # A mask that `forward` makes without naming a device would stay on the CPU.
@@ -120,6 +119,14 @@ def _plain(model: object, code: Code) -> nn.Module:
     for parameter in model.parameters():  # the optimizers' kernels ignore strides
         parameter.data = parameter.data.contiguous()
     return model
+
+
+def _follow(device: torch.device, *holders: object) -> None:
+    """Code for one device keeps its name, and masks that are no buffers, in globals and attributes. `to` misses them."""
+    for own in map(vars, holders):
+        own.update({name: each.to(device) for name, each in own.items() if type(each) is Tensor})
+        if isinstance(own.get("device"), str | torch.device):
+            own["device"] = device
 
 
 def _long_axes(shape: Sequence[int]) -> list[int]:

@@ -86,8 +86,17 @@ def test_items_longer_than_the_context_keep_all_their_targets(tiny, bigram, word
     assert run.evaluate()[1] == run.data.splits["val"]
 
 
-def test_tensors_that_forward_makes_follow_the_model_to_its_device(tiny, bigram, words):
-    model = tiny(bigram(forward="x = x + torch.zeros(16)"), words).model().to("meta")
+@pytest.mark.parametrize(
+    ("init", "added"),
+    [
+        ("", "torch.zeros(16)"),
+        ("self.shift = torch.zeros(16)", "self.shift"),
+        ("globals()['shift'] = torch.zeros(16)", "shift"),
+        ("self.device = 'cpu'", "torch.zeros(16, device=self.device)"),
+    ],
+)
+def test_tensors_that_are_no_buffers_follow_the_model_to_its_device(tiny, bigram, words, init, added):
+    model = tiny(bigram(init, f"x = x + {added}"), words, device="cpu").model().to("meta")
     assert model(torch.zeros(2, 3, dtype=torch.long, device="meta")).is_meta
 
 

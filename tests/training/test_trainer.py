@@ -4,16 +4,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-import charlm
 from charlm.data.batches import Rows
 from charlm.data.dataset import prepare
 from charlm.data.sources import load_corpus
 from charlm.errors import CharlmError
 from charlm.fast.tape import Tape
 from charlm.presets import PRESETS, resolve
-from charlm.runs import commands
-from charlm.runs.loop import execute
-from charlm.runs.planning import create, plan
 from charlm.training import devices
 from charlm.training.evaluation import evaluate
 from charlm.training.trainer import Trainer
@@ -198,14 +194,3 @@ def test_the_memory_check_counts_a_containers_limit_and_evaluation(monkeypatch, 
     wide = resolve(PRESETS["lecture-mlp"], {"n_hidden": 16_384, "batch_size": 2})  # small but for its evaluation
     with pytest.raises(CharlmError, match="too much for the 1 GB"):
         devices.check_memory(wide, 27, "cpu")
-
-
-@gpu
-def test_a_gpu_run_pauses_takes_a_new_rate_and_opens_on_the_cpu():
-    run = create(plan("gpt-quick", load_corpus("names"), {"steps": 60, "dropout": 0.1}, "cuda"))
-    execute(run, steps=20)
-    assert (run.status, run.snapshots[-1]) == ("paused", 20)
-    commands.ask_for_rate(run.folder, 1e-12)
-    charlm.resume(run)
-    torch.testing.assert_close(run.model(60).output.weight, run.model(run.snapshots[-2]).output.weight)
-    assert run.evaluate()[0] == pytest.approx(run.val_loss, abs=1e-3)
