@@ -122,7 +122,7 @@ def _plain(model: object, code: Code) -> nn.Module:
 
 
 def _follow(device: torch.device, *holders: object) -> None:
-    """Code for one device keeps its name, and masks that are no buffers, in globals and attributes. `to` misses them."""
+    """Code for one device keeps its name and some tensors in globals and attributes, where `to` misses them."""
     for own in map(vars, holders):
         own.update({name: each.to(device) for name, each in own.items() if type(each) is Tensor})
         if isinstance(own.get("device"), str | torch.device):
