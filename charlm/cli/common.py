@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -85,26 +87,22 @@ def print_json(value: object) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Numbers to the right, words to the left. On a terminal the last column wraps, and in a pipe a row is one line."""
     from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
     body = list(rows)
-    cells = [[_cell(value) for value in row] for row in body]
-    widths = [max(map(cell_len, column)) for column in zip(header, *cells, strict=True)]  # so that none is cut
-    if sys.stdout.isatty():
-        room = Console().width - sum(width + 2 for width in widths[:-1])
-        widths[-1] = min(widths[-1], max(room, 30))
-    table = Table(box=None, pad_edge=False, padding=(0, 2, 0, 0))
-    for i, (title, width) in enumerate(zip(header, widths, strict=True)):
-        numbers = any(isinstance(row[i], int | float) for row in body)
-        table.add_column(title, justify="right" if numbers else "left", width=width, overflow="fold")
-    for row in cells:
-        table.add_row(*map(Text, row))
-    console = Console(width=sum(widths) + 2 * len(widths))
-    with console.capture() as drawn:
-        console.print(table)
-    print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")
+    cells = [list(header), *([_cell(value) for value in row] for row in body)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    numbers = [any(isinstance(row[i], int | float) for row in body) for i in range(len(header))]
+    indent = sum(width + 2 for width in widths[:-1])
+    room = max(shutil.get_terminal_size().columns - indent, 30) if sys.stdout.isatty() else sys.maxsize
+
+    def padded(cell: str, width: int, right: bool) -> str:
+        gap = " " * (width - cell_len(cell))
+        return gap + cell if right else cell + gap
+
+    for *first, last in cells:
+        last, *more = textwrap.wrap(last, room) if len(last) > room else [last]
+        line = "  ".join(map(padded, (*first, last), widths, numbers)).rstrip()
+        print(line, *(" " * indent + each for each in more), sep="\n")
 
 
 def _cell(value: object) -> str:
