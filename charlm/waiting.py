@@ -23,6 +23,17 @@ def report(words: str, share: float) -> None:
         bar(words, min(share, 1.0))
 
 
+def along(words: str, pieces: Sequence[T]) -> Iterator[T]:
+    """The pieces of some work, for a loop. A single piece is no wait, and leaves the bar of other work alone."""
+    if len(pieces) < 2:
+        yield from pieces
+        return
+    for done, piece in enumerate(pieces):
+        report(words, done / len(pieces))
+        yield piece
+    report("", 1)
+
+
 def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """The work for every item, under one bar."""
     outer, results = _bar.get(), []
@@ -38,13 +49,18 @@ def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return results
 
 
-def watched(bar: Bar) -> AbstractContextManager[None]:
-    """`bar` hears of the work in this block, and on this thread, that takes long enough to notice."""
+def watched(bar: Bar, too: bool = False) -> AbstractContextManager[None]:
+    """`bar` hears of the work in this block, and on this thread, that takes long enough to notice.
+
+    With `too`, so does the bar that was watching before.
+    """
     due: float | None = None
-    shown = False
+    shown, outer = False, _bar.get()
 
     def heard(words: str, share: float) -> None:
         nonlocal due, shown
+        if too and outer:
+            outer(words, share)
         now = time.monotonic()
         if share == 1:
             if shown:

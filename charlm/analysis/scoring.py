@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from charlm import waiting
 from charlm.config import ModelSettings
 from charlm.data.codec import Codec
 from charlm.errors import CharlmError
@@ -124,7 +125,7 @@ def _windows(ids: list[int], skipped: int, block: int, first: int, stride: int) 
 def _logits(model: nn.Module, windows: list[tuple[list[int], int]], tokenizer: Codec, outputs: int) -> Iterator[Tensor]:
     """The logits of the windows' new positions, a batch at a time. A window model has one output for a window."""
     at_once = max(1, min(POSITIONS_AT_ONCE, LOGITS_AT_ONCE // tokenizer.vocab_size) // outputs)
-    for first in range(0, len(windows), at_once):
+    for first in waiting.along("Scoring the text", range(0, len(windows), at_once)):
         batch = windows[first : first + at_once]
         width = max(len(ids) for ids, _ in batch)
         logits = model(torch.tensor([ids + [tokenizer.pad] * (width - len(ids)) for ids, _ in batch]))

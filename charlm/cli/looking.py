@@ -35,7 +35,9 @@ def evaluate(
     """Measure a run's loss on a whole split of its corpus."""
     from charlm.runs.outcome import loss_text
     from charlm.runs.store import open_run
+    from charlm.training.devices import ask_for_large_pages
 
+    ask_for_large_pages()
     opened = open_run(run)
     loss, tokens = opened.evaluate(split, step)
     bits = opened.bits_per_character(loss, split)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from charlm import waiting
 from charlm.cli.common import Json, RunName, Step, print_json, tell, write
 from charlm.cli.speaking import say_aloud
 from charlm.errors import CharlmError
@@ -54,8 +55,9 @@ def sample(
     items = opened.tokenizer.boundary is not None
     n = (10 if items else 1) if n is None else n
     growing = opened.stream(n, fitted.text, max_tokens, temperature, top_k, top_p, seed, step, stop, only_new)
+    length = 1 if items else max_tokens or opened.tokenizer.sample_length  # an item ends soon after it begins
     live = n == 1 and not items and not json and not stop
-    *_, samples = _written_as_it_grows(opened, growing) if live else growing
+    *_, samples = _written_as_it_grows(opened, growing) if live else _under_a_bar(growing, n, length)
     if len(samples) < n:
         tell(f"It found only {len(samples):,} new items: a higher temperature gives more.")
     if json:
@@ -77,6 +79,15 @@ def _written_as_it_grows(run: "Inspectable", growing: Iterator[list["Sample"]]) 
         shown = len(ids)
         yield samples
     write(decoder.decode(b"", final=True))
+
+
+def _under_a_bar(growing: Iterator[list["Sample"]], n: int, length: int) -> Iterator[list["Sample"]]:
+    """A sample counts as written once it has `length` tokens. A hundred samples stand for all."""
+    for samples in growing:
+        shares = [min(len(each.ids) / length, 1) for each in samples[:: len(samples) // 100 + 1]]
+        waiting.report("Writing", min(sum(shares) / len(shares) * len(samples) / n, 0.99))
+        yield samples
+    waiting.report("", 1)
 
 
 def _seen_in(run: "Inspectable", samples: list["Sample"]) -> list[str | None]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from charlm import waiting
 from charlm.cli.common import (
     Changes,
     Column,
@@ -92,12 +93,15 @@ def progress_bar(run: "Run") -> Iterator[Callable[[int, float | None], None]]:
     from charlm.runs.outcome import loss_text
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
-    loss = TextColumn("{task.fields[loss]}")
-    with Progress(*columns, loss, TimeRemainingColumn(), console=Console(stderr=True), refresh_per_second=4) as bar:
-        task = bar.add_task(f"{run.name} on {run.record.device}", total=run.settings.steps, loss="")
-        yield lambda step, loss: bar.update(
-            task, completed=step, loss="" if loss is None else f"loss {loss_text(loss)}"
-        )
+    notes = TextColumn("{task.fields[loss]}"), TextColumn("{task.fields[doing]}", markup=False)
+    with Progress(*columns, *notes, TimeRemainingColumn(), console=Console(stderr=True), refresh_per_second=4) as bar:
+        task = bar.add_task(f"{run.name} on {run.record.device}", total=run.settings.steps, loss="", doing="")
+
+        def show(step: int, loss: float | None) -> None:
+            bar.update(task, completed=step, loss="" if loss is None else f"loss {loss_text(loss)}")
+
+        with waiting.watched(lambda words, share: bar.update(task, doing=f"{words} {share:.0%}" * (share < 1))):
+            yield show
 
 
 def _train(run: "Run", json: bool) -> None:

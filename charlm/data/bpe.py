@@ -12,6 +12,7 @@ import regex  # type: ignore[import-untyped]
 import tiktoken
 from tiktoken.load import data_gym_to_mergeable_bpe_ranks
 
+from charlm import waiting
 from charlm.data.downloads import Download, fetch
 
 # GPT-2's rule for cutting text into words, across which nothing merges. Stored runs depend on it.
@@ -45,7 +46,8 @@ class Merger:
 
     def ranks(self, text: str) -> np.ndarray:
         """Places in `tokens`. No text is special: `<|endoftext|>` is spelt out like any other."""
-        chunks = [self._encoding.encode_to_numpy(chunk, disallowed_special=()) for chunk in _chunks(text)]
+        pieces = waiting.along("Cutting the text into tokens", list(_chunks(text)))
+        chunks = [self._encoding.encode_to_numpy(piece, disallowed_special=()) for piece in pieces]
         return np.concatenate(chunks) if chunks else np.zeros(0, np.uint32)
 
 
@@ -80,11 +82,13 @@ def learn(text: str, count: int, marks: bool = True) -> list[bytes]:
     tokens = list(ids)
     while len(tokens) < 256 + count and (pair := words.commonest()):
         token = tokens[pair[0]] + tokens[pair[1]]
+        waiting.report("Learning tokens", (len(tokens) - 256) / count)
         if len(token) <= LONGEST_TOKEN:
             if token not in ids:
                 ids[token] = len(tokens)
                 tokens.append(token)
             words.merge(*pair, ids[token])
+    waiting.report("", 1)
     return tokens[256:]
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from charlm import waiting
 from charlm.data.corpus import Corpus
 from charlm.data.passages import Passages, with_positions
 from charlm.errors import CharlmError
@@ -88,7 +89,7 @@ def _seen_before(text: str) -> np.ndarray:
     """For each window, whether an earlier one has its hash."""
     count, bits = max(0, len(text) - _WINDOW + 1), len(text).bit_length()
     keys = np.empty(count, np.uint64)
-    for at in range(0, count, PIECE):
+    for at in waiting.along("Looking for repeated passages", range(0, count, PIECE)):
         hashes = Passages(text[at : at + PIECE + _WINDOW - 1]).hashes(_WINDOW)
         keys[at : at + PIECE] = with_positions(hashes, np.arange(at, at + len(hashes)), bits)
     keys.sort()  # equal hashes now stand together, the earliest first

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from torch import nn
 
+from charlm import waiting
 from charlm.data.batches import Rows
+from charlm.runs import commands
 from charlm.runs.run import Run
 from charlm.runs.snapshots import load_weights
 from charlm.training.evaluation import evaluate, loss_margin
@@ -57,7 +59,8 @@ class Judge:
             if len(steps) > 1 and self.val.targets > 4 * targets:
                 losses = {step: self.loss(step, self.val, targets) for step in steps}
                 steps = [step for step in steps if losses[step] <= min(losses.values()) + margin]
-        losses = {step: self.loss(step, self.val) for step in steps}
+        with waiting.watched(lambda _, share: commands.tell_measured(self.run.folder, share), too=True):
+            losses = dict(zip(steps, waiting.each(lambda step: self.loss(step, self.val), steps), strict=True))
         step = min(losses, key=losses.__getitem__)
         found = {"val_loss": losses[step], "train_loss": self.loss(step, self.train, SUBSET)}
         if self.val.targets < SMALL_SPLIT:

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from charlm import waiting
 from charlm.data.batches import IGNORE, Rows
 
 
@@ -32,7 +33,7 @@ def evaluate(model: nn.Module, rows: Rows, targets: int | None = None) -> tuple[
     """The loss and the number of targets behind it: all of them, or a fixed subset of at most `targets`."""
     sums, counts = [], []
     with evaluating(model):
-        for part in rows.subset(targets).split(rows.at_once):
+        for part in waiting.along("Measuring the loss", rows.subset(targets).split(rows.at_once)):
             ids, wanted = rows.batch(part)
             sums.append(cross_entropy(model(ids), wanted, "sum"))
             counts.append((wanted != IGNORE).sum())

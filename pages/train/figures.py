@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from charlm.runs.commands import share_measured
 from charlm.runs.metrics import History
 from charlm.runs.outcome import loss_text
 from charlm.runs.record import ACTIVE, Status
@@ -50,7 +51,9 @@ def _figures(run: Run, status: Status, history: History, on_stage: bool) -> dict
             figures[f"val loss on {name}"] = loss_text(history.earlier_loss[max(history.earlier_loss)])
     elif not on_stage:
         figures[f"{unit} / s"] = f"{float(f'{pace * record.tokens_per_step:.3g}'):,.0f}" if step else "–"
-    if status in ACTIVE:
+    if status == "running" and (share := share_measured(run.folder)):
+        figures["measuring the val loss"] = f"{share:.0%}"
+    elif status in ACTIVE:
         figures["time left"] = page.duration((record.settings.steps - step) / pace) if step else "–"
     else:
         figures["time"] = page.duration(history.seconds[-1])
