@@ -7,7 +7,7 @@ import torch
 
 from charlm.analysis.averaging import Version
 from viz import parts, theme
-from viz.attention import place, title, wei_cells
+from viz.attention import place, wei_cells
 from viz.parts import Spec
 
 HEADINGS = (
@@ -31,7 +31,7 @@ def four_versions(versions: Sequence[Version]) -> go.Figure:
         hover = "row %{y}, column %{x}: <b>%{z:.4f}</b><extra></extra>"
         traces += wei_cells(version.wei, past, panel, 4 if T <= 4 else 2, name=f"{name}: wei", hovertemplate=hover)
         axes |= place(panel, [left, left + 0.232], [0.54, 1], rows | {"range": [-0.5, T - 0.5]}, rows)
-        titles.append(title(panel, f"<b>{name}</b><br>wei = {code}" if i else f"<b>{name}</b><br>{code}"))
+        titles.append(parts.heading(panel, f"<b>{name}</b><br>wei = {code}" if i else f"<b>{name}</b><br>{code}"))
         given, C = "v" if i == 3 else "x", version.values.shape[1]
         options: Spec = {
             "limit": float(version.values.abs().max()) or 1,
@@ -42,5 +42,5 @@ def four_versions(versions: Sequence[Version]) -> go.Figure:
             traces += parts.heatmap(values.numpy(), "signed", panel=panel + j, name=f"{name}: {label}", **options)
             start = left + (j - 1) * 0.12
             axes |= place(panel + j, [start, start + 0.112], [0, 0.45], None, rows)
-            titles.append(title(panel + j, label, 16))
-    return theme.figure(traces, **axes, annotations=titles, margin={"t": 52, "b": 2})
+            titles.append(parts.heading(panel + j, label, 16))
+    return theme.figure(traces, **axes, shapes=titles, margin={"t": 52, "b": 2})

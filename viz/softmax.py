@@ -94,7 +94,8 @@ def with_and_without(
     ]
     x, y = ([axis | {"automargin": False} for axis in axes] for axes in (x, y))  # measuring them doubles a redraw
     margin = {"t": 62, "l": 24 + letters, "b": max(54, 14 + letters)}
-    return theme.figure(traces, showlegend=False, margin=margin, **parts.panels(titles, x, y, title_size=19))
+    headings = [parts.heading(panel, title, 19) for panel, title in enumerate(titles)]
+    return theme.figure(traces, showlegend=False, margin=margin, shapes=headings, **parts.panels([""] * 4, x, y))
 
 
 def _short(value: float) -> str:

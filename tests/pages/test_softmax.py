@@ -60,3 +60,11 @@ def test_a_text_that_the_models_cannot_take_whole_is_drawn_with_a_note(text, sai
     app = open_page("softmax", tab="model", text=text)
     assert said in texts(app, "note")[0]
     assert figure(app, "step")["data"]
+
+
+def test_the_headings_give_the_values_at_the_slider():
+    drawn = figure(open_page("softmax", tab="head-size", head_size=1), "head_size")
+    gradients = [array(trace["y"])[0] for trace in drawn["data"] if trace.get("name", "").startswith("gradient")]
+    heading = drawn["layout"]["shapes"][3]
+    assert heading["xref"] == "x4 domain" and len(gradients) == 2
+    assert all(f"{gradient:.2f}" in heading["label"]["text"] for gradient in gradients)
