@@ -44,7 +44,7 @@ def seed_all(seed: int) -> None:
 def isolated(code: Code, seed: int) -> Iterator[ModuleType]:
     """An empty module for the file to run in. Afterwards torch's switches and all generators are as before."""
     file = ModuleType(f"model_{code.hash[:12]}")
-    # The standard output is for results, and the worker's input for its jobs.
+    # The standard output is for results, and nobody is there to answer a question.
     vars(file).update(__file__=filename(code), print=partial(print, file=sys.stderr), input=_no_input)
     with seeded(seed), redirect_stdout(sys.stderr):
         sys.modules[file.__name__] = file  # where dataclasses look for it
