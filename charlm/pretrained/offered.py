@@ -1,5 +1,6 @@
 """The models that the app offers by name. Any other causal language model can be typed."""
 
+import re
 from typing import NamedTuple
 
 
@@ -16,3 +17,11 @@ OFFERED = {
     "HuggingFaceTB/SmolLM2-135M": Offer("SmolLM2-135M", "A small Llama: RMSNorm, RoPE and SwiGLU", 134_515_008, 269),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Offer("SmolLM2-135M-Instruct", "The same, tuned to chat", 134_515_008, 269),
 }
+
+
+def full_id(typed: str) -> str:
+    """The id behind a model's address, or behind an offered one's short name. The cache and talks know only that."""
+    page = re.match(r"(?:https?://)?(?:huggingface|hf)\.co/([^/?#]+(?:/[^/?#]+)?)", typed.strip())
+    given = page[1] if page else typed.strip()
+    names = {name.lower(): id for id, offer in OFFERED.items() for name in (id, id.partition("/")[2], offer.title)}
+    return names.get(given.lower(), given)

@@ -14,6 +14,7 @@ from charlm.errors import CharlmError
 from charlm.files import patiently, write_atomic, writing
 from charlm.pretrained import memory
 from charlm.pretrained.family import PretrainedSettings
+from charlm.pretrained.offered import OFFERED, full_id
 from charlm.pretrained.record import Record, Source
 from charlm.runs import store
 from charlm.runs.inspectable import Inspectable
@@ -116,11 +117,19 @@ def listed() -> list[Pulled]:
 
 
 def open_model(name: str) -> Inspectable:
-    """A run or a pretrained model, by its name or id. `latest` is the user's newest run."""
+    """A run or a pretrained model, by its name, its id or the id that was pulled. `latest` is the user's newest run."""
     found, damaged = scan()
     if broken := next((each for each in damaged if each.name == name), None):
         raise CharlmError(broken.problem)
-    return next((each for each in found if name in (each.name, each.id)), None) or store.open_run(name)
+    try:
+        return next((each for each in found if name in (each.name, each.id)), None) or store.open_run(name)
+    except CharlmError:
+        origin = full_id(name)
+        if same := next((each for each in found if each.source.origin == origin), None):
+            return same
+        if origin in OFFERED:
+            raise CharlmError(f"{name!r} is not here yet: `charlm pull {origin}` downloads it.") from None
+        raise
 
 
 @typed
@@ -142,7 +151,7 @@ def pull(
 
     folder = os.path.expanduser(model)  # noqa: PTH111 - these two take any string, and `Path` does not
     local = os.path.isdir(folder)  # noqa: PTH112
-    origin = str(Path(folder).resolve()) if local else os.fspath(model).strip()
+    origin = str(Path(folder).resolve()) if local else full_id(os.fspath(model))
     if not local:
         hub.check_id(origin)
     known = next((each for each in listed() if each.source.origin == origin and name in (None, each.name)), None)

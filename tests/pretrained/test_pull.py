@@ -15,6 +15,7 @@ from huggingface_hub.utils import _http
 
 import charlm
 from charlm.pretrained import memory
+from charlm.pretrained.offered import OFFERED, Offer
 from charlm.runs import pulled
 from charlm.talks import bundle, offline
 from charlm.talks import store as talks
@@ -194,3 +195,12 @@ def test_a_talk_names_its_model_and_only_preparing_it_downloads(hub, folder, tmp
     assert (
         list(offline.fetch_lacking(offline.lacking(*opened.slides), print).values()) == [None] and model.source.present
     )
+
+
+def test_an_address_or_a_short_name_stands_for_the_id(hub, cli, monkeypatch):
+    monkeypatch.setitem(OFFERED, "some/Tiny", Offer("Tiny-1", "", 1, 1))
+    assert "`charlm pull some/Tiny`" in cli("sample tiny", 2) and not hub.requests
+    run = charlm.pull("tiny", "mine")
+    assert run.source.origin == "some/Tiny"
+    for typed in ("TINY-1", "some/tiny", " https://huggingface.co/some/Tiny/tree/main", "hf.co/some/Tiny?library=x"):
+        assert charlm.pull(typed) == charlm.open_run(typed) == run
