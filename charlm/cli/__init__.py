@@ -38,6 +38,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "import": transfer.import_,
     "delete": transfer.delete,
 }
+TAKE_SETTINGS = ("train", "finetune", "sweep", "shapes")
 for name, function in COMMANDS.items():
     app.command(name)(function)
 
@@ -54,7 +55,8 @@ def main() -> None:
     except CharlmError as error:
         tell(str(error))
     except typer.TyperException as error:
-        tell(error.format_message())
+        unknown = hasattr(error, "possibilities") and sys.argv[1] in TAKE_SETTINGS  # an option, as in `--steps 500`
+        tell(error.format_message() + ". A setting is given as in `--set steps=500`." * unknown)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
         if not isinstance(error, BrokenPipeError):  # `charlm runs | head` has had enough

@@ -119,6 +119,8 @@ def open_run(name: str) -> Run:
             return run
     if any(file.stem == wanted for file in pretrained_files()):
         raise CharlmError(f"{name!r} is a pretrained model, and this needs a run that charlm has trained.")
+    if name.endswith(".py"):
+        raise CharlmError(f"{name!r} is a model's file, and this needs a run of it: `charlm runs` lists them.")
     raise CharlmError(f"There is no run {name!r}: `charlm runs` lists them.")
 
 

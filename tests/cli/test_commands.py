@@ -88,6 +88,8 @@ def test_a_diverged_run_exits_with_1(cli):
         ("data ''", "An empty path"),
         ("train gpt --set steps", "KEY=VALUE"),
         ("train gpt --data nowhere.txt", "nowhere.txt"),
+        ("train gpt --steps 5", "`--set steps="),
+        ("sample my_model.py", "is a model's file"),
         ("eval nothing", "no run 'nothing'"),
         ("eval names-wavenet --split dev", "no split 'dev'"),
         ("eval shakespeare-transformer", "needs the corpus"),
