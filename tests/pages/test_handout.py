@@ -127,3 +127,8 @@ def test_the_users_recordings_and_their_waveforms_go_in_only_if_asked(tiny, tmp_
 def test_speaker_notes_go_in_only_if_asked():
     recorded = record(Slide(title="Title", page="text", body="Body", speaker_notes="Whisper"))
     assert b"Whisper" not in document("T", recorded) and b"Whisper" in document("T", recorded, speaker_notes=True)
+
+
+def test_the_apps_links_and_its_address_stay_out():
+    file = document("T", record(slide("softmax", scale="8"))).decode()
+    assert "chart-scale" in file and "data-view" not in file and 'href=\\"/' not in file

@@ -21,7 +21,6 @@ from viz.text_slide import markdown_html
 PART = "charlm-part:"  # and a hash: it stands for what is stored once, however many scenes show it
 FILE = re.compile(r"data:(audio|image)/[\w.+-]+;base64,[A-Za-z0-9+/=]+")
 STYLE = re.compile(r"<style>(.*)</style>", re.DOTALL)
-NEED_THE_SERVER = ("navigation", "clicker")  # components
 
 
 class Scene:
@@ -47,7 +46,9 @@ class Scene:
         return "".join(self._block(each) if isinstance(each, Block) else self._element(each) for each in children)
 
     def _block(self, block: Block) -> str:
-        if block.type in ("popover", "dialog", "expander") or not (inner := self._children(block)):
+        if block.type in ("popover", "dialog", "expander") or block.key == "navigation":
+            return ""
+        if not (inner := self._children(block)):
             return ""
         if block.type == "column":
             return f'<div class="stColumn stVerticalBlock" style="flex-grow: {block.proto.weight:.3g}">{inner}</div>'
@@ -87,7 +88,7 @@ class Scene:
 
     def _component(self, proto: Any, key: str) -> str:
         name = proto.component_name.removeprefix("charlm_")
-        if name in NEED_THE_SERVER:
+        if name == "clicker":  # the viewer turns the pages
             return ""
         self.scripts[name], data = proto.js_content, json.loads(proto.bytes)
         if name == "chart":  # these differ from run to run, and the viewer sets them
