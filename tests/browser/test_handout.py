@@ -20,8 +20,7 @@ SLIDES = [
 
 
 @pytest.fixture
-def talk_id(server, monkeypatch):
-    monkeypatch.setenv("CHARLM_HOME", str(server.home))
+def talk_id(tidy):
     yield (made := store.create(Talk(title=TYPED, slides=SLIDES)))
     store.delete(made)
 
@@ -30,7 +29,8 @@ def test_the_file_pages_and_slides_with_no_network(visit, browser, talk_id, tmp_
     page = visit(f"/talk?talk={talk_id}")
     address = page.url
     page.get_by_role("button", name="Handout").click()
-    page.get_by_text("Include the speaker notes").click(timeout=90_000)
+    page.get_by_text("Include the speaker notes").click()
+    expect(page.get_by_role("dialog")).to_contain_text(", with the speaker notes")
     with page.expect_download() as download:
         page.get_by_role("dialog").get_by_role("button", name="Download").click()
     download.value.save_as(file := tmp_path / "handout.html")
@@ -60,7 +60,17 @@ def test_the_file_pages_and_slides_with_no_network(visit, browser, talk_id, tmp_
         expect(picture).not_to_have_text(drawn)
         expect(tab.locator(".scrubber input")).to_be_focused()
 
+        overview = tab.locator(".overview")
+        expect(overview).to_contain_text("scores (logits)")
+        right_title = picture.get_by_text("mean of all")
+        expect(right_title).not_to_be_in_viewport()
+        overview.tap(position={"x": 340, "y": 60})
+        expect(right_title).to_be_in_viewport()
+
         tab.keyboard.press("PageDown")
         expect(tab.locator(".tokens")).to_contain_text("bob")
         expect(tab.locator(".scrubber output")).to_have_text("0")
+
+        tab.set_viewport_size({"width": 800, "height": 390})
+        expect(overview.locator("svg")).to_have_count(0)  # or the chart would take its clips from that copy
         assert not faults

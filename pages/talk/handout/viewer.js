@@ -58,12 +58,14 @@ function patch(old, wanted) {
 const mounted = new Map(); // host -> what its component wants called at the end
 
 function mount(host) {
-  const data = host.dataset.component === "chart" ? chartData(host) : host.data;
-  const given = { parentElement: host, data: new TextEncoder().encode(JSON.stringify(data)), setTriggerValue() {} };
+  const isChart = host.dataset.component === "chart";
+  if (isChart && !host.firstChild) host.innerHTML = '<div><div class="overview" aria-hidden="true"></div></div>';
+  const data = isChart ? chartData(host) : host.data;
+  const given = { parentElement: isChart ? host.firstChild : host, data: new TextEncoder().encode(JSON.stringify(data)), setTriggerValue() {} };
   mounted.set(host, components[host.dataset.component](given));
 }
 
-// On an upright phone a chart is drawn wider than the screen, and shrunk to fit.
+// On an upright phone a chart is drawn wider than the screen. A plain one is shrunk to fit, and a wide one scrolls.
 function chartData(host) {
   const { options, figure } = host.data;
   const { film } = shots[current];
@@ -71,12 +73,24 @@ function chartData(host) {
   let { height, reserve } = options;
   if (upright.matches) {
     const { title, xaxis, yaxis, xaxis2 } = figure.layout;
-    const plain = !xaxis2 && (xaxis?.title?.text || yaxis?.title?.text); // neither panels nor a diagram
-    const width = !plain ? 1100 : title?.text ? 840 : 640;
-    height ??= 540;
+    const plain = !xaxis2 && !title?.text && (xaxis?.title?.text || yaxis?.title?.text); // no panels, diagram or long line
+    const width = plain ? 500 : 1100;
+    height ??= 440;
+    host.classList.toggle("wide", !plain);
     host.style.cssText = `--width: ${width}px; --height: ${height}px; --room: ${host.clientWidth}px; --fit: ${host.clientWidth / width}`;
   } else reserve += $(".speaker").offsetHeight;
   return { ...host.data, options: { ...options, slider, height, reserve, subject: current } };
+}
+
+// Above a wide chart stands a small copy of the whole, in which a tap chooses the part to see.
+function drawOverview({ target, detail: plot }) {
+  const host = target.closest("[data-component]");
+  const overview = host.querySelector(".overview");
+  // A copy has the ids of the chart's clips and patterns, so one that is out of sight must not stay.
+  const layers = upright.matches && host.matches(".wide") ? [...plot.querySelectorAll(".main-svg")] : [];
+  overview.replaceChildren(...layers.map(layer => layer.cloneNode(true)));
+  overview.onclick = ({ offsetX }) => host.scrollTo({ left: (offsetX * host.scrollWidth) / host.clientWidth - host.clientWidth / 2, behavior: "smooth" });
+  host.onscroll = () => overview.style.setProperty("--scrolled", `${host.scrollLeft}px`);
 }
 
 async function show(stop, dragged) {
@@ -107,7 +121,7 @@ async function open(at, forward) {
   // Coming back to a step that plays shows what it left.
   start = !forward && shot.press === "play" ? shot.scenes.length - 1 : (shot.film?.slider.index ?? 0);
   if (!(await show(start))) return;
-  if (!sameSlide) $(".stMain").scrollTop = 0;
+  if (!sameSlide) for (const each of document.querySelectorAll(".stMain, .wide")) each.scrollTo(0, 0);
   if (forward && shot.press) press(shot);
 }
 
@@ -118,7 +132,9 @@ async function press({ press, sound }) {
   for (let tries = 0; tries < 100; tries++) {
     await new Promise(resolve => setTimeout(resolve, 50));
     if (turn !== turns) return;
-    if (button() && !stage.querySelector(".chart:not([data-drawn])")) return button().click();
+    if (!button() || stage.querySelector(".chart:not([data-drawn])")) continue;
+    if (press === "sound" && button().closest(".wide")) button().scrollIntoView({ inline: "start", block: "nearest", behavior: "smooth" });
+    return button().click();
   }
 }
 
@@ -145,10 +161,10 @@ function onKey(event) {
   turn(by);
 }
 
-// A swipe is left alone where it moves a slider, scrolls a wide table, or pans a page that is zoomed in.
+// A swipe is left alone where it moves a slider, scrolls a wide table or chart, or pans a page that is zoomed in.
 let swipe;
 function onTouch({ touches, target }) {
-  const wide = target.closest("pre, .table, .math, :has(#enlarge :checked) [data-component]");
+  const wide = target.closest(".overview") ? null : target.closest("pre, .table, .math, .wide");
   const taken = touches.length > 1 || visualViewport.width < 0.95 * innerWidth || target.closest(".scrubber") || wide?.scrollWidth > wide?.clientWidth;
   swipe = taken ? null : { x: touches[0].clientX, y: touches[0].clientY };
 }
@@ -175,6 +191,7 @@ $("#previous").onclick = () => turn(-1);
 $("#next").onclick = () => turn(1);
 $("#contents ol").onclick = () => $("#contents").togglePopover(false);
 upright.onchange = redraw;
+addEventListener("charlm-drawn", drawOverview);
 addEventListener("keydown", onKey, true);
 addEventListener("touchstart", onTouch, { capture: true, passive: true });
 addEventListener("touchend", onRelease, true);
