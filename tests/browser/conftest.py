@@ -12,10 +12,15 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from charlm import paths
-from tests.browser.driving import settle
+from charlm.runs import commands, store
+from charlm.runs.record import ACTIVE
+from tests.browser.driving import PATIENCE, settle, watched
+from tests.waiting import until
+
+expect.set_options(timeout=PATIENCE)
 
 
 @dataclass
@@ -23,6 +28,7 @@ class Server:
     url: str
     home: Path  # its workspace
     log: Path
+    process: psutil.Popen
 
 
 @pytest.fixture(scope="session")
@@ -44,16 +50,16 @@ def server(chromium, tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    app = Server(f"http://127.0.0.1:{port}", folder / "home", folder / "log.txt")
-    env = os.environ | {"CHARLM_HOME": str(app.home), "CHARLM_DOWNLOADS": str(folder / "downloads")}
+    home, log = folder / "home", folder / "log.txt"
+    env = os.environ | {"CHARLM_HOME": str(home), "CHARLM_DOWNLOADS": str(folder / "downloads")}
     command = [sys.executable, "-m", "streamlit", "run", "app.py", f"--server.port={port}", "--server.headless=true"]
-    with app.log.open("wb") as log:
-        process = psutil.Popen(command, cwd=paths.app_root(), env=env, stdout=log, stderr=subprocess.STDOUT)
+    with log.open("wb") as output:
+        process = psutil.Popen(command, cwd=paths.app_root(), env=env, stdout=output, stderr=subprocess.STDOUT)
     try:
         while not listening(port):
-            assert process.poll() is None, app.log.read_text(encoding="utf-8")
+            assert process.poll() is None, log.read_text(encoding="utf-8")
             time.sleep(0.1)
-        yield app
+        yield Server(f"http://127.0.0.1:{port}", home, log, process)
     finally:
         process.terminate()
         for straggler in psutil.wait_procs([process], timeout=20)[1]:
@@ -80,7 +86,20 @@ def browser(context):
 
 
 @pytest.fixture
-def page(context, server):
+def tidy(server, monkeypatch):
+    """The test works in the server's workspace, and leaves no run there for another to show or to queue behind."""
+    monkeypatch.setenv("CHARLM_HOME", str(server.home))
+    before = store.list_runs(cells=True)
+    yield
+    made = [run for run in store.list_runs(cells=True) if run not in before]
+    for run in made:
+        commands.ask_to_end(run.folder, "stopped")
+    until(lambda: not any(run.status in ACTIVE for run in made))
+    store.delete(*made)
+
+
+@pytest.fixture
+def page(context, server, tidy):
     """A 1280x720 tab. The test fails on a traceback, a JavaScript error or a request to another host."""
     faults = []
     logged = server.log.stat().st_size
@@ -89,7 +108,7 @@ def page(context, server):
         if request.url.startswith("http") and urlsplit(request.url).hostname != "127.0.0.1":
             faults.append(f"request to {request.url}")
 
-    tab = context.new_page()
+    tab = watched(context.new_page())
     tab.on("request", check)
     tab.on("pageerror", lambda error: faults.append(str(error)))
     yield tab
@@ -117,4 +136,4 @@ def visit(page):
 def fresh(browser, server):
     """A second window, since a tab in the background draws one frame a second. Each address gets a new session."""
     with browser.new_page(base_url=server.url, viewport={"width": 1280, "height": 720}) as tab:
-        yield tab
+        yield watched(tab)

@@ -4,13 +4,10 @@ What is on screen follows from the URL, and only an action changes the URL, one 
 """
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
-from playwright.sync_api import TimeoutError
-
-from tests.browser.driving import settle
+from tests.browser.driving import click_at, outwait, settle
 
 SCREEN = """() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -65,9 +62,7 @@ def checked(page, fresh, make_move):
     """Make a move, and hold it to the rule, with the tab `fresh` to open the address anew. Returns the new address."""
     (link, screen), entry = at_rest(page), page.evaluate("navigation.currentEntry.key")
     move = make_move(page)
-    page.wait_for_timeout(250)  # a slider waits for further keys
-    with suppress(TimeoutError):  # a busy browser is late to send a move, but some moves change nothing
-        page.wait_for_url(lambda now: now != link, timeout=1000)
+    outwait(page, 250)  # a slider waits for further keys
     new_link, new_screen = at_rest(page)
     about = f"{move.name}: {link} -> {new_link}"
     assert not page.locator(".stException, .failure").count(), about
@@ -132,7 +127,7 @@ def write(page, target, rng):
 def choose(page, target, rng):
     own = key_of(target)
     target.click()
-    page.wait_for_timeout(200)
+    outwait(page, 200)
     if options := page.get_by_role("option").filter(has_not_text=AVOIDED).all():
         rng.choice(options[:6]).click()
     if page.get_by_role("listbox").count():
@@ -152,23 +147,21 @@ def point(page, target, rng):
     target.scroll_into_view_if_needed()
     box = target.bounding_box()
     x, y = (box[start] + box[size] * rng.uniform(0.05, 0.9) for start, size in (("x", "width"), ("y", "height")))
-    page.mouse.move(x, min(y, 700))
-    page.wait_for_timeout(100)  # plotly clicks what it has last hovered over
-    page.mouse.click(x, min(y, 700))
+    click_at(page, x, min(y, 700))
     return Move(f"a click at {x:.0f}, {y:.0f}", keys)
 
 
 def more(page, target, rng):
     """Open More, use one of its controls or none, and close it."""
     target.click()
-    page.wait_for_timeout(200)
+    outwait(page, 200)
     settle(page)
     inside = _targets(page.locator("[data-testid=stPopoverBody]"))
     move = Move("opening and closing More", set(), 0)
     if inside and rng.random() < 0.5:
         action, control = rng.choice(inside)
         move = action(page, control, rng)
-        page.wait_for_timeout(250)
+        outwait(page, 250)
         settle(page)
     page.locator(".heading h1").click()
     return move

@@ -12,6 +12,7 @@ def test_pointing_lights_up_and_clicks_choose_a_head_and_a_cell(visit):
 
     click_point(page, "heads", *plotted(page, "heads", "[plot.data[1].x0, plot.data[1].y0 + 3 * plot.data[1].dy]"))
     page.wait_for_url("**layer=0&head=1*")
+    settle(page)
 
     page.get_by_text("One head", exact=True).click()
     page.wait_for_selector(".st-key-chart-stages .chart[data-drawn]")
@@ -36,7 +37,7 @@ def test_a_choice_is_drawn_before_its_rerun_and_the_rerun_brings_the_same_pictur
         if key != "stage":
             page.locator(f".st-key-url-{key} input").click()
         page.locator("[role=option], .st-key-url-stage button").get_by_text(label, exact=True).click()
-        expect(page.locator(".chart")).not_to_have_attribute("data-drawn", drawn, timeout=60_000)
+        expect(page.locator(".chart")).not_to_have_attribute("data-drawn", drawn)
         early = plotted(page, "stages", f"(plot.calcdata.kept = true, {picture})")
         while held:
             held.pop(0)()

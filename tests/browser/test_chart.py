@@ -53,6 +53,7 @@ def test_a_zoom_outlives_the_slider_and_another_control_ends_it_in_place_with_ne
     settle(page)
     assert plotted(page, "scale", "[plot.marked, plot.layout.xaxis2.range]") == [True, [-0.5, 4.5]]
     page.locator(".scrubber input").press("ArrowLeft")
+    page.wait_for_url(lambda url: "scale=1.5" not in url)
     settle(page)
     assert plotted(page, "scale", LARGEST) == "0.4046"  # e / (4 + e)
 

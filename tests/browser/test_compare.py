@@ -2,12 +2,14 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import plotted, settle
+from tests.browser.driving import click_at, plotted, settle
 
 
 def tick(page, row):
+    page.locator('[data-testid="stDataFrame"] canvas td').first.wait_for(state="attached")  # it has drawn its rows
     table = page.locator('[data-testid="stDataFrame"]').bounding_box()
     page.mouse.click(table["x"] + 16, table["y"] + 50 + 30 * row)
+    settle(page)
 
 
 def press(page, key):
@@ -17,12 +19,13 @@ def press(page, key):
 def test_a_sweep_fills_in_and_a_cell_can_be_renamed_exported_imported_and_deleted(visit, server, tmp_path):
     page = visit("/compare?tab=sweeps&from=bigram&values=0.01,0.3&steps=10&seeds=1")
     page.locator(".st-key-start button").dblclick()
-    expect(page.get_by_text("2 of 2 runs done")).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("2 of 2 runs done")).to_be_visible()
     settle(page)
     assert "Lowest: lr=0.3" in plotted(page, "sweep", "plot.layout.title.text")
     assert len(list(server.home.glob("runs/sweep-lr-0.01-*"))) == 1
     sweep = page.url
-    page.locator(".st-key-chart-sweep .point").first.click(force=True)
+    point = page.locator(".st-key-chart-sweep .point").first.bounding_box()
+    click_at(page, point["x"] + point["width"] / 2, point["y"] + point["height"] / 2)
     expect(page.locator(".st-key-chart-runs .legend")).to_contain_text("sweep-lr-0.01")
 
     visit("/compare?tab=runs&cells=true")

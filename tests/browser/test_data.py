@@ -10,6 +10,8 @@ def test_an_uploaded_table_stays_text_survives_a_reload_and_reaches_the_train_pa
     table = "owner;dog\r\n" + "".join(f"Ann;{dog}\r\n" for dog in DOGS)
     upload = {"name": "dogs.CSV", "mimeType": "text/csv", "buffer": table.encode("cp1252")}
     page.locator("input[type=file]").set_input_files(upload)
+    expect(page.locator(".st-key-read-column input")).to_be_visible()
+    settle(page)
     page.locator(".st-key-read-column input").click()
     page.get_by_role("option", name="dog").click()
     page.wait_for_url("**/data?data=*")

@@ -1,12 +1,12 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import plotted, settle
+from tests.browser.driving import click_at, plotted, point_at, settle
 
 LIT = "[...plot.querySelectorAll('path')].filter(t => t.style.opacity === '0.75').length"
 
 
-def point_at(page, place):
-    x, y = plotted(
+def pixel(page, place):
+    return plotted(
         page,
         "flow",
         f"""{{
@@ -16,13 +16,10 @@ def point_at(page, place):
           return [left + xaxis.c2p(bars.x[i]), top + yaxis.c2p(bars.base[i] + bars.y[i] / 2)];
         }}""",
     )
-    page.mouse.move(x, y, steps=2)
-    page.wait_for_timeout(150)
-    return x, y
 
 
 def click(page, place, address):
-    page.mouse.click(*point_at(page, place))
+    click_at(page, *pixel(page, place))
     page.wait_for_url(lambda url: address in url)
     settle(page)
 
@@ -30,7 +27,7 @@ def click(page, place, address):
 def test_pointing_lights_a_token_and_clicks_lead_to_numbers_channels_blocks_and_heads(visit):
     page = visit("/flow?run=names-transformer&text=emma")
     assert plotted(page, "flow", LIT) == 0
-    point_at(page, "token 2")
+    point_at(page, *pixel(page, "token 2"))
     assert plotted(page, "flow", LIT) == 1
     click(page, "block 1", "block=1")
     click(page, "part blocks.1.norm2", "numbers=true")

@@ -10,7 +10,7 @@ import psutil
 from playwright.sync_api import expect
 
 from tests.browser.conftest import listening
-from tests.browser.driving import settle
+from tests.browser.driving import settle, watched
 from tests.waiting import until
 
 
@@ -34,20 +34,21 @@ def test_the_app_trains_leaves_no_process_and_tells_an_open_tab_after_a_restart(
     def gone(process):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
-    with browser.new_page() as page:
+    with watched(browser.new_page()) as page:
         with serving() as app:
             page.goto(f"http://127.0.0.1:{port}/attention")
             settle(page)
             assert page.locator(".plot .hm").count() > 0
-            page.goto(f"http://127.0.0.1:{port}/train?preset=lecture-mlp")
+            page.goto(f"http://127.0.0.1:{port}/train?preset=lecture-mlp&steps=10000000")
+            settle(page)
             page.locator(".st-key-train button").click()
-            expect(page.get_by_text("step (running)")).to_be_visible(timeout=90_000)
+            expect(page.get_by_text("step (running)")).to_be_visible()
             link, (worker,) = page.url, app.children()
         until(lambda: gone(worker))
         assert '"status":"paused"' in next(workspace.glob("runs/*/run.json")).read_text(encoding="utf-8")
 
         with serving() as app:
-            expect(page.get_by_text("step (paused)")).to_be_visible(timeout=90_000)
+            expect(page.get_by_text("step (paused)")).to_be_visible()
             assert page.url == link
             (worker,) = app.children()
         until(lambda: gone(worker))

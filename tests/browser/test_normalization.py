@@ -2,12 +2,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.browser.driving import plotted, settle
-
-POINT = """(() => {{
-  const {{ left, top }} = plot.getBoundingClientRect(), x = plot._fullLayout.xaxis, y = plot._fullLayout.yaxis;
-  return [left + x._offset + x.l2p({}), top + y._offset + y.l2p({})];
-}})()"""
+from tests.browser.driving import click_point, plotted, settle
 
 
 @pytest.mark.parametrize(
@@ -16,7 +11,7 @@ POINT = """(() => {{
 )
 def test_a_click_chooses_the_cell(visit, key, cell, expected):
     page = visit(f"/normalization?tab={key}")
-    page.mouse.click(*plotted(page, key, POINT.format(*cell)), delay=150)
+    click_point(page, key, *cell)
     page.wait_for_url(lambda url: expected.items() <= parse_qs(urlsplit(url).query).items())
     settle(page)
     assert plotted(page, key, "plot.layout.shapes[0].x0") == pytest.approx(cell[0] - 0.5, abs=0.11)

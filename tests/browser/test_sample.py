@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import settle
+from tests.browser.driving import click_at, settle
 
 
 def test_the_bars_follow_the_temperature_drag_and_a_click_chooses_a_token(visit):
@@ -16,7 +16,7 @@ def test_the_bars_follow_the_temperature_drag_and_a_click_chooses_a_token(visit)
     settle(page)
 
     tick = page.locator(".xtick text", has_text="q").bounding_box()
-    page.mouse.click(tick["x"] + tick["width"] / 2, tick["y"] - 100, delay=50)  # far above its tiny bar
+    click_at(page, tick["x"] + tick["width"] / 2, tick["y"] - 100)  # far above its tiny bar
     expect(page.locator(".tokens")).to_have_text(".q")
 
 

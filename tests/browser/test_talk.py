@@ -1,6 +1,15 @@
+import shutil
+
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import plotted, settle
+
+
+@pytest.fixture(autouse=True)
+def no_talk_stays(server):
+    yield
+    shutil.rmtree(server.home / "talks", ignore_errors=True)
 
 
 def add(page, title):
@@ -21,6 +30,7 @@ def test_a_talk_is_made_given_with_a_clicker_saved_and_opened(visit, tmp_path):
     add(page, "<b>$one$")
     add(visit("/softmax?scale=8"), "two")
     page.get_by_role("link", name="Talk").click()
+    on_slide(page, "Talk")
     page.get_by_role("button", name="Present").first.click()
     on_slide(page, "<b>$one$")
     expect(page.get_by_role("link", name="Talk")).to_be_hidden()
@@ -58,6 +68,7 @@ def test_steps_are_added_with_one_button_and_the_notes_window_follows_them(visit
     page.get_by_role("button", name="Add step").dblclick()
     expect(page.get_by_text("Added to slide")).to_be_visible()
     page.get_by_role("link", name="Talk").click()
+    on_slide(page, "Talk")
     with page.expect_popup() as opened:
         page.get_by_role("button", name="Speaker notes").click()
     with opened.value as notes:

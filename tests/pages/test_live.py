@@ -56,7 +56,7 @@ def test_trials_are_compared_checked_and_kept(serving):
 
 
 def test_twenty_quick_moves_leave_one_run_training(serving):
-    app = open_page("train", **SMALL | {"steps": 200_000}, live="true")
+    app = open_page("train", **SMALL | {"steps": 10_000_000}, live="true")
     assert not store.list_runs(cells=True)  # a link starts nothing
     rates = [float(option) for option in control(app, "lr").options[:20]]
     for lr in rates:
