@@ -63,6 +63,6 @@ def test_a_slide_that_trains_opens_untrained(tiny):
     app = slide(4)
     assert "untrained" in texts(app, "stats")[0] and not figure(app, "loss")["data"]
     assert [label["text"] for label in figure(app, "loss")["layout"]["annotations"]] == [
-        "uniform guess 3.296",
-        "counted bigram 2.454",
+        "blind guess 3.296",
+        "guess from the last token 2.454",
     ]
