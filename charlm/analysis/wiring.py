@@ -1,5 +1,7 @@
 """The diagram of a model whose family brings none, read from a forward pass. No layer is known by its name."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -22,7 +24,8 @@ def found(model: nn.Module, values: dict[str, Tensor]) -> Diagram:
     }
     # Dropout changes nothing here, and one such layer may serve several branches.
     kept = {key: value for key, value in values.items() if not isinstance(modules.get(key), nn.Dropout)}
-    blocks = [_branches(block, roles, kept, leaves) or _parallel(block, roles, kept, leaves) for block in roles.blocks]
+    given = roles, kept, leaves
+    blocks = [_branches(b, *given) or _parallel(b, *given) or _normed_after(b, *given) for b in roles.blocks]
     inputs = [diagram.embedding(roles.embedding)] if roles.embedding in values else []
     if not (blocks and all(blocks)):
         shown = {f"{taps}.wei" for taps in roles.attention} | leaves.keys() - {roles.embedding}
@@ -69,6 +72,23 @@ def _parallel(block: str, roles: Roles, values: dict[str, Tensor], leaves: dict[
         inside = order[order.index(worker + INPUT) : order.index(worker) + 1]
         branches.append(_branch(source + INPUT, worker, inside, roles, leaves))
     return [branches[0]._replace(waits=True), branches[1]._replace(reads=branches[0].reads)]
+
+
+def _normed_after(block: str, roles: Roles, values: dict[str, Tensor], leaves: dict[str, nn.Module]) -> list[Branch]:
+    """Each sum of the stream and a branch goes through a norm, as by default in `nn.TransformerEncoderLayer`."""
+    children, order, x = _children(block, values), list(values), values.get(block + INPUT)
+    ends, branches = [i for i, child in enumerate(children) if child in roles.norms], []
+    for before, end in pairwise([-1, *ends]):
+        reads, result, norm = children[before + 1] + INPUT, children[end - 1], children[end]
+        if x is None or end == before + 1 or not _same(values.get(reads), x) or values[result].shape != x.shape:
+            return []
+        if not _same(values.get(norm + INPUT), x + values[result]):
+            return []
+        branch = _branch(reads, result, order[order.index(reads) : order.index(result) + 1], roles, leaves)
+        summed = Part(norm, "add+norm", "That is added to what the branch read, and a norm rescales the sum.")
+        branches.append(branch._replace(columns=[*branch.columns, [summed]], adds=False))
+        x = values[norm]
+    return branches if _same(x, values[block]) else []
 
 
 def _children(block: str, values: dict[str, Tensor]) -> list[str]:

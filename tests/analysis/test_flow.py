@@ -24,7 +24,8 @@ FAMILIES = {
     "bigram": {"model": "bigram"},
     **{cell: {"model": "rnn", "cell": cell} for cell in ("rnn", "gru", "lstm")},
 }
-STRANGERS = ["heads", "torch", "gru"]
+TUPLES = [("own torch", "sa"), ("own encoder", "self_attn")]  # layers whose output no edit can replace
+STRANGERS = ["heads", "torch", "gru", "encoder"]
 
 
 def made(name):
@@ -66,7 +67,7 @@ def test_gradients_are_finite_differences(name):
     expected = seen.values["logits"][0, -1].softmax(-1) - torch.eye(V)[TARGET]
     torch.testing.assert_close(seen.gradients["logits"][0, -1], expected)
     keys = [key for key in drawn(diagram) if not key.endswith(INPUT) and key not in ("logits", "model.gru")]
-    for key in [key for key in keys if name != "own torch" or not key.endswith(".sa")]:
+    for key in [key for key in keys if (name, key.rpartition(".")[2]) not in TUPLES]:
         nudge = 1e-6 * torch.randn(seen.values[key].shape, generator=generator, dtype=torch.float64)
 
         def loss(sign, key=key, nudge=nudge):
@@ -79,7 +80,7 @@ def test_gradients_are_finite_differences(name):
         ), key
 
 
-@pytest.mark.parametrize("name", ["gpt", "bare", "modern", "gated", "ungated", "own heads", "own torch"])
+@pytest.mark.parametrize("name", ["gpt", "bare", "modern", "gated", "ungated", "own heads", "own torch", "own encoder"])
 def test_the_stream_is_wired_as_it_is_drawn(name):
     model, diagram = made(name)
     values, branches = follow(model, IDS).values, [branch for block in diagram.blocks for branch in block]

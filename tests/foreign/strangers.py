@@ -111,9 +111,28 @@ class GRU(nn.Module):
         return self.head(F.gelu(self.fc(states.transpose(0, 1))))
 
 
+class Encoder(nn.Module):
+    """PyTorch's own layers, in which a norm follows each sum."""
+
+    def __init__(self, vocab_size, n_embd, n_head):
+        super().__init__()
+        self.table = nn.Embedding(vocab_size, n_embd)
+        self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(n_embd, n_head, 32, batch_first=True), 2)
+        self.out = nn.Linear(n_embd, vocab_size)
+        for layer in self.encoder.layers:  # as after training, when a second pass through a norm changes its result
+            nn.init.normal_(layer.norm2.weight)
+
+    def forward(self, idx):
+        x = self.table(idx)
+        mask = nn.Transformer.generate_square_subsequent_mask(idx.shape[1], dtype=x.dtype)
+        return self.out(self.encoder(x, mask, is_causal=True))
+
+
 def build(vocab_size, block_size=16, how="heads", n_embd=24, n_head=4):
     if how == "gru":
         return GRU(vocab_size, n_embd)
+    if how == "encoder":
+        return Encoder(vocab_size, n_embd, n_head)
     if how == "mlp":
         return nn.Sequential(
             nn.Embedding(vocab_size, n_embd), nn.Flatten(), nn.Linear(block_size * n_embd, 40), nn.BatchNorm1d(40),
