@@ -100,6 +100,9 @@ def _gradient(g: np.ndarray) -> Gradient:
 def _examples(model: nn.Module, name: str, outputs: list[Tensor], targets: Tensor) -> np.ndarray:
     """(examples, units): every position of every window, or every token that has a target."""
     x, axes = joined(outputs), all_axes(roles_of(model).axes.get(name, ()))
+    feeding = model.get_submodule(roles_of(model).activations[name].linear)
+    if isinstance(feeding, nn.Conv1d) and x.ndim == 3 and axes[1:2] == (str(feeding.out_channels),):
+        x, axes = x.mT, ("B", axes[2], axes[1])  # its units come before its positions
     if targets.shape[1] > 1:  # a stranger's layer may have its axes in any order
         if len(axes) == x.ndim and {"B", "T"} <= set(axes):
             x = x.movedim((axes.index("B"), axes.index("T")), (0, 1))

@@ -139,6 +139,7 @@ class Probe(Naming):
         output = linears[-1] if linears and calls[linears[-1]].output.shape[-1] >= V else None
         norms = [name for name, call in calls.items() if is_norm(call.layer)]
         blocks, activations = self.blocks(), self.activations()
+        outer = [name for name in norms if not name.startswith(tuple(f"{block}." for block in blocks))]
         shapes = {name: call.output.shape for name, call in calls.items()}
         shapes |= {name: self.functions[a.matrix][1].shape for name, a in activations.items() if name not in calls}
         if self.table and not embedding:
@@ -148,7 +149,7 @@ class Probe(Naming):
             embedding=embedding,
             positions=next((name for name in counting if name != embedding), None),
             output=output,
-            final_norm=norms[-1] if norms and output and _same(calls[norms[-1]].output, calls[output].input) else None,
+            final_norm=outer[-1] if outer and output and _same(calls[outer[-1]].output, calls[output].input) else None,
             stream=["stream"] if blocks else [],
             blocks=blocks,
             attention=[f"blocks.{i}.attn" for i in range(len(self.layers))],

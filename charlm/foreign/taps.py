@@ -35,7 +35,7 @@ class Naming(Watch):
 
     def __init__(self, model: nn.Module, T: int) -> None:
         super().__init__(T)
-        self.matrices = {id(each): name for name, each in model.named_parameters() if each.ndim == 2}
+        self.matrices = {id(each): name for name, each in model.named_parameters() if each.ndim in (2, 3)}
         self.matrix: str | None = None  # the last one to multiply
 
     def nonlinear(self, matrix: str, kind: Kind, x: Tensor) -> Tensor:
@@ -47,12 +47,12 @@ class Naming(Watch):
     def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         result = super().__torch_function__(function, types, args, kwargs)
         name = getattr(function, "__name__", "")
-        if name in ("linear", "matmul", "__matmul__") and len(args) > 1:
+        if name in ("linear", "conv1d", "matmul", "__matmul__") and len(args) > 1:
             self.matrix = self.matrices.get(id(args[1]))
         elif name in NONLINEAR and self.matrix:
             result, self.matrix = self.nonlinear(self.matrix, NONLINEAR[name], result), None
         elif name == "__getitem__" and id(args[0]) in self.matrices and isinstance(args[1], Tensor):
-            result = self.looked_up(self.matrices[id(args[0])], args[1], result)
+            result = self.looked_up(self.matrices[id(args[0])], args[1], result) if args[0].ndim == 2 else result
         return result
 
 

@@ -92,7 +92,7 @@ def learns_positions(run: Inspectable) -> bool:
 
 def positions_tab() -> None:
     with controls.row():
-        run = runs.pick_model(learns_positions, "a transformer with learned positions")
+        run = runs.pick_model(learns_positions, "a model with an nn.Embedding of learned positions")
     first = "Press play" if len(run.snapshots) > 1 else "Look along the diagonal"
     page.hint(f"{first}: no one tells the model which positions are neighbours.")
     if run.settings.block_size > MOST_POSITIONS:

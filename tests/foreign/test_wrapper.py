@@ -3,6 +3,7 @@ import copy
 import pytest
 import torch
 
+from charlm.analysis import health
 from charlm.analysis.trace import trace
 from charlm.analysis.what_if import logit_lens
 from charlm.foreign.wrapper import Foreign
@@ -127,3 +128,23 @@ def test_bare_matrices_have_roles_too():
     assert model.get_parameter(f"{model.roles.embedding}.weight") is module.C and len(model.state_dict()) == 3
     assert model.roles.activations["tanh.0"].matrix == "model.W1"
     assert torch.equal(values["tanh.0"], torch.tanh(values["embedding"].flatten(1) @ module.W1))
+
+
+def test_the_lens_does_not_repeat_a_norm_that_ends_the_last_block():
+    model = wrapped("encoder")
+    values = trace(model, ids(5))
+    torch.testing.assert_close(logit_lens(model, values)[-1], values["logits"][0].softmax(-1))
+
+
+def test_health_finds_a_function_after_a_convolution_and_takes_its_channels_as_units():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table, self.conv = torch.nn.Embedding(V, 4), torch.nn.Conv1d(4, V, 3)
+            self.conv.bias.data[:] = torch.tensor([-100] * 2 + [100] * (V - 2))
+
+        def forward(self, idx):
+            return self.conv(self.table(idx).mT).relu().sum(-1)
+
+    (found,) = health.activations(Foreign(Model(), V), ids(7), ids(1))
+    assert (found.kind, found.dead, found.units) == ("relu", 2, V)
