@@ -13,7 +13,6 @@ from charlm.runs import store as run_store
 from charlm.runs.planning import Plan, create, describe, plan_again
 from charlm.runs.record import ACTIVE, new_id
 from charlm.runs.run import Run
-from charlm.sizes import nominal_seconds
 
 MOST_RUNS = 200
 
@@ -51,13 +50,9 @@ class Design:
 
     def seconds(self) -> float:
         """A rough duration. The runs are looked at once for each model family, to learn this computer's speed."""
-
-        def nominal(plan: Plan) -> float:
-            return nominal_seconds(plan.settings, plan.dataset.tokenizer.vocab_size, plan.device)
-
         families = {plan.settings.model: plan for plan in self.plans}
-        slowness = {family: plan.seconds() / nominal(plan) for family, plan in families.items()}
-        return self.seeds * sum(slowness[plan.settings.model] * nominal(plan) for plan in self.plans)
+        slowness = {family: plan.slowness() for family, plan in families.items()}
+        return self.seeds * sum(plan.seconds(slowness[plan.settings.model]) for plan in self.plans)
 
     def outline(self, id: str = "outline") -> Experiment:
         """The experiment without any runs."""

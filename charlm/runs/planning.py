@@ -29,7 +29,7 @@ from charlm.runs.record import Data, Parent, Record, new_id, write_record
 from charlm.runs.run import Run
 from charlm.runs.sizing import size_to_data
 from charlm.runs.snapshots import SNAPSHOTS, most_snapshots, save_tensors, snapshot_file
-from charlm.sizes import USUAL_SLOWNESS, nominal_seconds
+from charlm.sizes import USUAL_SLOWNESS, nominal_loss_seconds, nominal_seconds
 from charlm.training import devices
 
 
@@ -52,16 +52,21 @@ class Plan:
     def tokens_per_step(self) -> float:
         return self.settings.batch_size * self.dataset.splits["train"].targets / count_rows(self.dataset, self.settings)
 
-    def seconds(self) -> float:
-        """A rough duration: the nominal one, corrected by the last runs on this device, best of this family."""
+    def seconds(self, slowness: float | None = None) -> float:
+        """A rough duration. It includes the final loss, which on a large corpus can take longer than the steps."""
+        s, vocab_size = self.settings, self.dataset.tokenizer.vocab_size
+        measuring = nominal_loss_seconds(s, vocab_size, count_rows(self.dataset, s, "val"), self.device)
+        return (slowness or self.slowness()) * (nominal_seconds(s, vocab_size, self.device) + measuring)
+
+    def slowness(self) -> float:
+        """How much longer than their nominal time the last runs on this device took, best those of this family."""
         records = [run.record for run in store.list_runs(cells=True) if "finder" not in run.tags][:30]
         # A very short run is mostly overhead, and says little about a longer one.
         records = [r for r in records if nominal_seconds(r.settings, r.data.vocab_size, r.device) > 0.2]
         records = [r for r in records if r.status == "finished" and r.device == self.device and r.train_seconds > 0.5]
         records = [r for r in records if r.settings.model == self.settings.model] or records
         ratios = [r.train_seconds / nominal_seconds(r.settings, r.data.vocab_size, r.device) for r in records[:5]]
-        slowness = statistics.median(ratios or [USUAL_SLOWNESS if self.device == "cpu" else 1])
-        return slowness * nominal_seconds(self.settings, self.dataset.tokenizer.vocab_size, self.device)
+        return statistics.median(ratios or [USUAL_SLOWNESS if self.device == "cpu" else 1])
 
 
 def corpus_for(

@@ -73,3 +73,8 @@ def test_a_middling_corpus_gets_fewer_steps_and_more_decay_unless_they_are_given
     assert s.steps < full.steps and s.weight_decay > full.weight_decay and s.n_embd == full.n_embd
     assert sized("gpt-medium", corpus, weight_decay=0.05).weight_decay == 0.05
     assert sized("gpt-medium", corpus, optimizer="adamw").weight_decay == full.weight_decay
+
+
+def test_the_estimate_counts_the_final_loss_on_a_large_corpus():
+    few, all_ = (plan("mlp", corpus, {"steps": 1}, "cpu") for corpus in (names(3000), load_corpus("names")))
+    assert all_.seconds() > 3 * few.seconds()
