@@ -43,7 +43,7 @@ def _rate(run: Run) -> None:
     with st.popover("Change lr", icon=":material/speed:"):
         st.select_slider(
             "The learning rate from the next step on. The schedule still applies to it",
-            settings.valid_values(run.settings.changed({"lr": lr}), "lr"),
+            settings.valid_values(run.settings.changed({"lr": lr}), "lr", run.settings),
             lr,
             format_func=url.encode,
             key=key,

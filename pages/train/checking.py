@@ -24,7 +24,7 @@ def buttons(setup: Setup, current: Settings, runs: list[Run]) -> None:
     _button("Is this real?", "real", lambda: checks.repeat(*runs[-2:]), disabled=not differing, help=help)
 
     name = controls.choice("moved", setup.names(current), "lr")[0]
-    values = settings.valid_values(current, name)
+    values = settings.valid_values(current, name, setup.start.settings)
 
     def all_values() -> Design:
         def plan_with(value: object) -> Plan:

@@ -23,7 +23,7 @@ def in_sight(setup: Setup, current: Settings) -> None:
     names = setup.names(current)
     for name in dict.fromkeys([*_pins(), *names] if url.presenting() else _pins()):
         if name in names:
-            _control(current, name)
+            _control(setup, current, name)
     if not url.presenting():
         icon, toggled = f":material/{'close' if is_open() else 'tune'}:", {"more": None if is_open() else True}
         st.button("More", icon=icon, key="more", on_click=url.update, kwargs=toggled)
@@ -39,7 +39,7 @@ def show(setup: Setup, current: Settings) -> None:
         with st.container(key="group"):
             for name in sorted(names, key=lambda name: not name.startswith("n_")):  # the sizes first
                 if _group(name) == group and name not in _pins():
-                    _control(current, name)
+                    _control(setup, current, name)
             if group == "training":
                 controls.number("Seed", "seed", 0, MOST_SEED, 0, help=TERMS["seed"])
             elif group == "advanced":
@@ -54,17 +54,17 @@ def _group(name: str) -> str:
     return "advanced" if name in ADVANCED else "training" if name in TRAINING else "model"
 
 
-def _control(current: Settings, name: str) -> None:
+def _control(setup: Setup, current: Settings, name: str) -> None:
     def moved() -> None:
         if url.get("live", "") == "true":
             url.update(moved=name)
 
     if url.presenting():
-        settings.control(current, name, moved)
+        settings.control(current, name, setup.start.settings, moved)
         return
     pins = _pins()
     with st.container(key=f"setting-{name}", gap=None):
-        settings.control(current, name, moved)
+        settings.control(current, name, setup.start.settings, moved)
         if is_open():
             others = [pin for pin in pins if pin != name]
             label, icon, then = ("Unpin", "keep_off", others) if name in pins else ("Pin", "keep", [*pins, name])

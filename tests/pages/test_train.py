@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 import charlm
+from charlm import config
 from charlm.data.sources import load_corpus
 from charlm.runs import commands, planning, store, worker
 from charlm.runs.record import write_record
@@ -94,6 +95,19 @@ def test_the_run_shown_says_where_it_departs_from_the_lecture(tiny):
 
 def test_sliders_offer_only_valid_values():
     assert open_page("train").select_slider(key="url-block_size").options == [str(2**n) for n in range(1, 9)]
+
+
+def test_a_slider_goes_back_to_the_presets_value_and_is_replaced_when_it_loses_a_stop():
+    app = open_page("train", preset="wavenet")
+    slider = control(app, "lr")
+    first, stops, key = slider.value, slider.options, slider.key
+    assert first not in config.choices("lr")
+    slider.set_value(0.3).run()
+    assert (control(app, "lr").options, control(app, "lr").key) == (stops, key)
+
+    app = open_page("train", preset="wavenet", lr=0.123)
+    control(app, "lr").set_value(0.3).run()
+    assert (control(app, "lr").options, control(app, "lr").value) == (stops, 0.3) and control(app, "lr").key != key
 
 
 def test_an_impossible_link_falls_back_and_a_huge_batch_is_refused():

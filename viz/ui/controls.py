@@ -131,6 +131,7 @@ class _Widget:
 
     value: object
     label: object
+    stops: object
     generation: int = 0
 
 
@@ -152,13 +153,15 @@ def bind(
         return current
     page = url.view().page
     words = widget["format_func"](current) if draw is st.selectbox else None  # the box keeps its first label
-    known = st.session_state.setdefault("widgets", {}).setdefault(key, _Widget(current, words))
+    stops = widget["options"] if draw is st.select_slider else None  # a slider goes by their positions
+    known = st.session_state.setdefault("widgets", {}).setdefault(key, _Widget(current, words, stops))
 
     def name() -> str:
         return f"url-{key}" + " " * (known.generation % 64)  # spaces leave the CSS class, `st-key-url-KEY`, alone
 
-    if (known.value, known.label) != (current, words) or st.session_state.get(name(), current) != current:
-        known.value, known.label, known.generation = current, words, known.generation + 1
+    outdated = (known.value, known.label, known.stops) != (current, words, stops)
+    if outdated or st.session_state.get(name(), current) != current:
+        known.value, known.label, known.stops, known.generation = current, words, stops, known.generation + 1
 
     def changed(own: str = name()) -> None:
         if own != name() or page != url.view().page or st.session_state[own] == known.value:

@@ -43,14 +43,22 @@ def preset_sources(sound: bool | None = None) -> dict[str, str]:
     return ({} if sound else {name: str(file) for name, file in files.listed().items()}) | fitting
 
 
-def valid_values(settings: Settings, name: str) -> list[Any]:
-    """The values of one setting that make a model together with the others, its present one among them."""
-    values = [value for value in config.choices(name, settings) if _fits(settings, with_context(settings, name, value))]
-    present = getattr(settings, name)
+def valid_values(settings: Settings, name: str, start: Settings | None = None) -> list[Any]:
+    """The values of one setting that make a model together with the others, its present one among them.
+
+    So is the number that it has in `start`, so that a slider can go back to where it began.
+    """
+    present, choices = getattr(settings, name), config.choices(name, settings)
+    first = getattr(start, name, None)
+    if type(first) is type(present) and type(first) in (int, float):
+        choices = sorted({*choices, first})
+    values = [value for value in choices if _fits(settings, with_context(settings, name, value))]
     return values if present in values else sorted([*values, present])
 
 
-def control(settings: Settings, name: str, on_change: Callable[[], object] | None = None, **widget: Any) -> None:
+def control(
+    settings: Settings, name: str, start: Settings, on_change: Callable[[], object] | None = None, **widget: Any
+) -> None:
     """One setting's control, if the setting applies. Read the values with `changes`, above the controls."""
     if not settings.applies(name):
         return
@@ -73,7 +81,7 @@ def control(settings: Settings, name: str, on_change: Callable[[], object] | Non
     elif isinstance(present, str):
         controls.segmented(name, name, valid_values(settings, name), present, **widget)
     else:
-        stops = {value: f"{value:,.10g}" for value in valid_values(settings, name)}
+        stops = {value: f"{value:,.10g}" for value in valid_values(settings, name, start)}
         controls.select_slider(name, name, stops, present, **widget)
 
 
