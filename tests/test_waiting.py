@@ -51,7 +51,7 @@ def test_a_loop_reports_its_pieces_unless_there_is_only_one(impatient):
         ("eval made", "Measuring the loss"),
         ("score made " + "emma" * 3000, "Scoring the text"),
         ("sample made -n 300", "Writing"),
-        ("train bigram --set tokenizer=bpe --set steps=1", "Learning tokens"),
+        ("train bigram --set tokenizer=bpe --set bpe_size=317 --set steps=1", "Learning tokens"),  # in no cache
     ],
     ids=lambda value: value.split()[0],
 )

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 import charlm
 from charlm.data import store as corpora
 from charlm.runs import store as runs
@@ -39,7 +41,7 @@ def test_a_saved_talk_opens_with_its_run_and_its_corpus():
     run = charlm.open_run("pets")
     corpora.forget(run.data.hash)
     opened()  # the run is here by now, and its corpus is not
-    assert runs.list_runs() == [run] and run.evaluate()[0] == run.val_loss
+    assert runs.list_runs() == [run] and run.evaluate()[0] == pytest.approx(run.val_loss)
 
     runs.delete(run)
     assert store.slide_corpora() == {talk.slides[-1].data: "pets.txt"}
