@@ -6,6 +6,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.driving import plotted, settle
+from viz.ui.component import HELPERS, asset
 
 LARGEST = "plot.data[1].text.at(-1)"
 
@@ -56,6 +57,20 @@ def test_a_zoom_outlives_the_slider_and_another_control_ends_it_in_place_with_ne
     page.wait_for_url(lambda url: "scale=1.5" not in url)
     settle(page)
     assert plotted(page, "scale", LARGEST) == "0.4046"  # e / (4 + e)
+
+
+def test_the_end_of_a_call_that_was_overtaken_leaves_the_chart(visit):
+    charts = visit("/softmax").evaluate(
+        """async source => {
+          const { default: call } = await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
+          const { options, figure } = document.querySelector(".chart").parentElement.chart;
+          const parentElement = document.createElement("div");
+          const given = { parentElement, data: new TextEncoder().encode(JSON.stringify({ options, figure })) };
+          return [call(given), call(given)].map(end => (end(), parentElement.children.length));
+        }""",
+        "\n".join(map(asset, (*HELPERS["chart"], "chart.js"))),
+    )
+    assert charts == [1, 0]
 
 
 def test_play_runs_to_the_end(visit):

@@ -296,7 +296,9 @@ class Chart {
 export default function ({ parentElement, data, setTriggerValue }) {
   const chart = (parentElement.chart ??= new Chart(parentElement));
   chart.update(JSON.parse(new TextDecoder().decode(data)), setTriggerValue);
+  const call = (chart.call = {});
   return () => {
+    if (call !== chart.call) return; // Streamlit also ends a call that a newer one has overtaken
     chart.close();
     delete parentElement.chart;
   };
