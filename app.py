@@ -18,6 +18,7 @@ from viz import parts
 from viz.ui import shell
 from viz.ui.guard import MIDDLEWARE
 from viz.ui.routes import ROUTES
+from viz.ui.sockets import send_without_delay
 
 LOGO = paths.app_root() / ".streamlit" / "logo.svg"
 
@@ -54,6 +55,7 @@ def warm_up() -> None:
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     # While the browser has one thread's core, torch's others should sleep, and not spin on theirs. Also in the worker.
     os.environ.setdefault("GOMP_SPINCOUNT", "4000")  # read when torch loads
+    send_without_delay()
     threading.Thread(target=warm_up, daemon=True).start()
     with worker.serving():
         yield
