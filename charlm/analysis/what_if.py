@@ -12,6 +12,7 @@ from charlm.analysis.trace import Edits, private_copy
 from charlm.config import ModelSettings
 from charlm.data.batches import Rows
 from charlm.errors import CharlmError
+from charlm.fast.layers import faster
 from charlm.modules import count_parameters
 from charlm.roles import roles_of
 from charlm.training.evaluation import evaluate
@@ -68,7 +69,7 @@ def logit_lens(
         torch.stack([trace[name][0] for name in roles.stream]).sum(0),
         *(trace[block][0] for block in roles.blocks),
     ]
-    head = nn.Sequential(*(model.get_submodule(name) for name in (roles.final_norm, roles.output) if name))
+    head = faster(nn.Sequential(*(model.get_submodule(name) for name in (roles.final_norm, roles.output) if name)))
     with torch.no_grad():
         return head(torch.stack([streams[row][positions] for row in rows or range(len(streams))])).softmax(-1)
 

@@ -12,11 +12,9 @@ from charlm.models.layers import BatchNorm, LayerNorm, LooksBack, shift
 from charlm.modules import M, twin
 
 # PyTorch's default product leaves AVX-512 unused on AMD processors. oneDNN's uses it, but has no backward pass.
-ONEDNN = (
-    torch.backends.mkldnn.is_available()
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-)
+# With AVX2 too, it reads a very large matrix up to twice as fast.
+VECTORS = torch.backends.cpu.get_cpu_capability()
+ONEDNN = torch.backends.mkldnn.is_available() and "AVX" in VECTORS and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 Forms = Mapping[type[nn.Module], type[nn.Module]]  # a plain layer -> its faster subclass
 
@@ -36,9 +34,10 @@ class FastLinear(nn.Linear):
 
 
 def _suits_onednn(x: Tensor, width: int) -> bool:
-    """It compiles a kernel for each new shape, which pays only for large products with a round number of rows."""
+    """It compiles a kernel for each new shape, which pays only for a very large matrix or a round number of rows."""
     fp32 = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return fp32 and x.numel() * width > 2e6 and x.numel() // x.shape[-1] % 64 == 0
+    round_rows = VECTORS == "AVX512" and x.numel() * width > 2e6 and x.numel() // x.shape[-1] % 64 == 0
+    return fp32 and (round_rows or x.shape[-1] * width > 1e7)
 
 
 class FastTanh(nn.Tanh):

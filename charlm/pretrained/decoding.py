@@ -4,11 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-
-from charlm.fast.layers import ONEDNN
-from charlm.modules import M, twin
-from charlm.roles import roles_of
+from torch import Tensor
 
 
 class KVDecoder:
@@ -37,21 +33,3 @@ class KVDecoder:
         if not torch.equal(rows, torch.arange(len(self.window))):
             self.window = self.window[rows]
             self.cache.reorder_cache(rows)
-
-
-class _StreamingLinear(nn.Linear):
-    """For a single row, oneDNN reads the large output matrix faster than PyTorch's default product does."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if x.numel() == self.in_features and not torch.is_grad_enabled():
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
-        return super().forward(x)
-
-
-def faster(model: M) -> M:
-    """A copy on the same weights."""
-    copy = twin(model)
-    output = copy.get_submodule(roles_of(model).output or "")
-    if ONEDNN and type(output) is nn.Linear:
-        output.__class__ = _StreamingLinear
-    return copy

@@ -52,11 +52,6 @@ class Pretrained(Family):
 
         return more_threads()
 
-    def faster(self, model: Any) -> "nn.Module":
-        from charlm.pretrained.decoding import faster
-
-        return faster(model)
-
     def decoder(self, model: Any, start: Sequence[int], n: int, items: bool) -> "Decoder":
         from charlm.fast.decoding import WindowDecoder
         from charlm.pretrained.decoding import KVDecoder

@@ -65,9 +65,11 @@ def test_a_signal_that_fades_without_a_norm_is_not_rounded_away():
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("bias", [False, True])
-def test_onednns_product_is_the_same_product(monkeypatch, bias):
+@pytest.mark.parametrize(("vectors", "rows", "width"), [("AVX512", 64, 128), ("AVX2", 1, 110_000)])
+def test_onednns_product_is_the_same_product(monkeypatch, bias, vectors, rows, width):
     monkeypatch.setattr(layers, "ONEDNN", True)
-    layer, x = nn.Linear(96, 128, bias), torch.randn(64, 9, 96).transpose(0, 1)
+    monkeypatch.setattr(layers, "VECTORS", vectors)
+    layer, x = nn.Linear(96, width, bias), torch.randn(rows, 9, 96).transpose(0, 1)
     with torch.no_grad(), torch.profiler.profile() as profile:
         fast = layers.faster(layer)(x)
     assert "mkldnn::_linear_pointwise" in {event.name for event in profile.events()}
