@@ -16,14 +16,16 @@ from playwright.sync_api import Locator, Page, sync_playwright
 # Resolves with the milliseconds from the next `event` until what `selector` matches has changed and is on screen.
 STOPWATCH = """([event, selector]) => { window.stopwatch = new Promise(done => {
   const look = () => [...document.querySelectorAll(selector)].map(e => e.dataset.drawn ?? e.textContent).join();
+  const before = look(); // now, since a chart may hear of the event first, and draw at once
   addEventListener(event, ({ timeStamp }) => {
-    const before = look();
-    const watcher = new MutationObserver(() => {
+    const check = () => {
       if (look() === before) return;
       watcher.disconnect();
       requestAnimationFrame(() => done(performance.now() - timeStamp));
-    });
+    };
+    const watcher = new MutationObserver(check);
     watcher.observe(document.body, { subtree: true, childList: true, attributes: true, characterData: true });
+    check();
     setTimeout(() => done(null), 5000);
   }, { once: true, capture: true });
 }); }"""

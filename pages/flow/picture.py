@@ -10,7 +10,7 @@ from pages.flow.reading import Reading, diagram_of, pick_reading
 from viz.flow import band, closeup, stream, unrolled
 from viz.flow.scene import Scene
 from viz.ui import controls, runs, url
-from viz.ui.chart import Click, foresee
+from viz.ui.chart import Click, foresee, foresee_press
 
 CLOSED = {"numbers": None, "channel": None}
 
@@ -39,7 +39,7 @@ def show(backward: bool) -> Reading:
     lanes = 1 if backward else min(predicted, unrolled.MOST_TOKENS if diagram.unrolled else band.LANES)
     position = controls.choice("token", range(count)[-lanes:], count - 1)[0]
 
-    def scene(step: int, block: int = opened) -> Scene:
+    def scene(step: int, block: int = opened, part: Part | None = part) -> Scene:
         guesses = [] if close else reading.guesses(step, position)
         labels, between = run.tokenizer.labels, " " * runs.hears(run)
         return Scene(diagram, reading.seen(step), labels, block, position, part, guesses, details, between)
@@ -49,13 +49,17 @@ def show(backward: bool) -> Reading:
         channels = range(scene(now).rows(part.key).shape[1])
         channel = url.get("channel", closeup.liveliest(scene(run.result_step), part), lambda n: channels.index(int(n)))
 
-    def draw(step: int, block: int = opened) -> go.Figure:
+    def draw(step: int, block: int = opened, part: Part | None = part) -> go.Figure:
         if part and close:
             return closeup.close_up(scene(step), part, channel)
-        return (unrolled.unrolled if diagram.unrolled else stream.whole_model)(scene(step, block))
+        return (unrolled.unrolled if diagram.unrolled else stream.whole_model)(scene(step, block, part))
 
     if part is None:  # else another block may end the walk
         foresee("flow", partial(draw, now), block=(numbers, opened))
+    if not url.view().params.get("numbers"):
+        walk = [None, *stops]
+        for button, by in (("walk", 1), ("walk-back", -1)):
+            foresee_press("flow", button, partial(draw, now, part=walk[(walk.index(part) + by) % len(walk)]))
     runs.step_chart(run, draw, "flow", on_click=lambda click: _clicked(click, reading))
     return reading
 

@@ -5,7 +5,7 @@ const FILM_SECONDS = 6;
 const FEED_MS = 232;
 const FIRST_FEEDS_MS = [60, 60, 60, 100]; // a run that has just been started has its first point about now
 const RUNNING = '.stApp[data-test-script-state="running"]';
-const AT_A_CONTROL = "[class*=st-key-url-]:hover, [role=listbox]:hover"; // whose change would make the frames useless
+const AT_A_CONTROL = "[class*=st-key-url-]:hover, [role=listbox]:hover, .stButton:hover"; // whose change would make the frames useless
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
 const AT_ONCE = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));

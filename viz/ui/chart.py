@@ -105,17 +105,22 @@ def scrub(
 
 
 def foresee(key: str, draw: Callable[..., go.Figure], **choices: tuple[controls.Options[Any], Any]) -> None:
-    """Have the chart `key`, which comes next, follow a click on a list or on buttons without waiting for the rerun.
+    """Have the chart `key`, which comes next, follow a choice in a list or among buttons without waiting for the rerun.
 
     Each keyword is a control's key, with its options and its value. `draw(KEY=option)` must give just what the rerun
     will, under the rules of `scrub`.
     """
-    films = {}
+    films = url.view().passing.setdefault(f"foreseen-{key}", {})
     for name, (options, value) in choices.items():
         labels = controls.choice(name, options, value)[1]
         film = Film(partial(_draw_with, draw, name), list(labels), list(labels.values()), name, {})
         films[name] = film, film.values.index(value)
-    url.view().passing[f"foreseen-{key}"] = films
+
+
+def foresee_press(key: str, button: str, draw: Callable[[], go.Figure]) -> None:
+    """The same for a press of the button with this key."""
+    film = Film(lambda _: draw(), [None], [button], button, {})
+    url.view().passing.setdefault(f"foreseen-{key}", {})[button] = film, None
 
 
 def _draw_with(draw: Callable[..., go.Figure], name: str, option: object) -> go.Figure:
