@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import psutil
@@ -111,6 +111,12 @@ def choices(page: Page, key: str) -> Iterator[Move]:
         options = page.get_by_role("option")
         options.first.wait_for()
         yield "pointerup", options.nth(i % min(options.count(), 4)).click
+
+
+def typings(page: Page, texts: Iterable[str]) -> Iterator[Move]:
+    for text in texts:
+        page.locator(".st-key-url-text input").fill(text)
+        yield "keydown", lambda: page.keyboard.press("Enter")
 
 
 def megabytes(server: psutil.Process) -> float:

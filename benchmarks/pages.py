@@ -171,6 +171,8 @@ def flow() -> None:
             row(f"A press of Walk, {tab}", browser.median(page, browser.presses(page, "walk")))
             row(f"Another block, {tab}", browser.median(page, browser.choices(page, "block")))
             row(f"The step slider, {tab}", median(nudges(page)))
+            names = ("olivia", "amelia", "sophia", "evelyn", "harper", "camila", "violet")
+            row(f"A new text, {tab}", browser.median(page, browser.typings(page, names)))
         for path in ("/flow?tab=update&run=names-transformer", "/health?live=true"):
             browser.visit(page, path)
             row(f"`{path}`: {VIEWS[path]}", median(releases(page, path, VIEWS[path] or "")))

@@ -1,7 +1,6 @@
 """GPT-2 in charlm, beside `transformers` on the same cores. It downloads GPT-2 if it is not in the cache."""
 
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -78,12 +77,7 @@ def _visit(page: Page, view: str) -> None:
 
 
 def _new_text(page: Page, picture: str, one_pass: float) -> None:
-    def typing() -> Iterator[browser.Move]:
-        for name in NAMES:
-            page.locator(".st-key-url-text input").fill(TEXT.format(name))
-            yield "keydown", lambda: page.keyboard.press("Enter")
-
-    taken = browser.median(page, typing())
+    taken = browser.median(page, browser.typings(page, map(TEXT.format, NAMES)))
     row(
         f"A new 15-token text to {picture}",
         f"{taken} ms",

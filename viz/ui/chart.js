@@ -5,7 +5,7 @@ const FILM_SECONDS = 6;
 const FEED_MS = 232;
 const FIRST_FEEDS_MS = [60, 60, 60, 100]; // a run that has just been started has its first point about now
 const RUNNING = '.stApp[data-test-script-state="running"]';
-const AT_A_CONTROL = "[class*=st-key-url-]:hover, [role=listbox]:hover, .stButton:hover"; // whose change would make the frames useless
+const AT_A_CONTROL = "[class*=st-key-url-]:hover, [role=listbox]:hover, .stButton:hover, .stTextInput input:focus"; // whose change would make the frames useless
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
 const AT_ONCE = { frame: { duration: 0, redraw: false }, transition: { duration: 0 }, mode: "immediate" };
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
@@ -226,7 +226,7 @@ class Chart {
     await sleep(350);
     await loadPlotly(this.options.plotly);
     for (const i of [...labels.keys()].sort((a, b) => Math.abs(a - index) - Math.abs(b - index)).slice(0, ahead)) {
-      while (document.querySelector(this.input.matches(":focus") ? RUNNING : `${RUNNING}, ${AT_A_CONTROL}`)) await sleep(30);
+      while (document.querySelector(this.scrubber.matches(":hover, :focus-within") ? RUNNING : `${RUNNING}, ${AT_A_CONTROL}`)) await sleep(30);
       if (token !== this.options.slider?.token || index !== this.options.slider.index || !this.root.isConnected) return;
       await this.frame(i);
     }
