@@ -73,6 +73,20 @@ def test_the_end_of_a_call_that_was_overtaken_leaves_the_chart(visit):
     assert charts == [1, 0]
 
 
+def test_a_chart_that_is_closed_while_plotly_draws_it_ends_without_an_error(visit):
+    page = visit("/softmax")
+    page.evaluate(
+        """() => {
+          const { chart } = document.querySelector(".chart").parentElement;
+          const { react } = Plotly;
+          Plotly.react = (...given) => [react(...given), chart.close()][0];
+          window.closedPlot = chart.plot;
+          return chart.show({ ...chart.figure, data: chart.figure.data.slice(1) });
+        }"""
+    )
+    page.wait_for_function("!closedPlot.isConnected && !closedPlot.data")
+
+
 def test_play_runs_to_the_end(visit):
     page = visit("/softmax?scale=12")
     page.get_by_label("Play").click()

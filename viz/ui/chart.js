@@ -282,14 +282,16 @@ class Chart {
     saveChart(format, { plot: this.plot, figure: this.figure, name, film });
   }
 
-  close() {
+  async close() {
     this.observer.disconnect();
     this.stopForeseeing();
     window.removeEventListener("resize", this.refit);
     window.removeEventListener("keydown", this.onKey);
     window.removeEventListener("charlm-turn", this.halt);
-    window.Plotly?.purge(this.plot);
     this.root.remove();
+    do await sleep(50);
+    while (this.painting); // Plotly fails if it is purged in the middle of a picture
+    window.Plotly?.purge(this.plot);
   }
 }
 
