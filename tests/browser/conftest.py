@@ -73,10 +73,11 @@ def listening(port):
 
 @pytest.fixture(scope="session")
 def context(chromium, server, tmp_path_factory):
-    """Shared, and with a profile on disk, which keeps compiled scripts: a new tab then costs half as much."""
+    """Its tabs share a profile on disk and one process, which both keep compiled scripts: a new tab costs far less."""
     (driver, path), profile = chromium, tmp_path_factory.mktemp("profile")
-    size = {"width": 1280, "height": 720}
-    with driver.launch_persistent_context(profile, executable_path=path, base_url=server.url, viewport=size) as shared:
+    options = {"args": ["--process-per-site", "--disable-gpu"], "viewport": {"width": 1280, "height": 720}}
+    with driver.launch_persistent_context(profile, executable_path=path, base_url=server.url, **options) as shared:
+        shared.pages[0].goto("/_stcore/health")  # which keeps that process alive between tests
         yield shared
 
 
