@@ -8,7 +8,9 @@ from charlm.analysis.source import model_code
 from charlm.families import diagram
 from charlm.models.window import FlattenConsecutive
 from charlm.presets import PRESETS
-from pages.shapes import architecture, wavenet
+from pages.shapes import architecture
+from pages.shapes.convolution import convolution_view
+from pages.shapes.tree import tree_view
 from viz import flatten, parts
 from viz import shapes as figures
 from viz.ui import controls, page, texts, url
@@ -113,8 +115,8 @@ page.header("Shapes", "Every layer turns one tensor into another. A WaveNet's la
 tab = page.tabs({"layers": "Layers", "tree": "Tree", "flatten": "Flatten", "convolution": "Convolution"}, ["view", "T"])
 tabs = {
     "layers": layers_tab,
-    "tree": wavenet.tree_view,
+    "tree": tree_view,
     "flatten": flatten_tab,
-    "convolution": wavenet.convolution_view,
+    "convolution": convolution_view,
 }
 tabs[tab]()

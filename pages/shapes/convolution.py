@@ -1,53 +1,22 @@
-"""The views of the Shapes page that put a text through a trained WaveNet."""
+"""The Convolution tab: the tree slid along a text, and the receptive field of a gated WaveNet."""
 
 from contextlib import suppress
 from functools import lru_cache
 
 import plotly.graph_objects as go
 
-from charlm.analysis import convolution, tree
+from charlm.analysis import convolution
 from charlm.config import choices
 from charlm.errors import CharlmError
 from charlm.runs import store
 from charlm.runs.run import Run
 from pages.shapes import sound
+from pages.shapes.text import pick_text
 from viz import convolution as lattices
-from viz import tree as trees
-from viz.parts import visible
 from viz.ui import controls, page, runs, texts, url
 from viz.ui.chart import chart, scrub
 
 MOST_WINDOWS = 48
-
-
-def tree_view() -> None:
-    page.hint("Click a node to see which tokens it covers. Press play, and watch the prediction improve.")
-    with controls.row():
-        run = runs.pick_run(lambda run: run.settings.family.windowed, "a WaveNet or an MLP", "names-wavenet")
-        example = texts.example(run)
-        text = _text(run, example[:-1] or example, run.settings.block_size)  # the tree guesses the last letter
-        tokens = [run.tokenizer.labels[i] for i in run.window(text)]
-        nodes = {
-            f"{i}.{node}": f"{level.name}, node {node + 1}: {visible(''.join(tokens[level.covers(node)]))[-12:]}"
-            for i, level in enumerate(tree.levels(run.settings, _trace(run, text, runs.current_step(run))))
-            for node in range(len(level.values))
-        }
-        level, node = map(int, controls.select("Node", "node", nodes, list(nodes)[-2], width=280).split("."))
-        details = controls.details("Shapes, the names of the layers, and how many numbers are saturated")
-
-    def draw(step: int) -> go.Figure:
-        values = _trace(run, text, step)
-        p = values["logits"][0, -1].softmax(-1)
-        return trees.tree(tree.levels(run.settings, values), tokens, (level, node), p, run.tokenizer.labels, details)
-
-    runs.step_chart(
-        run, draw, "tree", on_click=lambda click: url.update(node=click.custom) if click.custom in nodes else None
-    )
-    page.explain(
-        "Each node reads the nodes below it, laid side by side. All nodes of a level use the same `Linear` layer. Blue "
-        "is positive and orange negative. The strongest colour means ±1 for tanh, and otherwise ±2.",
-        model=run.settings,
-    )
 
 
 def slid_view() -> None:
@@ -56,7 +25,7 @@ def slid_view() -> None:
         choose_view()
         needs = "a WaveNet without the BatchNorm bug (with it, a node is different in each window)"
         run = runs.pick_run(lambda run: convolution.can_slide(run.settings), needs, "names-wavenet")
-        text = _text(run, texts.example(run, long=True), MOST_WINDOWS)
+        text = pick_text(run, texts.example(run, long=True), MOST_WINDOWS)
         step = runs.step_slider(run)
     first = run.settings.block_size - 1
     ids = ([run.tokenizer.pad] * first + run.context(text))[-first - MOST_WINDOWS :]
@@ -93,7 +62,7 @@ def field_view() -> None:
         }
         trained = (drawn := s.model_copy(update=sizes)) == s
         if not s.family.hears:
-            text = _text(run, texts.example(run, long=True), s.block_size, width=145, disabled=not trained)
+            text = pick_text(run, texts.example(run, long=True), s.block_size, width=145, disabled=not trained)
     lags = drawn.family.lags()
     if s.family.hears:
         sound.show_field(run, drawn)
@@ -145,16 +114,6 @@ def _first_view() -> str:
 def _convolves(run: Run) -> bool:
     family = run.settings.family
     return bool(family.lags()) and not family.windowed
-
-
-def _text(run: Run, default: str, most: int, width: int = 240, disabled: bool = False) -> str:
-    text = texts.box([run.tokenizer], default[-most:], width=width, disabled=disabled)
-    if len(run.encode(text)) > most and not disabled:
-        page.note(f"The picture shows the last {most:,} tokens of this text.")
-    return text
-
-
-_trace = lru_cache(maxsize=16)(Run.trace)
 
 
 @lru_cache(maxsize=16)
